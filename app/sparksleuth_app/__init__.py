@@ -1,0 +1,1 @@
+"""The Sparksleuth window. It has no public Python interface."""

@@ -1,0 +1,35 @@
+"""Read an Apache Spark event log and explain the run.
+
+    run = sparksleuth.load("application_1700000000000_0001.zstd")
+    for finding in sparksleuth.analyze(run).findings:
+        print(finding.type, finding.advice.recommendation)
+
+Only the names in `__all__` are public. The subpackages may change with any release.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sparksleuth.analysis.analysis import Analysis, analyze
+    from sparksleuth.eventlog.errors import LogError
+    from sparksleuth.eventlog.reader import load
+    from sparksleuth.model.run import Run
+
+__all__ = ["Analysis", "LogError", "Run", "analyze", "load"]
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Analysis": "analysis.analysis",
+    "analyze": "analysis.analysis",
+    "LogError": "eventlog.errors",
+    "load": "eventlog.reader",
+    "Run": "model.run",
+}
+
+
+def __getattr__(name: str) -> object:
+    # Imported on first use, so `--help` and the landing page do not wait for NumPy.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Runs the catalogue, then suppresses, prices, bands and ranks what it found."""

@@ -1,0 +1,1 @@
+"""The mutable parts of a `RunBuilder`, one for each family of events."""

@@ -1,0 +1,1 @@
+"""An `Analysis` as documents and tables."""
