@@ -1,1 +1,9 @@
 """Files that ship with Sparksleuth."""
+
+from pathlib import Path
+
+_FOLDER = Path(__file__).resolve().parent
+
+APP_ICON = _FOLDER / "icons" / "sparksleuth.svg"
+SAMPLE_LOG = _FOLDER / "sample" / "seller-payouts.zstd"
+WHERE_IS_MY_LOG = _FOLDER / "help" / "where-is-my-log.md"
