@@ -1,0 +1,1 @@
+"""Small charts. They draw figures that the core computed."""

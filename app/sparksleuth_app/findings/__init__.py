@@ -1,0 +1,1 @@
+"""The Findings page: the verdict, a card for each type of finding, and the checks."""

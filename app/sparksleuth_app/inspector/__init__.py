@@ -1,0 +1,1 @@
+"""The panel that details the selected stage."""

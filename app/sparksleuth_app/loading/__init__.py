@@ -1,0 +1,1 @@
+"""Reading a log off the GUI thread."""

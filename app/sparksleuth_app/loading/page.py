@@ -1,0 +1,60 @@
+"""Shown while a log is read. Qt alone paints it: Python would wait for the worker's lock."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from sparksleuth_app.loading.status import LoadStatus
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.buttons import push_button
+from sparksleuth_app.widgets.layout import STRETCH, boxed, centered, column, row
+from sparksleuth_app.widgets.surfaces import set_background
+from sparksleuth_app.widgets.text import Label
+
+_WIDTH_PX = 520
+_BAR_STEPS = 1000
+_BAR_SHEET = """
+QProgressBar { background: palette(mid); border: none; border-radius: 3px; }
+QProgressBar::chunk { background: palette(highlight); border-radius: 3px; }
+"""
+
+
+class LoadingPage(QWidget):
+    cancelled = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        set_background(self, Role.CANVAS)
+        self._name = Label(type_=Type.HEADING)
+        self._percent = Label(role=Role.MUTED)
+        self._time_left = Label(role=Role.MUTED)
+        self._bar = QProgressBar(maximum=_BAR_STEPS, textVisible=False)
+        self._bar.setAccessibleName("Share of the log read")
+        self._bar.setFixedHeight(6)
+        self._bar.setStyleSheet(_BAR_SHEET)
+        cancel = push_button("Cancel", self.cancelled.emit)
+        self.setFocusProxy(cancel)
+        QShortcut(QKeySequence.StandardKey.Cancel, self).activated.connect(self.cancelled)
+        content = column(
+            Label("Reading", role=Role.MUTED),
+            self._name,
+            8,
+            self._bar,
+            row(self._percent, STRETCH, self._time_left),
+            16,
+            row(STRETCH, cancel, STRETCH),
+        )
+        self.setLayout(column(STRETCH, centered(boxed(content), _WIDTH_PX), 40, STRETCH))
+
+    def begin(self, path: Path) -> None:
+        elide = Qt.TextElideMode.ElideMiddle
+        self._name.setText(Type.HEADING.metrics.elidedText(path.name, elide, _WIDTH_PX))
+        self.show_status(LoadStatus(read_bytes=0, total_bytes=1, left_s=None))
+
+    def show_status(self, status: LoadStatus) -> None:
+        self._bar.setValue(int(status.fraction * _BAR_STEPS))
+        self._percent.setText(f"{int(status.fraction * 100)}%")
+        self._time_left.setText(status.time_left_text)

@@ -1,0 +1,73 @@
+"""The thread that reads and analyzes one log."""
+
+import logging
+import threading
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QThread
+
+if TYPE_CHECKING:
+    from sparksleuth.analysis.analysis import Analysis
+    from sparksleuth.eventlog.reader import Progress
+
+# The deepest plan nests 1,000 levels of JSON, and macOS gives a thread 512 KiB.
+_STACK_BYTES = 16 * 1024 * 1024
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+
+
+def unexpected_failure(error: BaseException) -> Failure:
+    _log.error("Could not open the log", exc_info=error)
+    return Failure(
+        f"A fault in Sparksleuth stopped it from opening this log ({type(error).__name__}: "
+        f"{error}). Please report it, with the Spark version that wrote the log."
+    )
+
+
+class ParseWorker(QThread):
+    """Poll `progress` while it runs; read `outcome` once it has finished (None if cancelled)."""
+
+    def __init__(self, path: Path, parent: QObject) -> None:
+        super().__init__(parent)
+        self.setStackSize(_STACK_BYTES)
+        self.path = path
+        self.progress: Progress | None = None
+        self.outcome: Analysis | Failure | None = None
+        self._cancel = threading.Event()
+
+    def cancel(self) -> None:
+        self._cancel.set()
+
+    def run(self) -> None:
+        try:
+            self.outcome = self._read_and_analyze()
+        except Exception as error:
+            self.outcome = unexpected_failure(error)
+
+    def _read_and_analyze(self) -> "Analysis | Failure | None":
+        # Imported on this thread, so the landing page never waits for NumPy.
+        from sparksleuth.eventlog import errors, reader
+
+        try:
+            run = reader.load(self.path, on_progress=self._record, cancel=self._cancel)
+        except errors.LoadCancelledError:
+            return None
+        except errors.LogError as error:
+            return Failure(str(error))
+        if self._cancel.is_set():
+            return None
+
+        from sparksleuth.analysis import analysis
+
+        import_module("sparksleuth_app.run.view")
+        return analysis.analyze(run)
+
+    def _record(self, progress: "Progress") -> None:
+        self.progress = progress

@@ -1,0 +1,36 @@
+"""The `sparksleuth` command."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+
+from PySide6.QtWidgets import QApplication
+
+import sparksleuth
+from sparksleuth_app.theme.appearance import set_up_style
+from sparksleuth_app.window import APP_NAME, MainWindow
+
+
+def create_application() -> QApplication:
+    application = QApplication(sys.argv[:1])
+    application.setOrganizationName(APP_NAME)
+    application.setApplicationName(APP_NAME)
+    set_up_style()
+    return application
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="sparksleuth", description="Open the Sparksleuth window.")
+    parser.add_argument("log", nargs="?", type=Path, help="an event log: a file, zip or folder")
+    parser.add_argument("--version", action="version", version=sparksleuth.__version__)
+    arguments = parser.parse_args()
+    # Python's own handler never runs while Qt's loop waits, which leaves Ctrl+C dead.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    application = create_application()
+    window = MainWindow()
+    application.aboutToQuit.connect(window.loader.shut_down)
+    window.show()
+    if arguments.log is not None:
+        window.open_log(arguments.log)
+    return application.exec()

@@ -1,0 +1,1 @@
+"""The frame around an open run: header, navigation, scorecard and selection."""

@@ -1,0 +1,1 @@
+"""Tables declared as columns of cells, and the one view that draws them."""

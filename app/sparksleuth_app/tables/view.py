@@ -1,0 +1,194 @@
+"""The table every page uses: whole-row selection, uniform rows, cells that paint themselves."""
+
+from PySide6.QtCore import (
+    QEvent,
+    QItemSelection,
+    QRect,
+    QSize,
+    Qt,
+    QVariantAnimation,
+    Signal,
+)
+from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent, QPainter, QResizeEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QHeaderView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
+
+from sparksleuth_app.tables.model import CellModel, Heading, Index
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.buttons import RETURN_KEYS
+from sparksleuth_app.widgets.painting import draw_text, fill, has_keyboard_focus, outline
+from sparksleuth_app.widgets.surfaces import slim_scroll_bars
+from sparksleuth_app.widgets.text import one_line
+
+CELL_PADDING_PX = 10
+_ROW_RADIUS_PX = 6
+_FLASH_MS = 900
+_FLASH_OPACITY = 0.35
+
+
+def _padded(rect: QRect) -> QRect:
+    return rect.adjusted(CELL_PADDING_PX, 0, -CELL_PADDING_PX, 0)
+
+
+class _Header(QHeaderView):
+    def __init__(self, model: CellModel) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self._headings = model.headings
+        self.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.setFixedHeight(Type.SMALL_STRONG.metrics.height() + 14)
+
+    def sizeHint(self) -> QSize:
+        return QSize(self.length(), self.height())
+
+    def paintSection(self, painter: QPainter, rect: QRect, section: int) -> None:
+        heading = self._headings[section]
+        title, role = heading.title, Role.MUTED
+        if self.isSortIndicatorShown() and section == self.sortIndicatorSection():
+            ascending = self.sortIndicatorOrder() == Qt.SortOrder.AscendingOrder
+            title, role = f"{title} {'↑' if ascending else '↓'}", Role.TEXT
+        painter.fillRect(rect, Role.SURFACE.color)
+        draw_text(painter, _padded(rect), title, Type.SMALL_STRONG, role, heading.alignment)
+
+
+class _Delegate(QStyledItemDelegate):
+    def __init__(self, table: "Table", model: CellModel) -> None:
+        super().__init__(table)
+        self._model = model
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        table, rect = self.parent(), option.rect
+        assert isinstance(table, Table)
+        painter.save()
+        painter.setClipRect(rect)
+        painter.fillRect(rect, Role.SURFACE.color)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        table.paint_row_background(painter, index.row())
+        alignment = self._model.headings[index.column()].alignment
+        self._model.cell(index.row(), index.column()).paint(painter, _padded(rect), alignment)
+        painter.restore()
+
+
+class Table(QTableView):
+    # The user picked a row, by mouse or keyboard. Not sent for `mark_row`.
+    row_picked = Signal(int)
+
+    def __init__(self, model: CellModel, accessible_name: str) -> None:
+        super().__init__()
+        self._model = model
+        self._hovered_row = -1
+        self._marking = False
+        self._flash = QVariantAnimation(self)
+        self._flash.setDuration(_FLASH_MS)
+        self._flash.setStartValue(_FLASH_OPACITY)
+        self._flash.setEndValue(0.0)
+        self._flash.valueChanged.connect(self._repaint_rows)
+        model.setParent(self)
+        self.setHorizontalHeader(_Header(model))
+        self.setModel(model)
+        self.setItemDelegate(_Delegate(self, model))
+        self.setAccessibleName(accessible_name)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setMouseTracking(True)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.row_height_px = Type.BODY.metrics.height() + Type.CAPTION.metrics.height() + 14
+        self.verticalHeader().setDefaultSectionSize(self.row_height_px)
+        slim_scroll_bars(self)
+
+    def fit_rows(self, row_count: int) -> None:
+        """Be exactly as tall as `row_count` rows, and leave scrolling to the page."""
+        self.setFixedHeight(self.horizontalHeader().height() + row_count * self.row_height_px)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def mark_row(self, row: int | None) -> None:
+        """Show a selection that was made elsewhere."""
+        self._marking = True
+        if row is None:
+            self.clearSelection()
+        else:
+            self.selectRow(row)
+        self._marking = False
+
+    def flash(self) -> None:
+        self._flash.start()
+
+    def paint_row_background(self, painter: QPainter, row: int) -> None:
+        rect = QRect(0, self.rowViewportPosition(row), self.viewport().width(), self.row_height_px)
+        if self.selectionModel().isRowSelected(row):
+            fill(painter, rect, Role.SELECTED, _ROW_RADIUS_PX)
+            if self._flash.state() == QVariantAnimation.State.Running:
+                painter.setOpacity(self._flash.currentValue())
+                fill(painter, rect, Role.ACCENT, _ROW_RADIUS_PX)
+                painter.setOpacity(1)
+        elif row == self._hovered_row:
+            fill(painter, rect, Role.HOVERED, _ROW_RADIUS_PX)
+        if row == self.currentIndex().row() and has_keyboard_focus(self):
+            outline(painter, rect, Role.ACCENT, _ROW_RADIUS_PX)
+
+    def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
+        super().selectionChanged(selected, deselected)
+        self._repaint_rows()
+        if not selected.isEmpty() and not self._marking:
+            self.row_picked.emit(selected.first().top())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        row = self.currentIndex().row()
+        if row >= 0 and event.key() in RETURN_KEYS:
+            self.mark_row(row)
+            self.row_picked.emit(row)
+        elif row >= 0 and event.matches(QKeySequence.StandardKey.Copy):
+            cells = (self._model.cell(row, column) for column in range(self._model.columnCount()))
+            QApplication.clipboard().setText("\t".join(one_line(cell.text) for cell in cells))
+        else:
+            super().keyPressEvent(event)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Off: Qt would build a cell for every row to find a match."""
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._hover(self.rowAt(int(event.position().y())))
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Leave, QEvent.Type.Wheel):
+            self._hover(-1)
+        return super().viewportEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        headings = self._model.headings
+        widths_px = [self._least_width_px(heading) for heading in headings]
+        spare_px = self.viewport().width() - sum(widths_px)
+        for section, heading in reversed(list(enumerate(headings))):
+            left_out = heading.optional and spare_px < 0
+            self.setColumnHidden(section, left_out)
+            spare_px += widths_px[section] if left_out else 0
+        for section, heading in enumerate(headings):
+            extra_px = max(0, spare_px) if heading.stretches else 0
+            self.setColumnWidth(section, widths_px[section] + extra_px)
+
+    def _least_width_px(self, heading: Heading) -> int:
+        title = f"{heading.title} ↓" if self.isSortingEnabled() else heading.title
+        digits_px = Type.BODY.width_px("0" * heading.width_digits)
+        return max(digits_px, Type.SMALL_STRONG.width_px(title)) + 2 * CELL_PADDING_PX
+
+    def _hover(self, row: int) -> None:
+        if row != self._hovered_row:
+            for changed in (self._hovered_row, row):
+                top = self.rowViewportPosition(changed)
+                self.viewport().update(0, top, self.viewport().width(), self.row_height_px)
+            self._hovered_row = row
+
+    def _repaint_rows(self) -> None:
+        self.viewport().update()

@@ -1,0 +1,1 @@
+"""Colours, type and the light and dark appearance."""

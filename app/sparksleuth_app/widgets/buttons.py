@@ -1,0 +1,97 @@
+"""Buttons. Return presses the focused one, as Space does."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QKeyEvent, QPaintEvent
+from PySide6.QtWidgets import QAbstractButton, QPushButton, QSizePolicy
+
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.painting import (
+    CENTER,
+    draw_text,
+    has_keyboard_focus,
+    outline,
+    painting,
+)
+
+RETURN_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+_BUTTON_SHEET = """
+QPushButton {
+    background: palette(base); color: palette(text); outline: none;
+    border: 1px solid palette(dark); border-radius: 6px; padding: 8px 16px;
+}
+QPushButton:hover, QPushButton:pressed { background: palette(midlight); }
+QPushButton:focus { border: 2px solid palette(highlight); padding: 7px 15px; }
+"""
+_PRIMARY_SHEET = """
+QPushButton, QPushButton:hover, QPushButton:pressed {
+    background: palette(highlight); color: palette(highlighted-text);
+    border-color: palette(highlight);
+}
+QPushButton:focus, QPushButton:hover { border-color: palette(text); }
+"""
+
+
+def push_button(text: str, on_click: Callable[[], object], *, primary: bool = False) -> QPushButton:
+    """Painted by Qt alone, so it stays live while a worker holds the interpreter."""
+    button = QPushButton(text)
+    button.setStyleSheet(_BUTTON_SHEET + _PRIMARY_SHEET if primary else _BUTTON_SHEET)
+    button.setCursor(Qt.CursorShape.PointingHandCursor)
+    button.setAutoDefault(True)
+    button.clicked.connect(on_click)
+    return button
+
+
+class FlatButton(QAbstractButton):
+    """Base of buttons that paint themselves."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.setText(text)
+        self.setAccessibleName(text)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in RETURN_KEYS:
+            self.click()
+        else:
+            super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if has_keyboard_focus(self):
+            with painting(self) as painter:
+                outline(painter, self.rect(), Role.ACCENT, 5)
+
+
+class LinkButton(FlatButton):
+    PADDING_PX = 3
+
+    def __init__(
+        self,
+        text: str,
+        on_click: Callable[[], object],
+        type_: Type = Type.SMALL,
+        role: Role = Role.ACCENT,
+    ) -> None:
+        super().__init__(text)
+        self._type = type_
+        self._role = role
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.clicked.connect(on_click)
+
+    def sizeHint(self) -> QSize:
+        width_px = self._type.width_px(self.text()) + 2 * self.PADDING_PX
+        return QSize(width_px, self._type.metrics.height() + 4)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        role = self._role if self.isEnabled() else Role.NEUTRAL
+        with painting(self) as painter:
+            draw_text(painter, self.rect(), self.text(), self._type, role, CENTER)
+            if self.underMouse() and self.isEnabled():
+                width_px = self.width() - 2 * self.PADDING_PX
+                painter.fillRect(self.PADDING_PX, self.height() - 2, width_px, 1, role.color)
+        super().paintEvent(event)

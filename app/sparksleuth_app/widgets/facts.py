@@ -1,0 +1,65 @@
+"""Lists of named figures, and text to copy."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
+
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.buttons import LinkButton
+from sparksleuth_app.widgets.layout import column, row
+from sparksleuth_app.widgets.painting import RIGHT
+from sparksleuth_app.widgets.surfaces import Card, rule
+from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph
+
+_CONFIRMATION_MS = 1500
+
+
+class Fact(NamedTuple):
+    name: str
+    value: str
+
+
+class FactList(QWidget):
+    def __init__(self, facts: Sequence[Fact]) -> None:
+        super().__init__()
+        lines = column(spacing=6, margins=(0, 0, 0, 8))
+        for position, fact in enumerate(facts):
+            value = ElidedLabel(fact.value)
+            value.setAlignment(RIGHT)
+            value.setAccessibleName(f"{fact.name}: {fact.value}")
+            if position:
+                lines.addWidget(rule())
+            lines.addLayout(row(Label(fact.name, role=Role.MUTED), value, spacing=16, grow=value))
+        self.setLayout(lines)
+
+
+class CopyLink(LinkButton):
+    def __init__(self, label: str, copied_text: str) -> None:
+        super().__init__(label, lambda: QGuiApplication.clipboard().setText(copied_text))
+        self._label = label
+        self.setMinimumWidth(Type.SMALL.width_px("Copied") + 2 * self.PADDING_PX)
+        self._restore = QTimer(self, singleShot=True, interval=_CONFIRMATION_MS)
+        self._restore.timeout.connect(self._show_label)
+        self.clicked.connect(self._confirm)
+
+    def _confirm(self) -> None:
+        self.setText("Copied")
+        self._restore.start()
+
+    def _show_label(self) -> None:
+        self.setText(self._label)
+
+
+class CopyBox(Card):
+    def __init__(self, text: str) -> None:
+        # Zero-width spaces let a long property name wrap at its dots. Copy leaves them out.
+        shown = Paragraph(text.replace(".", ".\u200b"), Type.SMALL)
+        shown.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
+        copy = CopyLink("Copy", text)
+        copy.setAccessibleName(f"Copy {text}")
+        content = row(shown, copy, margins=(12, 9, 6, 9), grow=shown)
+        super().__init__(content, background=Role.CANVAS)

@@ -1,0 +1,59 @@
+"""A problem's mark: a dot in the colour of its band, and its tag."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QRect, QRectF
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.painting import draw_text, fill, painting
+
+_DOT_PX = 8
+_TEXT_INDENT_PX = 14
+
+
+def draw_dot(painter: QPainter, rect: QRect, role: Role) -> None:
+    top = rect.top() + (rect.height() - _DOT_PX) / 2
+    fill(painter, QRectF(rect.left(), top, _DOT_PX, _DOT_PX), role, _DOT_PX / 2)
+
+
+@dataclass(frozen=True)
+class Tag:
+    text: str
+    role: Role
+    # Colour alone says nothing to a screen reader.
+    meaning: str
+
+    @property
+    def width_px(self) -> int:
+        return _TEXT_INDENT_PX + Type.TAG.width_px(self.text)
+
+    @property
+    def description(self) -> str:
+        return f"{self.text} ({self.meaning})" if self.text else self.meaning
+
+    def paint(self, painter: QPainter, rect: QRect) -> None:
+        draw_dot(painter, rect, self.role)
+        role = Role.WARNING_TEXT if self.role is Role.WARNING else self.role
+        draw_text(painter, rect.adjusted(_TEXT_INDENT_PX, 0, 0, 0), self.text, Type.TAG, role)
+
+
+def tag_column_px() -> int:
+    """Room for any tag, so that what follows tags lines up."""
+    return _TEXT_INDENT_PX + Type.TAG.width_px("INCMP") + 6
+
+
+class TagLabel(QWidget):
+    def __init__(self, tag: Tag, *, aligned: bool = False) -> None:
+        super().__init__()
+        self._tag = tag
+        self.setAccessibleName(tag.description)
+        self.setToolTip(tag.meaning.capitalize())
+        width_px = max(tag.width_px, tag_column_px()) if aligned else tag.width_px
+        self.setFixedSize(width_px, Type.LEAD.metrics.height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with painting(self) as painter:
+            self._tag.paint(painter, self.rect())

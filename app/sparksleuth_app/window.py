@@ -1,0 +1,185 @@
+"""The main window: landing page, loading page or one open run."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QByteArray, QMimeData, QSettings, QSize
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QIcon
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
+
+import sparksleuth
+from sparksleuth_app.landing import LandingPage
+from sparksleuth_app.loading.loader import Loader
+from sparksleuth_app.loading.page import LoadingPage
+from sparksleuth_app.loading.worker import unexpected_failure
+from sparksleuth_app.menus import Commands
+from sparksleuth_app.theme.appearance import Theme
+from sparksleuth_app.widgets.help_dialog import HelpDialog
+from sparksleuth_resources import APP_ICON, SAMPLE_LOG, WHERE_IS_MY_LOG
+
+if TYPE_CHECKING:
+    from sparksleuth.analysis.analysis import Analysis
+    from sparksleuth_app.run.view import RunView
+
+APP_NAME = "Sparksleuth"
+_GEOMETRY_SETTING = "window/geometry"
+_FOLDER_SETTING = "open/folder"
+_KEYS_OUTSIDE_MENUS = [
+    ("Tab, Shift+Tab", "Next or previous control"),
+    ("Up, Down", "Next or previous row"),
+    ("Space, Return", "Press a link, or fold and unfold a card"),
+    ("Esc", "Cancel loading, or close the inspector"),
+]
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle(APP_NAME)
+        self.setWindowIcon(QIcon(str(APP_ICON)))
+        self.setAcceptDrops(True)
+        self.setMinimumSize(1000, 600)
+        self.theme = Theme(self)
+        self.commands = Commands(self, self.theme)
+        self.loader = Loader(self)
+        self.landing = LandingPage(self.commands)
+        self.loading = LoadingPage()
+        self.run_view: RunView | None = None
+        self._run_path: Path | None = None
+        self._screens = QStackedWidget()
+        self._screens.addWidget(self.landing)
+        self._screens.addWidget(self.loading)
+        self.setCentralWidget(self._screens)
+        self._connect()
+        self._show(self.landing)
+        geometry = QSettings().value(_GEOMETRY_SETTING)
+        if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
+            self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize()))
+
+    def _connect(self) -> None:
+        self.loader.progressed.connect(self.loading.show_status)
+        self.loader.loaded.connect(self._show_run)
+        self.loader.failed.connect(self._show_refusal)
+        self.loading.cancelled.connect(self.cancel_loading)
+        commands = self.commands
+        commands.open_file.triggered.connect(self._choose_file)
+        commands.open_folder.triggered.connect(self._choose_folder)
+        commands.open_sample.triggered.connect(self._open_sample)
+        commands.reload.triggered.connect(self._reload)
+        commands.close_run.triggered.connect(self.close_run)
+        commands.quit.triggered.connect(self.close)
+        commands.where_is_my_log.triggered.connect(self._explain_where_logs_are)
+        commands.list_shortcuts.triggered.connect(self._list_shortcuts)
+        commands.about.triggered.connect(self._show_about)
+
+    def open_log(self, path: Path) -> None:
+        path = path.absolute()
+        self.landing.clear_refusal()
+        self.loading.begin(path)
+        self._show(self.loading)
+        self.loader.start(path)
+
+    def cancel_loading(self) -> None:
+        """Back to where the user was: the previous run stays open until another replaces it."""
+        self.loader.cancel()
+        self._show(self.run_view or self.landing)
+
+    def close_run(self) -> None:
+        self._show(self.landing)
+        if self.run_view is not None:
+            self._screens.removeWidget(self.run_view)
+            self.run_view.deleteLater()
+        self.run_view = self._run_path = None
+        self.setWindowTitle(APP_NAME)
+
+    def _show(self, screen: QWidget) -> None:
+        self._screens.setCurrentWidget(screen)
+        self.commands.set_run_open(screen is self.run_view)
+        screen.setFocus()
+
+    def _show_run(self, path: Path, analysis: "Analysis") -> None:
+        from sparksleuth_app.run.view import RunView
+
+        self.close_run()
+        try:
+            view = RunView(analysis, self.commands, path)
+        except Exception as error:
+            self._show_refusal(path, unexpected_failure(error).message)
+            return
+        self.run_view, self._run_path = view, path
+        self._screens.addWidget(view)
+        self._show(view)
+        self.setWindowTitle(f"{path.name} – {APP_NAME}")
+
+    def _show_refusal(self, path: Path, reason: str) -> None:
+        self.close_run()
+        self.landing.show_refusal(path, reason)
+
+    def _choose_file(self) -> None:
+        # No name filter: most event logs have no suffix.
+        name, _ = QFileDialog.getOpenFileName(self, "Open an event log", _last_folder())
+        self._open_chosen(name)
+
+    def _choose_folder(self) -> None:
+        title = "Open a rolling or Databricks log folder"
+        self._open_chosen(QFileDialog.getExistingDirectory(self, title, _last_folder()))
+
+    def _open_chosen(self, name: str) -> None:
+        if name:
+            QSettings().setValue(_FOLDER_SETTING, str(Path(name).parent))
+            self.open_log(Path(name))
+
+    def _open_sample(self) -> None:
+        self.open_log(SAMPLE_LOG)
+
+    def _reload(self) -> None:
+        if self._run_path is not None:
+            self.open_log(self._run_path)
+
+    def _explain_where_logs_are(self) -> None:
+        HelpDialog(self, "Where is my log?", WHERE_IS_MY_LOG.read_text(encoding="utf-8")).show()
+
+    def _list_shortcuts(self) -> None:
+        shortcuts = self.commands.shortcuts() + _KEYS_OUTSIDE_MENUS
+        rows = [f"| {key} | {effect} |" for key, effect in shortcuts]
+        table = "\n".join(["| Key | Action |", "|:--|:--|", *rows])
+        HelpDialog(self, "Keyboard shortcuts", table).show()
+
+    def _show_about(self) -> None:
+        purpose = "Reads an Apache Spark event log and tells why the job was slow."
+        text = f"{APP_NAME} {sparksleuth.__version__}\n\n{purpose}"
+        QMessageBox.about(self, f"About {APP_NAME}", text)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _dropped_paths(event.mimeData()):
+            event.acceptProposedAction()
+            self.landing.show_drop_hover(True)
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self.landing.show_drop_hover(False)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.landing.show_drop_hover(False)
+        first, *others = _dropped_paths(event.mimeData())
+        event.acceptProposedAction()
+        if others:
+            self.loader.cancel()
+            reason = "Several files were dropped; drop one log, or the folder that holds its parts."
+            self._show_refusal(first, reason)
+        else:
+            self.open_log(first)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.loader.cancel()
+        QSettings().setValue(_GEOMETRY_SETTING, self.saveGeometry())
+        # Leave the screen first: an analysis under way cannot be interrupted.
+        self.hide()
+        self.loader.shut_down()
+
+
+def _last_folder() -> str:
+    return str(QSettings().value(_FOLDER_SETTING, ""))
+
+
+def _dropped_paths(dropped: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in dropped.urls() if url.isLocalFile()]
