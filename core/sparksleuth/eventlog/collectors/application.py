@@ -1,0 +1,72 @@
+"""The application's identity, span and environment."""
+
+from msgspec.structs import replace
+
+from sparksleuth.eventlog import events
+from sparksleuth.eventlog.collectors.values import as_texts, known_time
+from sparksleuth.model.application import Application
+from sparksleuth.model.config import Properties
+from sparksleuth.model.secrets import SecretMasker
+
+_DATABRICKS_RUNTIME = "spark.databricks.clusterUsageTags.sparkVersion"
+
+
+class SeveralApplicationsError(Exception):
+    """Logs were joined. Their ids would collide, so every figure would be wrong."""
+
+
+class ApplicationCollector:
+    def __init__(self, masker: SecretMasker) -> None:
+        self._masker = masker
+        self._app = Application()
+        self._identity: str | None = None
+        self.spark_properties: Properties | None = None
+        self.system_properties: Properties | None = None
+        self.jvm_information: dict[str, str] = {}
+        self.environment_updates = 0
+
+    @property
+    def last_timestamp_ms(self) -> int | None:
+        return self._app.start_ms if self._app.end_ms is None else self._app.end_ms
+
+    def start_log(self, event: events.LogStart) -> None:
+        self._app = replace(self._app, spark_version=event.spark_version)
+
+    def roll_over(self, event: events.DatabricksMetadata) -> None:
+        version = self._app.spark_version or event.spark_version
+        self._app = replace(self._app, spark_version=version, is_databricks=True)
+
+    def start(self, event: events.ApplicationStart) -> None:
+        identity = event.app_id or f"one started at {event.timestamp}"
+        if event.app_attempt_id:
+            identity += f" attempt {event.app_attempt_id}"
+        if self._identity not in (None, identity):
+            raise SeveralApplicationsError(f"{self._identity} and {identity}")
+        self._identity = identity
+        self._app = replace(
+            self._app,
+            id=event.app_id,
+            attempt_id=event.app_attempt_id,
+            name=self._masker.optional_text(event.app_name),
+            user=event.user,
+            start_ms=known_time(event.timestamp),
+        )
+
+    def end(self, event: events.ApplicationEnd) -> None:
+        self._app = replace(
+            self._app, end_ms=known_time(event.timestamp), exit_code=event.exit_code
+        )
+
+    def set_environment(self, event: events.EnvironmentUpdate) -> None:
+        """Each update is whole, and replaces the one before."""
+        self.environment_updates += 1
+        properties = as_texts(event.spark_properties)
+        self._masker.learn(properties)
+        self.spark_properties = self._masker.properties(properties)
+        self.system_properties = self._masker.properties(as_texts(event.system_properties or {}))
+        self.jvm_information = as_texts(event.jvm_information or {})
+
+    def snapshot(self) -> Application:
+        if self.spark_properties and _DATABRICKS_RUNTIME in self.spark_properties.values:
+            return replace(self._app, is_databricks=True)
+        return self._app

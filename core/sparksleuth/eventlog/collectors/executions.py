@@ -1,0 +1,148 @@
+"""SQL executions. Of a query's many plans only the first and the last are ever decoded."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from sparksleuth.eventlog import events
+from sparksleuth.eventlog.collectors.plans import PlanReader
+from sparksleuth.eventlog.collectors.skipped import SkippedLines
+from sparksleuth.eventlog.collectors.values import as_texts, known_time, whole_number
+from sparksleuth.eventlog.decoding import BadLineError, EventDecoder, Line
+from sparksleuth.model.application import Job
+from sparksleuth.model.config import Properties
+from sparksleuth.model.plans import Execution, Plan
+from sparksleuth.model.secrets import SecretMasker
+from sparksleuth.model.stages import Stage
+
+_LEADING_EXECUTION_ID = re.compile(rb'\{[^{]{0,200}?"executionId": ?(\d{1,18})[,}]')
+
+
+class _Draft(Struct, gc=False):
+    started: Execution | None = None
+    end_ms: int | None = None
+    error_message: str | None = None
+    updated_plan: Plan | None = None
+    waiting_update: tuple[bytes, int] | None = None
+    """The latest plan update, undecoded, and its line."""
+    driver_values: dict[int, int] = field(default_factory=dict)
+    executor_values: dict[int, int] = field(default_factory=dict)
+    accumulator_stage_ids: dict[int, tuple[int, ...]] = field(default_factory=dict)
+
+
+class ExecutionCollector:
+    def __init__(self, masker: SecretMasker, skipped: SkippedLines) -> None:
+        self._masker = masker
+        self._skipped = skipped
+        self._plans = PlanReader(masker)
+        self._drafts: dict[int, _Draft] = {}
+        self._last_configs: tuple[events.LoggedProperties, Properties] = ({}, Properties())
+        self._decode_start = EventDecoder(events.ExecutionStart).decode
+        self._decode_update = EventDecoder(events.AdaptivePlanUpdate).decode
+        self._decode_reference = EventDecoder(events.ExecutionReference).decode
+
+    def start(self, line: Line, _number: int) -> None:
+        try:
+            event = self._decode_start(line)
+            plan = self._plans.read(event.spark_plan_info) if event.spark_plan_info else None
+        except BadLineError:
+            if match := _LEADING_EXECUTION_ID.match(line):
+                draft = self._draft(int(match[1]))
+                draft.started = draft.started or Execution(
+                    id=int(match[1]), start_was_unreadable=True
+                )
+            raise
+        self._draft(event.execution_id).started = Execution(
+            id=event.execution_id,
+            root_id=event.root_execution_id,
+            description=self._masker.optional_text(event.description),
+            call_stack=self._masker.optional_text(event.details),
+            start_ms=known_time(event.time),
+            modified_properties=self._modified_properties(event.modified_configs),
+            first_plan=plan,
+        )
+
+    def update_plan(self, line: Line, number: int) -> None:
+        match = _LEADING_EXECUTION_ID.match(line)
+        execution_id = int(match[1]) if match else self._decode_reference(line).execution_id
+        self._draft(execution_id).waiting_update = (bytes(line), number)
+
+    def end(self, event: events.ExecutionEnd) -> None:
+        draft = self._draft(event.execution_id)
+        draft.end_ms = known_time(event.time)
+        draft.error_message = self._masker.optional_text(event.error_message)
+        self._decode_waiting_update(draft)
+
+    def add_driver_values(self, event: events.DriverAccumUpdates) -> None:
+        values = self._draft(event.execution_id).driver_values
+        for accumulator_id, logged in event.accum_updates:
+            if (value := whole_number(logged)) is not None:
+                values[accumulator_id] = values.get(accumulator_id, 0) + value
+
+    def add_stage_values(self, execution_id: int, stage: events.CompletedStageInfo) -> None:
+        """Each value is a running total across stages, so it replaces the one before."""
+        draft = self._draft(execution_id)
+        values, stage_ids = draft.executor_values, draft.accumulator_stage_ids
+        this_stage = (stage.stage_id,)
+        for accumulable in stage.accumulables:
+            if accumulable.metadata != "sql" or accumulable.id is None:
+                continue
+            if (value := whole_number(accumulable.value)) is not None:
+                values[accumulable.id] = value
+            earlier = stage_ids.setdefault(accumulable.id, this_stage)
+            if stage.stage_id not in earlier:
+                stage_ids[accumulable.id] = earlier + this_stage
+
+    def snapshot(self, jobs: Sequence[Job], stages: Sequence[Stage]) -> tuple[Execution, ...]:
+        job_ids: dict[int | None, list[int]] = {}
+        for job in jobs:
+            job_ids.setdefault(job.execution_id, []).append(job.id)
+        stage_ids: dict[int | None, dict[int, None]] = {}
+        for stage in stages:
+            stage_ids.setdefault(stage.execution_id, {})[stage.id] = None
+
+        executions = []
+        for execution_id, draft in sorted(self._drafts.items()):
+            self._decode_waiting_update(draft)
+            if draft.started is None and draft.updated_plan is None:
+                continue  # Jobs can name an execution of which Spark logged nothing.
+            started = draft.started or Execution(id=execution_id)
+            executions.append(
+                replace(
+                    started,
+                    end_ms=draft.end_ms,
+                    error_message=draft.error_message,
+                    plan=draft.updated_plan or started.first_plan,
+                    job_ids=tuple(job_ids.get(execution_id, ())),
+                    stage_ids=tuple(stage_ids.get(execution_id, ())),
+                    driver_values=dict(draft.driver_values),
+                    executor_values=dict(draft.executor_values),
+                    accumulator_stage_ids=dict(draft.accumulator_stage_ids),
+                )
+            )
+        return tuple(executions)
+
+    def _draft(self, execution_id: int) -> _Draft:
+        draft = self._drafts.get(execution_id)
+        if draft is None:
+            draft = self._drafts[execution_id] = _Draft()
+        return draft
+
+    def _decode_waiting_update(self, draft: _Draft) -> None:
+        if draft.waiting_update is None:
+            return
+        (line, number), draft.waiting_update = draft.waiting_update, None
+        try:
+            draft.updated_plan = self._plans.read(self._decode_update(line).spark_plan_info)
+        except BadLineError as error:
+            self._skipped.add(number, error.reason)
+
+    def _modified_properties(self, logged: events.LoggedProperties | None) -> Properties | None:
+        if logged is None:
+            return None
+        # One query's settings are nearly always those of the one before.
+        if logged != self._last_configs[0]:
+            self._last_configs = (logged, self._masker.properties(as_texts(logged)))
+        return self._last_configs[1]

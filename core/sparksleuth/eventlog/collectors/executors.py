@@ -1,0 +1,76 @@
+"""When executors came and went, and how full their heaps were."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from msgspec.structs import replace
+
+from sparksleuth.eventlog import events
+from sparksleuth.eventlog.collectors.values import known_time
+from sparksleuth.model.application import Executor
+from sparksleuth.model.secrets import SecretMasker
+from sparksleuth.model.tasks import Tasks
+
+
+class ExecutorCollector:
+    def __init__(self, masker: SecretMasker) -> None:
+        self._masker = masker
+        self._executors: dict[str, Executor] = {}
+        self._storage_capacity_bytes: dict[str, int | None] = {}
+        self._heap_peak_bytes: dict[str, int] = {}
+        self.hosts: set[str | None] = set()
+        self.metric_rows = 0
+
+    def add(self, event: events.ExecutorAdded) -> None:
+        info = event.executor_info
+        self.hosts.add(info.host)
+        known = self._executors.get(event.executor_id)
+        if known is None or known.added_ms is None:
+            self._executors[event.executor_id] = Executor(
+                id=event.executor_id,
+                host=info.host,
+                cores=info.total_cores or None,
+                added_ms=known_time(event.timestamp),
+                resource_profile_id=info.resource_profile_id,
+            )
+
+    def remove(self, event: events.ExecutorRemoved) -> None:
+        """Spark can report one removal several times. The first after the addition counts."""
+        executor = self._executors.get(event.executor_id) or Executor(id=event.executor_id)
+        if executor.removed_ms is None and event.timestamp >= (executor.added_ms or 0):
+            self._executors[executor.id] = replace(
+                executor,
+                removed_ms=event.timestamp,
+                removal_reason=self._masker.optional_text(event.removed_reason),
+            )
+
+    def add_block_manager(self, event: events.BlockManagerAdded) -> None:
+        self.hosts.add(event.block_manager_id.host)
+        self._storage_capacity_bytes[event.block_manager_id.executor_id] = event.maximum_memory
+
+    def note_heap(self, event: events.StageExecutorMetrics) -> None:
+        self.metric_rows += 1
+        peak = self._heap_peak_bytes.get(event.executor_id, 0)
+        self._heap_peak_bytes[event.executor_id] = max(peak, event.executor_metrics.heap_bytes)
+
+    def snapshot(
+        self, tasks: Tasks, task_heap_peak_bytes: Mapping[str | None, int]
+    ) -> tuple[Executor, ...]:
+        executors = dict(self._executors)
+        for code, executor_id in enumerate(tasks.executor.names):
+            if executor_id is not None and executor_id not in executors:
+                host = tasks.host.at(int(np.argmax(tasks.executor.codes == code)))
+                executors[executor_id] = Executor(id=executor_id, host=host)
+        return tuple(
+            replace(
+                executor,
+                storage_capacity_bytes=self._storage_capacity_bytes.get(executor.id),
+                heap_peak_bytes=max(
+                    self._heap_peak_bytes.get(executor.id, 0),
+                    task_heap_peak_bytes.get(executor.id, 0),
+                )
+                or None,
+            )
+            # By length first, so that 2 comes before 10.
+            for executor in sorted(executors.values(), key=lambda e: (len(e.id), e.id))
+        )

@@ -1,0 +1,55 @@
+"""Jobs. As in the History Server, one whose start was never logged does not exist."""
+
+from msgspec.structs import replace
+
+from sparksleuth.eventlog import events
+from sparksleuth.eventlog.collectors.failures import format_frame
+from sparksleuth.eventlog.collectors.values import execution_id_of, known_time
+from sparksleuth.model.application import Job, JobStatus
+from sparksleuth.model.secrets import SecretMasker
+
+_NO_PROPERTIES = events.JobProperties()
+_FRAMES_KEPT = 40
+
+
+class JobCollector:
+    def __init__(self, masker: SecretMasker) -> None:
+        self._mask = masker.optional_text
+        self._jobs: dict[int, Job] = {}
+
+    def start(self, event: events.JobStart) -> None:
+        if event.job_id in self._jobs:
+            return
+        properties = event.properties or _NO_PROPERTIES
+        stage_ids = event.stage_ids or [info.stage_id for info in event.stage_infos]
+        last_stage = max(event.stage_infos, key=lambda info: info.stage_id, default=None)
+        call_site = properties.call_site or (last_stage.stage_name if last_stage else None)
+        self._jobs[event.job_id] = Job(
+            id=event.job_id,
+            submitted_ms=known_time(event.submission_time),
+            stage_ids=tuple(sorted(stage_ids)),
+            execution_id=execution_id_of(properties),
+            description=self._mask(properties.description),
+            group=self._mask(properties.group),
+            call_site=self._mask(call_site),
+        )
+
+    def end(self, event: events.JobEnd) -> None:
+        job = self._jobs.get(event.job_id)
+        if job is None:
+            return
+        completed_ms = known_time(event.completion_time)
+        if event.job_result.result == "JobSucceeded":
+            self._jobs[job.id] = replace(job, status=JobStatus.SUCCEEDED, completed_ms=completed_ms)
+            return
+        exception = event.job_result.exception or events.JobException()
+        self._jobs[job.id] = replace(
+            job,
+            status=JobStatus.FAILED,
+            completed_ms=completed_ms,
+            exception=self._mask(exception.message),
+            exception_frames=tuple(map(format_frame, (exception.stack_trace or [])[:_FRAMES_KEPT])),
+        )
+
+    def snapshot(self) -> tuple[Job, ...]:
+        return tuple(self._jobs[job_id] for job_id in sorted(self._jobs))

@@ -1,0 +1,95 @@
+"""Reads a whole log."""
+
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sparksleuth.eventlog.builder import RunBuilder
+from sparksleuth.eventlog.collectors.application import SeveralApplicationsError
+from sparksleuth.eventlog.errors import LogError
+from sparksleuth.eventlog.layouts import Layout
+from sparksleuth.eventlog.lines import LineDecoder
+from sparksleuth.eventlog.pipeline import Slice, pump, slices_of
+from sparksleuth.eventlog.refusals import not_a_log
+from sparksleuth.eventlog.sources import display_name, open_source
+from sparksleuth.model.run import Run
+
+# Gigabytes of something else are refused after this many lines, not at their end.
+_LINES_BEFORE_REFUSAL = 10_000
+
+
+@dataclass(frozen=True)
+class Progress:
+    """In bytes as they are stored, since the decoded size is unknown until the end."""
+
+    read_bytes: int
+    total_bytes: int
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    on_progress: Callable[[Progress], None] | None = None,
+    cancel: threading.Event | None = None,
+) -> Run:
+    """Read an event log: a file in any of Spark's codecs, a rolling or Databricks folder, or a zip.
+
+    Raises `LogError` for anything that is no readable log, and `LoadCancelledError` once `cancel`
+    is set.
+    """
+    path = Path(path)
+    name = display_name(path)
+    try:
+        with open_source(path) as layout:
+            return _read(layout, name, on_progress, cancel or threading.Event())
+    except FileNotFoundError as error:
+        raise LogError(f"{error.filename or path} does not exist; check the path.") from error
+    except OSError as error:
+        raise LogError(
+            f"{error.filename or path} cannot be read ({error.strerror or error}); "
+            "check its permissions, or open a local copy."
+        ) from error
+    except SeveralApplicationsError as error:
+        raise LogError(
+            f"{name} holds the events of several applications or attempts ({error}); "
+            "open each log on its own."
+        ) from error
+
+
+def _read(
+    layout: Layout,
+    name: str,
+    on_progress: Callable[[Progress], None] | None,
+    cancel: threading.Event,
+) -> Run:
+    builder = RunBuilder(is_compacted=layout.is_compacted)
+    decoder = LineDecoder(builder)
+    total_bytes = sum(part.size_bytes for part in layout.parts)
+    first: Slice | None = None
+
+    def refusal() -> LogError:
+        assert first
+        return not_a_log(name, first.data, is_damaged=first.part_is_damaged)
+
+    def parse(piece: Slice) -> None:
+        nonlocal first
+        first = first or piece
+        decoder.feed(piece.data)
+        if piece.ends_part:
+            part_name = piece.part.path.name if len(layout.parts) > 1 else None
+            decoder.end_part(part_name, is_damaged=piece.part_is_damaged)
+        if (
+            not builder.has_events
+            and builder.skipped.count + decoder.ignored > _LINES_BEFORE_REFUSAL
+        ):
+            raise refusal()
+        if on_progress:
+            # A running application's log grows while it is read.
+            on_progress(Progress(min(piece.stored_bytes_read, total_bytes), total_bytes))
+
+    pump(slices_of(layout.parts), parse, cancel)
+    if not builder.has_events:
+        raise refusal()
+    return builder.snapshot()

@@ -1,0 +1,69 @@
+"""Says what a file is, when it turned out to be no event log."""
+
+import re
+
+from sparksleuth.eventlog.errors import LogError
+
+_FIND_THE_LOG = "take the event log from spark.eventLog.dir or the History Server's Download button"
+_UNPACK = "unpack it and open the log inside"
+
+# The first pattern that matches the decoded head gives the cause and the next step.
+_KINDS = (
+    (
+        rb"\A\s*\Z",
+        "is empty",
+        f"if the application has only just started, wait; else {_FIND_THE_LOG}",
+    ),
+    (rb"(?s)\A.{257}ustar", "is a tar archive", _UNPACK),
+    (rb"\APK\x03\x04", "holds another zip", _UNPACK),
+    (rb"\A(?:BZh\d|\xfd7zXZ|7z\xbc\xaf|Rar!)", "is packed with bzip2, xz, 7-Zip or RAR", _UNPACK),
+    (
+        rb"\A(?:\x04\x22\x4d\x18|\xff\x06\0\0sNaPpY)",
+        "is in a framing that Spark never writes",
+        _UNPACK,
+    ),
+    (rb"\A(?:\{\0|\0\{)", "is UTF-16 text without a byte order mark", "save it as UTF-8"),
+    (rb"\0", "is a binary file, not a Spark event log", _FIND_THE_LOG),
+    (
+        rb'\A\s*\[\s*\{\s*"[^\0]*"SparkListener',
+        "holds Spark events as one JSON array",
+        "write one event a line, for example with jq -c '.[]'",
+    ),
+    (
+        rb'(?m)^[ \t]+"Event"\s*:\s*"(?:[\w.]*SparkListener|DBC)',
+        "holds Spark events spread over several lines each",
+        "write one event a line, for example with jq -c",
+    ),
+    (
+        rb'\A[^\n]*"SparkListener[^\n]*\}\r\{',
+        "has lines that end in a bare carriage return",
+        "save it with Unix or Windows line ends",
+    ),
+    (
+        rb'\A\s*\{\s*"Event"\s*:\s*"(?:[\w.]*SparkListener|DBC)',
+        "begins like an event log but holds no whole, readable event",
+        "copy it again, or wait until Spark has written more",
+    ),
+    (
+        rb"(?m)^[^{\n]{0,60}\b(?:INFO|WARN|ERROR|DEBUG)\b|\"level\"\s*:|^\[Stage \d+:",
+        "is a driver or executor's text output, not the event log",
+        _FIND_THE_LOG,
+    ),
+    (rb"\A\s*<", "is a web page or XML, perhaps a saved login page", _FIND_THE_LOG),
+    (rb"\A\s*[\[{]", "is JSON but holds no Spark events", _FIND_THE_LOG),
+    (
+        rb"\A[^\n]*?([,;\t])[^\n]*\n[^\n]*\1",
+        "looks like a CSV table, not a Spark event log",
+        _FIND_THE_LOG,
+    ),
+)
+
+
+def not_a_log(name: str, head: bytes, *, is_damaged: bool) -> LogError:
+    if is_damaged:
+        return LogError(f"{name} is damaged before its first event; download or copy it again.")
+    head = head.removeprefix(b"\xef\xbb\xbf")[:4096]
+    for pattern, cause, next_step in _KINDS:
+        if re.search(pattern, head):
+            return LogError(f"{name} {cause}; {next_step}.")
+    return LogError(f"{name} holds no Spark events; {_FIND_THE_LOG}.")

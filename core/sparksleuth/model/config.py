@@ -1,0 +1,157 @@
+"""The settings in effect: a query's own, then the application's, then Spark's defaults."""
+
+import math
+import re
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from sparksleuth.model.units import KIB, MIB, round_whole
+
+SPARK_REDACTED = "*********(redacted)"
+AQE = "spark.sql.adaptive."
+DYNAMIC_ALLOCATION = "spark.dynamicAllocation."
+
+Version = tuple[int, int]
+_ALWAYS: Version = (0, 0)
+
+# Each default with the release that brought it, oldest first. Defaults that depend on the cluster
+# or on another property are left out: the log cannot tell them.
+_DEFAULTS: Mapping[str, Mapping[Version, str]] = {
+    "spark.speculation": {_ALWAYS: "false"},
+    "spark.speculation.multiplier": {_ALWAYS: "1.5", (4, 0): "3"},
+    "spark.speculation.quantile": {_ALWAYS: "0.75", (4, 0): "0.9"},
+    "spark.executor.memory": {_ALWAYS: "1g"},
+    "spark.executor.memoryOverheadFactor": {(3, 3): "0.1"},
+    "spark.executor.minMemoryOverhead": {(4, 0): "384m"},
+    "spark.memory.fraction": {(1, 6): "0.75", (2, 0): "0.6"},
+    "spark.task.cpus": {_ALWAYS: "1"},
+    "spark.locality.wait": {_ALWAYS: "3s"},
+    "spark.serializer": {_ALWAYS: "org.apache.spark.serializer.JavaSerializer"},
+    "spark.shuffle.service.enabled": {_ALWAYS: "false"},
+    "spark.eventLog.logBlockUpdates.enabled": {_ALWAYS: "false"},
+    "spark.eventLog.logStageExecutorMetrics": {_ALWAYS: "false"},
+    DYNAMIC_ALLOCATION + "enabled": {_ALWAYS: "false"},
+    DYNAMIC_ALLOCATION + "minExecutors": {_ALWAYS: "0"},
+    DYNAMIC_ALLOCATION + "maxExecutors": {_ALWAYS: "2147483647"},
+    DYNAMIC_ALLOCATION + "executorIdleTimeout": {_ALWAYS: "60s"},
+    DYNAMIC_ALLOCATION + "shuffleTracking.enabled": {(3, 0): "false", (3, 4): "true"},
+    "spark.sql.shuffle.partitions": {_ALWAYS: "200"},
+    "spark.sql.autoBroadcastJoinThreshold": {_ALWAYS: "10MB"},
+    "spark.sql.files.maxPartitionBytes": {_ALWAYS: "128MB"},
+    "spark.sql.execution.pythonUDF.arrow.enabled": {(3, 4): "false", (4, 2): "true"},
+    AQE + "enabled": {_ALWAYS: "false", (3, 2): "true"},
+    AQE + "skewJoin.enabled": {(3, 0): "true"},
+    AQE + "skewJoin.skewedPartitionFactor": {(3, 0): "5"},
+    AQE + "skewJoin.skewedPartitionThresholdInBytes": {(3, 0): "256MB"},
+    AQE + "advisoryPartitionSizeInBytes": {(3, 0): "64MB"},
+    AQE + "coalescePartitions.enabled": {(3, 0): "true"},
+    AQE + "coalescePartitions.parallelismFirst": {(3, 2): "true"},
+    AQE + "forceOptimizeSkewedJoin": {(3, 3): "false"},
+}
+_SIZE = re.compile(r"(-?\d{1,20}(?:\.\d+)?)\s*([kmgtp]?)(b?)", re.IGNORECASE)
+_VERSION = re.compile(r"(\d{1,4})\.(\d{1,4})")
+
+
+class Properties(Struct, frozen=True):
+    values: Mapping[str, str] = {}
+    masked_keys: frozenset[str] = frozenset()
+    """Set, but secret: their values were dropped while reading."""
+
+
+class SettingSource(StrEnum):
+    QUERY = "query"
+    APP = "app"
+    DEFAULT = "default"
+
+
+class Setting(NamedTuple):
+    value: str
+    source: SettingSource
+
+
+class Config(Struct, frozen=True):
+    """Each typed lookup gives `None` where the value is unset, secret or unreadable."""
+
+    version: Version | None
+    app: Properties | None
+    query: Properties | None = None
+
+    def for_query(self, modified: Properties | None) -> "Config":
+        return Config(self.version, self.app, modified)
+
+    def setting(self, key: str) -> Setting | None:
+        if self.query and key in self.query.values:
+            return Setting(self.query.values[key].strip(), SettingSource.QUERY)
+        if self.app and key in self.app.values:
+            return Setting(self.app.values[key].strip(), SettingSource.APP)
+        if self.app and key in self.app.masked_keys:
+            return None
+        default = default_of(key, self.version)
+        return None if default is None else Setting(default, SettingSource.DEFAULT)
+
+    def is_set(self, key: str) -> bool:
+        setting = self.setting(key)
+        return setting is not None and setting.source is not SettingSource.DEFAULT
+
+    def text(self, key: str) -> str | None:
+        setting = self.setting(key)
+        return setting.value if setting else None
+
+    def is_on(self, key: str) -> bool:
+        return (self.text(key) or "").lower() == "true"
+
+    def number(self, key: str) -> float | None:
+        try:
+            number = float(self.text(key) or "")
+        except ValueError:
+            return None
+        return number if math.isfinite(number) else None
+
+    def integer(self, key: str) -> int | None:
+        number = self.number(key)
+        return int(number) if number is not None and number.is_integer() else None
+
+    def size_bytes(self, key: str, bare_unit_bytes: int = 1) -> int | None:
+        """Spark reads a number without a unit as bytes in some settings and MiB in others."""
+        match = _SIZE.fullmatch(self.text(key) or "")
+        if not match:
+            return None
+        amount, prefix, byte_mark = match.groups()
+        if not prefix:
+            return round_whole(float(amount) * (1 if byte_mark else bare_unit_bytes))
+        return round_whole(float(amount) * KIB ** ("kmgtp".index(prefix.lower()) + 1))
+
+    def size_mib(self, key: str) -> float | None:
+        size = self.size_bytes(key, bare_unit_bytes=MIB)
+        return None if size is None or size < 0 else size / MIB
+
+    def is_before(self, version: Version) -> bool:
+        """False when the log does not name its version."""
+        return self.version is not None and self.version < version
+
+    @property
+    def task_cpus(self) -> int:
+        return max(1, self.integer("spark.task.cpus") or 1)
+
+    @property
+    def is_local_master(self) -> bool:
+        master = self.text("spark.master") or ""
+        return master == "local" or master.startswith("local[")
+
+
+def default_of(key: str, version: Version | None) -> str | None:
+    by_release = _DEFAULTS.get(key, {})
+    if version is None:
+        return by_release.get(_ALWAYS) if len(by_release) == 1 else None
+    return next(
+        (value for since, value in reversed([*by_release.items()]) if since <= version), None
+    )
+
+
+def parse_version(text: str | None) -> Version | None:
+    """Major and minor of `3.0.1-amzn-0`, `3.1.1.119` and the like."""
+    match = _VERSION.match(text or "")
+    return (int(match[1]), int(match[2])) if match else None

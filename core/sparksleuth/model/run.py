@@ -1,0 +1,107 @@
+"""Everything that one event log says."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sparksleuth.model.application import Application, Executor, Job, JobStatus
+from sparksleuth.model.config import Config, Properties, parse_version
+from sparksleuth.model.plans import Execution, PlanNode
+from sparksleuth.model.reading import Reading
+from sparksleuth.model.stages import CachedRdd, Stage
+from sparksleuth.model.tasks import Tasks
+
+_MANAGERS = (
+    ("local-cluster", "local cluster"),
+    ("local", "local"),
+    ("yarn", "YARN"),
+    ("k8s", "Kubernetes"),
+    ("mesos", "Mesos"),
+    ("spark:", "standalone"),
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Run:
+    """One application attempt. Secrets are already masked."""
+
+    app: Application
+    spark_properties: Properties | None
+    system_properties: Properties | None
+    jvm_information: Mapping[str, str]
+    jobs: tuple[Job, ...]
+    stages: tuple[Stage, ...]
+    """Every attempt that ran, by id and then attempt. A "stage row" is an index into this."""
+    unrun_stages: tuple[Stage, ...]
+    """Skipped or still pending."""
+    tasks: Tasks
+    executors: tuple[Executor, ...]
+    cached_rdds: tuple[CachedRdd, ...]
+    executions: tuple[Execution, ...]
+    hosts: frozenset[str]
+    """Of tasks, executors, block managers and the driver."""
+    last_timestamp_ms: int | None
+    reading: Reading
+    _stage_nodes: dict[int, dict[int, list[PlanNode]]] = field(default_factory=dict, init=False)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.app.id}: {len(self.stages)} stages, {len(self.tasks)} tasks>"
+
+    @cached_property
+    def config(self) -> Config:
+        return Config(parse_version(self.app.spark_version), self.spark_properties)
+
+    @cached_property
+    def is_complete(self) -> bool:
+        """Databricks never logs an end, so its log counts as ended when no job is open."""
+        if self.app.end_ms is not None:
+            return True
+        return self.app.is_databricks and all(
+            job.status is not JobStatus.RUNNING for job in self.jobs
+        )
+
+    @property
+    def end_ms(self) -> int | None:
+        """Where the run's clock stops: at the application's end, else at the last timestamp."""
+        return self.last_timestamp_ms if self.app.end_ms is None else self.app.end_ms
+
+    @cached_property
+    def duration_ms(self) -> int | None:
+        """A lower bound unless `is_complete`."""
+        start_ms, end_ms = self.app.start_ms, self.end_ms
+        if start_ms is None or end_ms is None or end_ms <= start_ms:
+            return None
+        return end_ms - start_ms
+
+    @property
+    def cluster_manager(self) -> str | None:
+        if self.app.is_databricks:
+            return "Databricks"
+        master = self.config.text("spark.master") or ""
+        return next((name for prefix, name in _MANAGERS if master.startswith(prefix)), None)
+
+    @cached_property
+    def stage_rows_by_id(self) -> Mapping[int, list[int]]:
+        rows: dict[int, list[int]] = {}
+        for row, stage in enumerate(self.stages):
+            rows.setdefault(stage.id, []).append(row)
+        return rows
+
+    @cached_property
+    def executions_by_id(self) -> Mapping[int, Execution]:
+        return {execution.id: execution for execution in self.executions}
+
+    def execution_of(self, stage: Stage) -> Execution | None:
+        return None if stage.execution_id is None else self.executions_by_id.get(stage.execution_id)
+
+    def config_of(self, execution: Execution | None) -> Config:
+        return self.config.for_query(execution.modified_properties) if execution else self.config
+
+    def plan_nodes_of(self, stage: Stage) -> list[PlanNode]:
+        """The plan nodes whose metrics the stage updated, in pre-order."""
+        execution = self.execution_of(stage)
+        if execution is None:
+            return []
+        if execution.id not in self._stage_nodes:
+            self._stage_nodes[execution.id] = execution.nodes_by_stage()
+        return self._stage_nodes[execution.id].get(stage.id, [])

@@ -1,0 +1,106 @@
+"""Names a stage by what it does. Spark's own name is only a call site, and often a useless one."""
+
+import re
+from collections.abc import Sequence
+
+from sparksleuth.model.operators import (
+    AGGREGATES,
+    SCAN,
+    is_join,
+    operator_named,
+    operator_of,
+    runs_python,
+)
+from sparksleuth.model.plan_text import list_after, relation_of, without_expression_ids
+from sparksleuth.model.plans import PlanNode
+from sparksleuth.model.run import Run
+from sparksleuth.model.stages import Stage
+from sparksleuth.model.units import first_line, shorten
+
+_KEY_CHARACTERS = 40
+_LABEL_CHARACTERS = 90
+_PLUMBING = re.compile(
+    r"WholeStageCodegen|InputAdapter|QueryStage|Exchange|AQEShuffleRead|ToRow|ToColumnar|Adapter"
+    r"|AdaptiveSparkPlan|ShuffleMapStage|ResultStage|Coalesce(?:Batches)$|ShuffleCoalesce"
+    r"|SQLExecutionRDD|Subquery|mapPartitionsInternal"
+)
+_WRITE = re.compile(r"^(?:Write|Insert|Append|Overwrite)")
+_COLUMN = re.compile(r"([A-Za-z_][\w.]*)#\d+")
+_RANKS = {"Window": 2, "Generate": 4, "Expand": 4, "Sort": 6, SCAN: 7, "InMemoryTableScan": 7}
+_LAST_RANK = 9
+_PYTHON_MARKS = ("PythonRDD", "org.apache.spark.api.python")
+
+
+def stage_label(run: Run, stage: Stage) -> str:
+    """`SortMergeJoin on customer`, `HashAggregate by sku from sales.orders`, `textFile → map`."""
+    nodes = [node for node in run.plan_nodes_of(stage) if not _PLUMBING.search(operator_of(node))]
+    label = _describe_nodes(nodes) if nodes else _describe_scopes(stage)
+    return shorten(label, _LABEL_CHARACTERS)
+
+
+def is_python_stage(run: Run, stage: Stage) -> bool:
+    call_site = f"{stage.name} {stage.call_stack}"
+    return (
+        any(mark in call_site for mark in _PYTHON_MARKS)
+        or "PythonRDD" in stage.rdd_names
+        or any(runs_python(operator_of(node)) for node in run.plan_nodes_of(stage))
+    )
+
+
+def _rank(operator: str) -> int:
+    """Lower for the operators that cost more, and so tell more about a stage."""
+    if is_join(operator):
+        return 1 if operator == "BroadcastHashJoin" else 0
+    if runs_python(operator):
+        return 2
+    if operator in AGGREGATES:
+        return 3
+    return 5 if _WRITE.match(operator) else _RANKS.get(operator, _LAST_RANK)
+
+
+def _describe_nodes(nodes: Sequence[PlanNode]) -> str:
+    main = min(nodes, key=lambda node: _rank(operator_of(node)))
+    tables = list(dict.fromkeys(found.name for node in nodes if (found := relation_of(node))))
+    source = (
+        tables[0] + (f" and {len(tables) - 1} more" if len(tables) > 1 else "") if tables else ""
+    )
+    operator = operator_of(main)
+    if operator == SCAN:
+        return f"Scan {source}" if source else without_expression_ids(main.name).partition("[")[0]
+    if _rank(operator) == _LAST_RANK:
+        operator = operator_of(nodes[-1])  # A chain of filters is better known by its source.
+    return " ".join(filter(None, (operator, _keys_phrase(main), source and f"from {source}")))
+
+
+def _keys_phrase(node: PlanNode) -> str:
+    operator = operator_of(node)
+    if is_join(operator) and operator.endswith(("HashJoin", "MergeJoin")):
+        word, keys = "on", list_after(node.text, "[")
+    elif operator in AGGREGATES:
+        word, keys = "by", list_after(node.text, "keys=[") or list_after(node.text, "key=[")
+    elif operator == "Window":
+        specification = list_after(node.text, "windowspecdefinition(") or []
+        word, keys = "over", [key for key in specification if "NULLS " not in key]
+    elif operator == "Sort":
+        word, keys = "by", list_after(node.text, "[")
+    else:
+        return ""
+    columns = list(dict.fromkeys(m[1] for key in keys or [] if (m := _COLUMN.search(key))))
+    if not columns:
+        return ""
+    listed = ", ".join(columns[:2]) + (", …" if len(columns) > 2 else "")
+    return f"{word} {shorten(listed, _KEY_CHARACTERS)}"
+
+
+def _describe_scopes(stage: Stage) -> str:
+    """For RDD code, and for a SQL stage that logged no metrics."""
+    steps = [
+        name for name in stage.scope_names if name and not _PLUMBING.search(operator_named(name))
+    ]
+    if steps and any(name[0].isupper() for name in steps):  # SQL operators, not RDD methods.
+        return min(steps, key=lambda name: _rank(operator_named(name)))
+    if steps:
+        return steps[0] if len(steps) == 1 else f"{steps[-1]} → {steps[0]}"
+    if any("Exchange" in name or "Shuffle" in name for name in stage.scope_names):
+        return "Shuffle"
+    return first_line(stage.name or "").partition(" at ")[0] or "Unnamed stage"

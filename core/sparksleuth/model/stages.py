@@ -1,0 +1,111 @@
+"""Stage attempts, their totals, and the RDDs that they cached."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+from msgspec import Struct
+
+from sparksleuth.model.application import elapsed_ms
+
+
+class StageStatus(StrEnum):
+    """The History Server's names."""
+
+    ACTIVE = "ACTIVE"
+    COMPLETE = "COMPLETE"
+    FAILED = "FAILED"
+    SKIPPED = "SKIPPED"
+    PENDING = "PENDING"
+
+
+class StageTotals(Struct, frozen=True, gc=False):
+    """Sums over every task attempt, failed, killed and speculative too, as Spark's UI has them.
+
+    A sum is `None` when no task reported the metric.
+    """
+
+    complete_tasks: int = 0
+    failed_tasks: int = 0
+    killed_tasks: int = 0
+    run_time_ms: int | None = None
+    cpu_time_ns: int | None = None
+    gc_time_ms: int | None = None
+    input_bytes: int | None = None
+    input_records: int | None = None
+    output_bytes: int | None = None
+    output_records: int | None = None
+    shuffle_read_bytes: int | None = None
+    shuffle_read_records: int | None = None
+    fetch_wait_ms: int | None = None
+    shuffle_write_bytes: int | None = None
+    shuffle_write_records: int | None = None
+    shuffle_write_time_ns: int | None = None
+    memory_spill_bytes: int | None = None
+    disk_spill_bytes: int | None = None
+
+    @property
+    def task_ends(self) -> int:
+        return self.complete_tasks + self.failed_tasks + self.killed_tasks
+
+
+class Stage(Struct, frozen=True, kw_only=True, gc=False):
+    """One attempt of a stage."""
+
+    id: int
+    attempt: int
+    status: StageStatus
+    name: str | None = None
+    """Spark's name for it, which is a call site such as `save at orders.py:88`."""
+    call_stack: str | None = None
+    declared_tasks: int | None = None
+    parent_ids: tuple[int, ...] = ()
+    submitted_ms: int | None = None
+    completed_ms: int | None = None
+    failure_reason: str | None = None
+    job_ids: tuple[int, ...] = ()
+    execution_id: int | None = None
+    rdd_ids: tuple[int, ...] = ()
+    rdd_names: tuple[str, ...] = ()
+    """Distinct. Spark names an RDD that reads files after their path."""
+    scope_names: tuple[str, ...] = ()
+    """Distinct operations that made its RDDs, the last one first."""
+    storage_peak_bytes: Mapping[str, int] | None = None
+    """By executor id. Logged only with spark.eventLog.logStageExecutorMetrics."""
+    completed_line: int | None = None
+    totals: StageTotals = StageTotals()
+    lacks_task_events: bool = False
+    """It completed, yet the log holds fewer task ends than that takes."""
+
+    @property
+    def duration_ms(self) -> int | None:
+        return elapsed_ms(self.submitted_ms, self.completed_ms)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status in (StageStatus.COMPLETE, StageStatus.FAILED)
+
+
+class StorageSource(StrEnum):
+    BLOCK_UPDATES = "blockUpdates"
+    RDD_INFO = "rddInfo"
+
+
+class CachedRdd(Struct, frozen=True, kw_only=True):
+    """A persisted RDD at its fullest, so unpersisting it erases nothing."""
+
+    id: int
+    name: str | None
+    uses_memory: bool
+    uses_disk: bool
+    partitions: int | None
+    source: StorageSource | None
+    """`None`, like the figures below, when the log does not show what was stored."""
+    cached_partitions: int | None
+    memory_bytes: int | None
+    disk_bytes: int | None
+
+    @property
+    def level(self) -> str:
+        if self.uses_memory and self.uses_disk:
+            return "memory and disk"
+        return "memory only" if self.uses_memory else "disk only"

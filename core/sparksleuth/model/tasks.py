@@ -1,0 +1,157 @@
+"""Task attempts as columns. A log holds millions, so none is ever an object."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Codes = NDArray[np.int32]
+Flags = NDArray[np.bool_]
+Rows = NDArray[np.intp]
+
+_Array = TypeVar("_Array", bound=NDArray[np.generic])
+
+NO_INDEX = -1
+NO_FAILURE = -1
+
+
+class TaskOutcome(IntEnum):
+    SUCCEEDED = 0
+    FAILED = 1
+    KILLED = 2
+    RESUBMITTED = 3
+    """A notice that a finished task's output was lost. It counts as a failure but never ran."""
+
+
+class TaskFailure(Struct, frozen=True, kw_only=True, gc=False):
+    """Why tasks did not succeed. Tasks that ended the same way share one."""
+
+    reason: str
+    class_name: str | None = None
+    message: str | None = None
+    loss_reason: str | None = None
+    exit_caused_by_app: bool | None = None
+    detail: str | None = None
+    """The first such task's message or loss reason, not cut to one line."""
+    stack_excerpt: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """One metric of every task. `values` holds 0 where `known` is false, so that sums are safe."""
+
+    values: Ints
+    known: Flags
+
+    def at(self, row: int) -> int | None:
+        return int(self.values[row]) if self.known[row] else None
+
+    def total(self, rows: Rows | slice = slice(None)) -> int | None:
+        return int(self.values[rows].sum()) if self.known[rows].any() else None
+
+    def peak(self, rows: Rows | slice = slice(None)) -> int | None:
+        return int(self.values[rows].max()) if self.known[rows].any() else None
+
+    def totals_by(self, groups: Codes, group_count: int) -> list[int | None]:
+        sums = sum_by(groups, self.values, group_count).tolist()
+        reported = np.zeros(group_count, np.bool_)
+        reported[groups[self.known]] = True
+        return [
+            total if seen else None for total, seen in zip(sums, reported.tolist(), strict=True)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A text column: each task holds an index into `names`."""
+
+    codes: Codes
+    names: tuple[str | None, ...]
+
+    def at(self, row: int) -> str | None:
+        return self.names[int(self.codes[row])]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tasks:
+    """A row for each task end, in log order. All arrays are read-only."""
+
+    task_id: Ints
+    stage_row: Codes
+    """Index into `Run.stages`."""
+    index: Codes
+    """Its place among the stage attempt's tasks, shared with its retries; or `NO_INDEX`."""
+    attempt: Codes
+    line: Ints
+    """Where its event stands, counted from 1 through all parts of the log."""
+    launch_ms: Ints
+    finish_ms: Ints
+    executor: Labels
+    host: Labels
+    locality: Labels
+    speculative: Flags
+    outcome: NDArray[np.int8]
+    failure: Codes
+    """Index into `failures`, or `NO_FAILURE`."""
+    failures: tuple[TaskFailure, ...]
+
+    deserialize_time_ms: Measure
+    run_time_ms: Measure
+    cpu_time_ns: Measure
+    gc_time_ms: Measure
+    result_serialize_time_ms: Measure
+    result_bytes: Measure
+    peak_execution_memory_bytes: Measure
+    memory_spill_bytes: Measure
+    disk_spill_bytes: Measure
+    input_bytes: Measure
+    input_records: Measure
+    output_bytes: Measure
+    output_records: Measure
+    shuffle_read_bytes: Measure
+    shuffle_remote_read_bytes: Measure
+    shuffle_read_records: Measure
+    fetch_wait_ms: Measure
+    shuffle_write_bytes: Measure
+    shuffle_write_records: Measure
+    shuffle_write_time_ns: Measure
+
+    def __len__(self) -> int:
+        return len(self.task_id)
+
+    @cached_property
+    def duration_ms(self) -> Measure:
+        """Known for the rows that are real attempts with both their times."""
+        known = (self.outcome != TaskOutcome.RESUBMITTED) & (self.finish_ms >= self.launch_ms)
+        return Measure(read_only(np.where(known, self.finish_ms - self.launch_ms, 0)), known)
+
+    def rows_of_stage(self, stage_row: int) -> Rows:
+        order, sorted_stage_rows = self._by_stage
+        start, stop = sorted_stage_rows.searchsorted(np.array([stage_row, stage_row + 1], np.int32))
+        return order[start:stop]
+
+    def failure_at(self, row: int) -> TaskFailure | None:
+        code = int(self.failure[row])
+        return None if code == NO_FAILURE else self.failures[code]
+
+    @cached_property
+    def _by_stage(self) -> tuple[Rows, Codes]:
+        order = np.argsort(self.stage_row, kind="stable")
+        return read_only(order), self.stage_row[order]
+
+
+def sum_by(groups: Codes, values: Ints, group_count: int) -> Ints:
+    """Exact: `np.bincount` adds in floating point, which a stage's nanoseconds outgrow."""
+    sums = np.zeros(group_count, np.int64)
+    np.add.at(sums, groups, values)
+    return sums
+
+
+def read_only(array: _Array) -> _Array:
+    array.flags.writeable = False
+    return array

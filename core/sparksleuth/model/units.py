@@ -1,0 +1,89 @@
+"""Rounding, and the one way that each kind of figure is written for a person."""
+
+import math
+from datetime import UTC, datetime
+
+KIB = 1 << 10
+MIB = 1 << 20
+GIB = 1 << 30
+MS_PER_HOUR = 3_600_000
+NS_PER_MS = 1_000_000
+UNKNOWN = "—"
+
+
+def round_whole(value: float) -> int:
+    """Halves go up. Python's `round` sends them to the even neighbour."""
+    return math.floor(value + 0.5)
+
+
+def round_to(value: float, decimals: int) -> float:
+    scale = 10.0**decimals
+    return round_whole(value * scale) / scale
+
+
+def format_duration(ms: float | None) -> str:
+    """`850ms`, `12.3s`, `4m 5s`, `2h 3m`."""
+    if ms is None:
+        return UNKNOWN
+    if round_whole(ms) < 1000:
+        return f"{round_whole(ms)}ms"
+    if round_to(ms / 1000, 1) < 60:
+        return f"{round_to(ms / 1000, 1):.1f}s"
+    minutes, seconds = divmod(round_whole(ms / 1000), 60)
+    if minutes < 60:
+        return f"{minutes}m {seconds}s"
+    hours, minutes = divmod(round_whole(ms / 60_000), 60)
+    return f"{hours:,}h {minutes}m"
+
+
+def format_bytes(size: float | None) -> str:
+    """Binary units, as in Spark's own UI: `512 B`, `3.4 GiB`, `640 MiB`."""
+    if size is None:
+        return UNKNOWN
+    if round_whole(size) < KIB:
+        return f"{round_whole(size)} B"
+    for unit in ("KiB", "MiB", "GiB", "TiB", "PiB"):
+        size /= KIB
+        if round_to(size, 1) < 100:
+            return f"{round_to(size, 1):.1f} {unit}"
+        if round_whole(size) < KIB:
+            break
+    return f"{round_whole(size)} {unit}"
+
+
+def format_count(count: float | None) -> str:
+    return UNKNOWN if count is None else f"{round_whole(count):,}"
+
+
+def format_number(value: float | None) -> str:
+    """A figure as it is, without an exponent or a needless `.0`."""
+    return UNKNOWN if value is None else f"{value:,.6f}".rstrip("0").rstrip(".")
+
+
+def format_percent(pct: float | None, decimals: int = 0) -> str:
+    return UNKNOWN if pct is None else f"{format_number(round_to(pct, decimals))}%"
+
+
+def format_ratio(ratio: float | None) -> str:
+    if ratio is None:
+        return UNKNOWN
+    return f"{format_number(round_to(ratio, 1 if ratio < 10 else 0))}×"
+
+
+def format_timestamp(epoch_ms: int | None) -> str:
+    if epoch_ms is None:
+        return UNKNOWN
+    return f"{datetime.fromtimestamp(epoch_ms // 1000, UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """`1 task`, `1,200 tasks`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def first_line(text: str) -> str:
+    return text.lstrip().partition("\n")[0].strip()
