@@ -1,0 +1,81 @@
+"""The one result from which the window, the reports and the commands all read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from sparksleuth.analysis.checks import Check
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.ledger import LedgerEntry, ledger_of
+from sparksleuth.analysis.outcome import Outcome, outcome_of
+from sparksleuth.analysis.pipeline import run_detectors
+from sparksleuth.analysis.rollup import FixGroup, roll_up
+from sparksleuth.analysis.verdict import Verdict, verdict_of
+from sparksleuth.detectors.catalogue import CATALOGUE
+from sparksleuth.detectors.contract import Context
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.scorecard import Scorecard
+from sparksleuth.model.run import Run
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    context: Context
+    findings: tuple[Finding, ...]
+    """Worst band first."""
+    clean_checks: tuple[Check, ...]
+    not_run_checks: tuple[Check, ...]
+    outcome: Outcome
+    verdict: Verdict
+
+    def __repr__(self) -> str:
+        return f"<Analysis of {self.run.app.id}: {len(self.findings)} findings>"
+
+    @property
+    def facts(self) -> RunFacts:
+        return self.context.facts
+
+    @property
+    def run(self) -> Run:
+        return self.facts.run
+
+    @property
+    def scorecard(self) -> Scorecard:
+        return self.facts.scorecard
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.findings or self.outcome.failed_jobs or self.not_run_checks)
+
+    @cached_property
+    def fix_groups(self) -> tuple[FixGroup, ...]:
+        return roll_up(self.run, self.findings)
+
+    @cached_property
+    def ledger(self) -> tuple[LedgerEntry, ...]:
+        return ledger_of(self.run)
+
+    @cached_property
+    def findings_by_stage_id(self) -> Mapping[int, list[Finding]]:
+        """Each stage's findings, in the verdict's order."""
+        by_stage: dict[int, list[Finding]] = {}
+        for finding in sorted(self.findings, key=lambda finding: finding.priority):
+            for stage_id in finding.stage_ids:
+                by_stage.setdefault(stage_id, []).append(finding)
+        return by_stage
+
+
+def analyze(run: Run) -> Analysis:
+    """Run every detector on a run, then price and rank what they find."""
+    context = Context(RunFacts(run), {})
+    findings, checks = run_detectors(CATALOGUE, context)
+    not_run = tuple(check for check in checks if check.not_run_reason)
+    outcome = outcome_of(run)
+    return Analysis(
+        context=context,
+        findings=findings,
+        clean_checks=tuple(check for check in checks if not check.not_run_reason),
+        not_run_checks=not_run,
+        outcome=outcome,
+        verdict=verdict_of(context.facts, findings, not_run, outcome),
+    )

@@ -1,0 +1,28 @@
+"""The finding types that found nothing, and whether that proves anything."""
+
+from dataclasses import dataclass
+
+from sparksleuth.detectors.contract import AnyDetector, FindingType, Scope
+from sparksleuth.detectors.incomplete_run import INCOMPLETE_RUN
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.model.reading import MissingEvents
+
+
+@dataclass(frozen=True)
+class Check:
+    kind: FindingType
+    scope: Scope
+    threshold_summary: str
+    not_run_reason: str | None
+    """`None` for a check that passed."""
+
+
+def why_not_run(detector: AnyDetector, facts: RunFacts) -> str | None:
+    if detector.scope is Scope.STAGE and not facts.judged_stages:
+        return "No stage finished in this log."
+    missing = facts.run.reading.missing_events
+    if missing and detector.scope is not Scope.CONFIG and INCOMPLETE_RUN not in detector.emits:
+        if missing is MissingEvents.COMPACTED:
+            return "Compaction removed finished jobs from this log."
+        return "Task events are missing from this log."
+    return detector.blind_spot(facts)

@@ -1,0 +1,143 @@
+"""A finding: an observation with its price, band and identity."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+import msgspec
+
+from sparksleuth.detectors.advice.remedy import Advice
+from sparksleuth.detectors.catalogue import CARD_ORDER
+from sparksleuth.detectors.contract import AnyDetector, Doubt, Evidence, FindingType, Observation
+from sparksleuth.detectors.incomplete_run import INCOMPLETE_RUN
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import Estimate
+from sparksleuth.impact.savings import Saving, saving_of
+from sparksleuth.impact.stage_statistics import StageStats
+
+# The recipe is part of the report's contract: other tools compute the same ids.
+_ID_SLOTS = (
+    *("host", "executorId", "rule", "variant", "dimension", "direction", "nodeName", "rootName"),
+    *("subtreeSize", "groupIndex", "largerSideBytes", "rddId", "relation", "format", "operator"),
+    "executionIds",
+)
+_FNV_BASIS, _FNV_PRIME = 0x811C9DC5, 0x01000193
+_CARD_RANKS = {kind: rank for rank, kind in enumerate(CARD_ORDER)}
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    id: str
+    """Changes with the value. To follow a finding through time, hold its type and place."""
+    band: Band
+    estimate: Estimate
+    observation: Observation
+    detector: AnyDetector
+
+    def __repr__(self) -> str:
+        return f"<Finding {self.id}: {self.type}, {self.band}, stage {self.stage_id}>"
+
+    @property
+    def kind(self) -> FindingType:
+        return self.observation.kind
+
+    @property
+    def type(self) -> str:
+        return self.kind.type
+
+    @property
+    def tag(self) -> str:
+        return self.kind.tag
+
+    @property
+    def stats(self) -> StageStats | None:
+        return self.observation.stats
+
+    @property
+    def stage_id(self) -> int | None:
+        return self.stats.id if self.stats else None
+
+    @property
+    def stage_ids(self) -> tuple[int, ...]:
+        """Its own stage, or the stages of its plan nodes."""
+        return (self.stats.id,) if self.stats else self.observation.stage_ids
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.observation.evidence
+
+    @property
+    def doubt(self) -> Doubt | None:
+        return self.observation.doubt
+
+    @cached_property
+    def advice(self) -> Advice:
+        return self.observation.word()
+
+    @property
+    def saving(self) -> Saving | None:
+        return saving_of(self.estimate)
+
+    @property
+    def is_actionable(self) -> bool:
+        return not self.observation.is_caveat and self.kind is not INCOMPLETE_RUN
+
+    @property
+    def priority(self) -> tuple[float, int, int]:
+        """Sorts the largest saving first, then by band and card order."""
+        high_ms = self.estimate.high_ms
+        return (1.0 if high_ms is None else -high_ms, self.band.rank, _CARD_RANKS[self.kind])
+
+
+def published_evidence(observation: Observation) -> dict[str, object]:
+    evidence: dict[str, object] = msgspec.to_builtins(observation.evidence)
+    if observation.execution:
+        evidence |= {"executionId": observation.execution.id, "stageIds": observation.stage_ids}
+    if observation.is_caveat:
+        evidence["dataUnavailable"] = True
+    return dict(sorted(evidence.items()))
+
+
+def identity_of(observation: Observation) -> str:
+    """The text whose hash is the finding's id."""
+    kind, execution = observation.kind, observation.execution
+    evidence: Mapping[str, object] = {}
+    if kind.discriminators or not (observation.stats or execution):
+        evidence = msgspec.to_builtins(observation.evidence)
+    place = observation.stats or execution
+    fields = [
+        kind.type,
+        place.id if place else evidence.get("property"),
+        observation.metric,
+        observation.value_text if observation.value is None else observation.value,
+        *(evidence.get(slot) if slot in kind.discriminators else None for slot in _ID_SLOTS),
+    ]
+    if execution and "planNodeIds" in kind.discriminators:
+        fields.append([execution.node_id(node) for node in observation.nodes])
+    return "|".join(map(_id_field, fields))
+
+
+def hash_identity(identity: str) -> str:
+    """32-bit FNV-1a over UTF-16 code units."""
+    digest = _FNV_BASIS
+    encoded = identity.encode("utf-16-le")
+    for low, high in zip(encoded[::2], encoded[1::2], strict=True):
+        digest = (digest ^ (high << 8 | low)) * _FNV_PRIME & 0xFFFFFFFF
+    return f"{digest:08x}"
+
+
+def _id_field(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, list | tuple):
+        return ",".join(map(_id_field, value))
+    return number_text(value) if isinstance(value, float) else str(value)
+
+
+def number_text(value: float) -> str:
+    """As ECMAScript prints it: `3` and not `3.0`, and an exponent only for the extremes."""
+    if value == 0:
+        return "0"
+    digits = Decimal(repr(value)).normalize()
+    return f"{digits:f}" if 1e-6 <= abs(value) < 1e21 else f"{digits:e}"

@@ -1,0 +1,140 @@
+"""From detectors to findings: detect, suppress, reconcile, price and band."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from sparksleuth.analysis.checks import Check, why_not_run
+from sparksleuth.analysis.findings import Finding, hash_identity, identity_of
+from sparksleuth.detectors.contract import (
+    AnyDetector,
+    BandPolicy,
+    Context,
+    MemoryAdvice,
+    Observation,
+)
+from sparksleuth.impact.bands import CRITICAL_RUN_SHARE, WARNING_RUN_SHARE, Band, band_of_saving
+from sparksleuth.impact.claims import Estimate
+from sparksleuth.impact.facts import RunFacts
+
+# A stage with less of the run's task time than this is never critical, unless it failed.
+_MINOR_STAGE_SHARE = 0.02
+
+
+@dataclass
+class _Result:
+    detector: AnyDetector
+    observations: list[Observation]
+    error: str | None = None
+
+
+def run_detectors(
+    detectors: Sequence[AnyDetector], context: Context
+) -> tuple[tuple[Finding, ...], tuple[Check, ...]]:
+    results = [_detect(detector, context) for detector in detectors]
+    _suppress(results)
+    _reconcile_memory_advice(results)
+    findings = sorted(_findings(results, context), key=lambda finding: finding.band.rank)
+    return tuple(findings), tuple(_checks(results, findings, context))
+
+
+def _detect(detector: AnyDetector, context: Context) -> _Result:
+    try:
+        limits = context.thresholds(detector.thresholds_type)
+        return _Result(detector, list(detector.detect(context, limits)))
+    except Exception as error:  # One rule's fault must not cost the user all the others.
+        return _Result(detector, [], f"The check failed with {type(error).__name__}.")
+
+
+def _stage_ids(observations: Iterable[Observation]) -> set[int]:
+    return {observation.stats.id for observation in observations if observation.stats}
+
+
+def _suppress(results: Sequence[_Result]) -> None:
+    flagged = {result.detector.type: _stage_ids(result.observations) for result in results}
+    for result in results:
+        if result.detector.suppressed_by is not None:
+            taken = flagged[result.detector.suppressed_by]
+            result.observations = [
+                seen for seen in result.observations if not (seen.stats and seen.stats.id in taken)
+            ]
+
+
+def _reconcile_memory_advice(results: Sequence[_Result]) -> None:
+    """The heap is one setting for all stages, so none may ask for less while one needs more."""
+    if any(
+        seen.memory_advice is MemoryAdvice.GROW
+        for result in results
+        for seen in result.observations
+    ):
+        for result in results:
+            result.observations = [
+                seen
+                for seen in result.observations
+                if seen.memory_advice is not MemoryAdvice.SHRINK
+            ]
+
+
+def _findings(results: Sequence[_Result], context: Context) -> Iterator[Finding]:
+    taken: dict[str, list[Observation]] = {}
+    for result in results:
+        for observation in result.observations:
+            digest = hash_identity(identity_of(observation))
+            namesakes = taken.setdefault(digest, [])
+            if any(_is_duplicate(observation, earlier) for earlier in namesakes):
+                continue
+            namesakes.append(observation)
+            estimate = context.facts.pricer.estimate(observation.claim)
+            yield Finding(
+                id=digest if len(namesakes) == 1 else f"{digest}-{len(namesakes)}",
+                band=_band(observation, estimate, result.detector, context),
+                estimate=estimate,
+                observation=observation,
+                detector=result.detector,
+            )
+
+
+def _is_duplicate(one: Observation, other: Observation) -> bool:
+    return identity_of(one) == identity_of(other) and (
+        (one.evidence, one.stage_ids) == (other.evidence, other.stage_ids)
+    )
+
+
+def _band(
+    observation: Observation, estimate: Estimate, detector: AnyDetector, context: Context
+) -> Band:
+    policy = observation.band_policy or detector.band_policy
+    band, run_ms = observation.band, context.facts.run.duration_ms
+    if policy is BandPolicy.DERIVED and estimate.high_ms is not None and run_ms:
+        limits = context.thresholds(detector.thresholds_type)
+        band = band_of_saving(
+            estimate.high_ms / run_ms,
+            getattr(limits, "floor_pct_warn", WARNING_RUN_SHARE),
+            getattr(limits, "floor_pct_crit", CRITICAL_RUN_SHARE),
+        )
+    if band is Band.CRITICAL and policy is not BandPolicy.FAILURE:
+        return Band.WARNING if _is_on_minor_stage(observation, context.facts) else band
+    return band
+
+
+def _is_on_minor_stage(observation: Observation, facts: RunFacts) -> bool:
+    stats = observation.stats
+    if stats is None and len(observation.stage_ids) == 1:
+        stats = facts.judged_by_id.get(observation.stage_ids[0])
+    return stats is not None and 0 < stats.task_time_ms < _MINOR_STAGE_SHARE * facts.task_time_ms
+
+
+def _checks(
+    results: Sequence[_Result], findings: Sequence[Finding], context: Context
+) -> Iterator[Check]:
+    found = {finding.kind for finding in findings if not finding.observation.is_caveat}
+    caveats = {finding.kind: finding for finding in findings if finding.observation.is_caveat}
+    for result in results:
+        detector = result.detector
+        for kind in detector.emits:
+            if kind in found:
+                continue
+            reason = result.error or why_not_run(detector, context.facts)
+            if kind in caveats:
+                reason = caveats[kind].advice.recommendation
+            summary = detector.summarize(kind, context.thresholds(detector.thresholds_type))
+            yield Check(kind, detector.scope, summary, reason)

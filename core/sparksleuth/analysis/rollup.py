@@ -1,0 +1,92 @@
+"""Ranks kinds of fix: findings of one type, with what they would save together."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.detectors.contract import FindingType
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import RawWaste, WasteUnit
+from sparksleuth.impact.intervals import stage_windows, union_length
+from sparksleuth.impact.savings import OF_RUN_TIME, Saving, waste_of
+from sparksleuth.model.run import Run
+from sparksleuth.model.units import format_duration, round_whole
+
+
+class GroupKind(StrEnum):
+    TIME = "time"
+    RESOURCE = "resource"
+    COUNT = "count"
+
+
+@dataclass(frozen=True)
+class FixGroup:
+    kind: GroupKind
+    members: tuple[Finding, ...]
+    """Best first."""
+    recoverable_ms: float | None = None
+    stage_count: int | None = None
+    waste: RawWaste | None = None
+
+    @property
+    def finding_type(self) -> FindingType:
+        return self.members[0].kind
+
+    @property
+    def band(self) -> Band:
+        return min((member.band for member in self.members), key=lambda band: band.rank)
+
+    @property
+    def band_counts(self) -> Counter[Band]:
+        return Counter(member.band for member in self.members)
+
+    @property
+    def action(self) -> str:
+        """Its members' action where they agree, else the type's."""
+        first = self.members[0].advice.action
+        is_shared = all(member.advice.action == first for member in self.members)
+        return first if is_shared else self.finding_type.action_label
+
+    @property
+    def saving(self) -> Saving | None:
+        if self.recoverable_ms is not None and round_whole(self.recoverable_ms):
+            return Saving(format_duration(self.recoverable_ms), OF_RUN_TIME)
+        return waste_of(self.waste) if self.waste else None
+
+
+def roll_up(run: Run, findings: Iterable[Finding]) -> tuple[FixGroup, ...]:
+    """Savings of run time come first. Other units are never compared, so those go by band."""
+    members: dict[tuple[FindingType, GroupKind, WasteUnit | None], list[Finding]] = {}
+    for finding in findings:
+        if not finding.is_actionable:
+            continue
+        raw = finding.estimate.claim.raw
+        if finding.estimate.wall_clock:
+            members.setdefault((finding.kind, GroupKind.TIME, None), []).append(finding)
+        elif raw:
+            members.setdefault((finding.kind, GroupKind.RESOURCE, raw.unit), []).append(finding)
+        else:
+            members.setdefault((finding.kind, GroupKind.COUNT, None), []).append(finding)
+    groups = [_group(run, kind, found) for (_, kind, _), found in members.items()]
+    kinds = list(GroupKind)
+    groups.sort(key=lambda g: (kinds.index(g.kind), -(g.recoverable_ms or 0), g.band.rank))
+    return tuple(groups)
+
+
+def _group(run: Run, kind: GroupKind, found: list[Finding]) -> FixGroup:
+    members = tuple(sorted(found, key=lambda finding: finding.priority))
+    if kind is GroupKind.COUNT:
+        return FixGroup(kind, members)
+    if kind is GroupKind.RESOURCE:
+        wastes = [raw for member in members if (raw := member.estimate.claim.raw)]
+        return FixGroup(kind, members, waste=wastes[0]._replace(value=sum(w.value for w in wastes)))
+    stage_ids = {stage_id for member in members for stage_id in member.stage_ids}
+    recoverable_ms = sum(member.estimate.high_ms or 0 for member in members)
+    if stage_ids:
+        # Stages that ran side by side cannot each give the same seconds back.
+        rows = (row for stage_id in stage_ids for row in run.stage_rows_by_id.get(stage_id, ()))
+        union_ms = union_length(*stage_windows(run.stages[row] for row in rows))
+        recoverable_ms = min(recoverable_ms, union_ms)
+    return FixGroup(kind, members, recoverable_ms, len(stage_ids))

@@ -1,0 +1,1 @@
+"""Remedies that several detectors share."""

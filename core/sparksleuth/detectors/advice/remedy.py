@@ -1,0 +1,94 @@
+"""What to change, as sentences and as entries that a program can apply."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sparksleuth.model.config import Config
+from sparksleuth.model.units import GIB, KIB, MIB
+
+
+class Direction(StrEnum):
+    INCREASE = "increase"
+    DECREASE = "decrease"
+    SET = "set"
+
+
+@dataclass(frozen=True)
+class ConfChange:
+    key: str
+    direction: Direction
+    suggested: str | int | bool | None = None
+
+    @property
+    def assignment(self) -> str | None:
+        """`key=value` as `--conf` takes it, where there is a value."""
+        if self.suggested is None:
+            return None
+        value = str(self.suggested)
+        return f"{self.key}={value.lower() if isinstance(self.suggested, bool) else value}"
+
+
+@dataclass(frozen=True)
+class CodeChange:
+    hint: str
+
+
+@dataclass(frozen=True)
+class Remedy:
+    text: str = ""
+    changes: tuple[ConfChange | CodeChange, ...] = ()
+
+    def __add__(self, other: "Remedy") -> "Remedy":
+        return Remedy(f"{self.text} {other.text}".strip(), self.changes + other.changes)
+
+
+@dataclass(frozen=True)
+class Advice:
+    action: str
+    """A short imperative."""
+    measured: str
+    """What the log shows, in a sentence or two."""
+    remedy: Remedy
+    cause: str | None = None
+    """A clause for the verdict's title, such as `a few keys hold up the join`."""
+
+    @property
+    def recommendation(self) -> str:
+        return f"{self.measured} {self.remedy.text}".strip()
+
+
+def change_code(sentence: str) -> Remedy:
+    return Remedy(sentence, (CodeChange(sentence),))
+
+
+def switch_on(config: Config, key: str, purpose: str) -> Remedy:
+    """Nothing, where it is on already. `purpose` reads on from the setting."""
+    if config.is_on(key):
+        return Remedy()
+    return Remedy(f"Set {key}=true {purpose}.", (ConfChange(key, Direction.SET, True),))
+
+
+def increase(config: Config, key: str, purpose: str = "", to: str | int | None = None) -> Remedy:
+    return _move("Raise", ConfChange(key, Direction.INCREASE, to), config, purpose)
+
+
+def decrease(config: Config, key: str, purpose: str = "", to: str | int | None = None) -> Remedy:
+    return _move("Lower", ConfChange(key, Direction.DECREASE, to), config, purpose)
+
+
+def _move(verb: str, change: ConfChange, config: Config, purpose: str) -> Remedy:
+    current = config.text(change.key)
+    if change.suggested is None:
+        span = f" (now {current})" if current else ""
+    else:
+        span = f"{f' from {current}' if current else ''} to {change.suggested}"
+    return Remedy(f"{verb} {change.key}{span}{f' {purpose}' if purpose else ''}.", (change,))
+
+
+def size_setting(size_bytes: float) -> str:
+    """As Spark takes it: `64m`, `2g`."""
+    if size_bytes >= GIB and size_bytes % GIB == 0:
+        return f"{int(size_bytes // GIB)}g"
+    return (
+        f"{int(size_bytes // MIB)}m" if size_bytes >= MIB else f"{max(1, int(size_bytes // KIB))}k"
+    )

@@ -1,0 +1,156 @@
+"""What a detector declares, and what it reports."""
+
+import builtins
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from msgspec import Struct
+
+from sparksleuth.detectors.advice.remedy import Advice
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import NO_CLAIM, Claim
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.plans import Execution, PlanNode
+
+_UNIT_SPELLINGS = {"gib": "GiB", "mb": "MB"}
+
+
+def _camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(_UNIT_SPELLINGS.get(word, word.capitalize()) for word in rest)
+
+
+class Thresholds(Struct, frozen=True, rename=_camel_case):
+    """A detector's defaults live in its subclass and nowhere else."""
+
+
+class Evidence(Struct, frozen=True, rename=_camel_case, omit_defaults=True):
+    """Exactly what a finding publishes. A field that stays at its default is left out."""
+
+
+Limits = TypeVar("Limits", bound=Thresholds)
+
+
+class Scope(StrEnum):
+    STAGE = "stage"
+    SQL = "sql"
+    APP = "app"
+    CONFIG = "config"
+
+
+class FixEffort(StrEnum):
+    CONFIG = "config"
+    CODE = "code"
+    REARCHITECT = "rearchitect"
+
+
+class BandPolicy(StrEnum):
+    DERIVED = "derived"
+    """By the run time at stake. The detector's band serves only where there is no such figure."""
+    OWN = "own"
+    FAILURE = "failure"
+    """As `OWN`, and not softened on a stage that is a small part of the run."""
+
+
+class Confidence(StrEnum):
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+
+class Doubt(NamedTuple):
+    confidence: Confidence
+    what_to_verify: str
+
+    @classmethod
+    def graded(cls, what_to_verify: str, *, low: bool, high: bool) -> "Doubt":
+        confidence = Confidence.LOW if low else Confidence.HIGH if high else Confidence.MEDIUM
+        return cls(confidence, what_to_verify)
+
+
+class MemoryAdvice(StrEnum):
+    """Lets the analysis keep findings from asking for more and for less heap at once."""
+
+    GROW = "grow"
+    SHRINK = "shrink"
+
+
+@dataclass(frozen=True, eq=False)
+class FindingType:
+    type: str
+    name: str
+    tag: str
+    action_label: str
+    generic_advice: str
+    evidence_type: builtins.type[Evidence] = Evidence
+    discriminators: tuple[str, ...] = ()
+    """Evidence keys that tell two findings in one place apart, and so enter the id."""
+    doc_anchor: str | None = None
+    is_reference: bool = False
+    """Describes the run more than it asks for a change, and is listed last."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    """A finding before it is priced and banded."""
+
+    kind: FindingType
+    metric: str
+    value: float | None = None
+    value_text: str | None = None
+    band: Band
+    word: Callable[[], Advice]
+    """Called only when the finding is shown or written."""
+    stats: StageStats | None = None
+    execution: Execution | None = None
+    nodes: tuple[PlanNode, ...] = ()
+    stage_ids: tuple[int, ...] = ()
+    """Of a finding in a plan."""
+    evidence: Evidence = Evidence()  # noqa: RUF009 (immutable)
+    claim: Claim = NO_CLAIM
+    doubt: Doubt | None = None
+    memory_advice: MemoryAdvice | None = None
+    is_caveat: bool = False
+    """Reports missing evidence, and is never ranked as a fix."""
+    band_policy: BandPolicy | None = None
+    """Overrides the detector's."""
+
+
+@dataclass(frozen=True)
+class Context:
+    facts: RunFacts
+    tuned: Mapping[type[Thresholds], Thresholds]
+
+    def thresholds(self, kind: type[Limits]) -> Limits:
+        tuned = self.tuned.get(kind)
+        return tuned if isinstance(tuned, kind) else kind()
+
+
+def _sees_everything(_facts: RunFacts) -> None:
+    return None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Detector(Generic[Limits]):
+    type: str
+    emits: tuple[FindingType, ...]
+    scope: Scope
+    order: int
+    """For display only."""
+    fix_effort: FixEffort
+    band_policy: BandPolicy
+    version: int = 1
+    thresholds_type: builtins.type[Limits]
+    detect: Callable[[Context, Limits], Iterable[Observation]]
+    summarize: Callable[[FindingType, Limits], str]
+    """What would have made it fire."""
+    blind_spot: Callable[[RunFacts], str | None] = _sees_everything
+    """Why finding nothing in this log would prove nothing."""
+    suppressed_by: str | None = None
+    """Loses its findings on each stage where this other detector has one."""
+
+
+AnyDetector = Detector[Any]

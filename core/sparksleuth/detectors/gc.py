@@ -1,0 +1,158 @@
+"""Tasks spend much of their time collecting garbage, or so little that the heap may be too big."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Literal
+
+from sparksleuth.detectors.advice.memory import ease_garbage_collection, heap_key
+from sparksleuth.detectors.advice.remedy import Advice, decrease
+from sparksleuth.detectors.blind_spots import needs_task_metric
+from sparksleuth.detectors.contract import (
+    BandPolicy,
+    Context,
+    Detector,
+    Doubt,
+    Evidence,
+    FindingType,
+    FixEffort,
+    MemoryAdvice,
+    Observation,
+    Scope,
+    Thresholds,
+)
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.units import format_duration, format_percent, round_to
+
+
+class GcThresholds(Thresholds, frozen=True):
+    warn_pct100: float = 10
+    low_info_pct100: float = 5
+    min_run_time_ms: float = 10_000
+    low_info_floor_pct: float = 0.005
+
+
+class GcEvidence(Evidence, frozen=True):
+    direction: Literal["low"] | None = None
+
+
+GC = FindingType(
+    type="gc",
+    name="GC Pressure",
+    tag="GC",
+    action_label="Match the heap to the work",
+    generic_advice=(
+        "High GC time calls for fewer objects or a larger heap. Very low GC time can mean that "
+        "the heap is larger than the job needs."
+    ),
+    evidence_type=GcEvidence,
+    discriminators=("direction",),
+    doc_anchor="#bottleneck-gc",
+)
+
+
+def _detect(context: Context, limits: GcThresholds) -> Iterator[Observation]:
+    facts = context.facts
+    # Heap peaks tell far better than GC time whether memory is oversized, and in local mode a
+    # smaller heap saves nothing.
+    has_better_evidence = bool(facts.heap_peaks_bytes) and facts.run.spark_properties is not None
+    hints_at_size = not has_better_evidence and not facts.run.config.is_local_master
+    for stats in facts.judged_stages:
+        if stats.run_time_ms < limits.min_run_time_ms or stats.stage.totals.gc_time_ms is None:
+            continue
+        if stats.gc_pct > limits.warn_pct100:
+            yield _high(facts, stats, limits)
+        elif (
+            stats.gc_pct < limits.low_info_pct100
+            and hints_at_size
+            and not facts.is_short(stats, limits.low_info_floor_pct)
+            and not (stats.stage.totals.failed_tasks or stats.stage.failure_reason)
+        ):
+            yield _low(facts, stats, limits)
+
+
+def _high(facts: RunFacts, stats: StageStats, limits: GcThresholds) -> Observation:
+    return Observation(
+        kind=GC,
+        stats=stats,
+        metric="gcPct",
+        value=round_to(stats.gc_pct, 1),
+        band=Band.WARNING,
+        evidence=GcEvidence(),
+        claim=Claim.of_stage(
+            StageSaving(stats, stats.duration_ms * stats.gc_time_ms / stats.run_time_ms),
+            EstimateMethod.MODELED,
+            raw=RawWaste(stats.gc_time_ms, WasteUnit.CORE_MS),
+            core_time_ms=stats.gc_time_ms,
+        ),
+        doubt=Doubt.graded(
+            "A pause counts against every task on the executor: check which stage allocated.",
+            low=stats.gc_pct <= 1.5 * limits.warn_pct100,
+            high=stats.gc_pct >= 3 * limits.warn_pct100,
+        ),
+        memory_advice=MemoryAdvice.GROW,
+        word=partial(_word_high, facts, stats),
+    )
+
+
+def _low(facts: RunFacts, stats: StageStats, limits: GcThresholds) -> Observation:
+    return Observation(
+        kind=GC,
+        stats=stats,
+        metric="gcPct",
+        value=round_to(stats.gc_pct, 1),
+        band=Band.INFO,
+        evidence=GcEvidence(direction="low"),
+        doubt=Doubt.graded(
+            "Low GC time does not prove a spare heap: check its peak use before shrinking it.",
+            low=stats.gc_pct >= 0.66 * limits.low_info_pct100,
+            high=stats.gc_pct <= 0.2 * limits.low_info_pct100,
+        ),
+        memory_advice=MemoryAdvice.SHRINK,
+        word=partial(_word_low, facts, stats),
+    )
+
+
+def _word_high(facts: RunFacts, stats: StageStats) -> Advice:
+    return Advice(
+        "Cut garbage collection",
+        f"Garbage collection took {format_percent(stats.gc_pct, 1)} of the tasks' time "
+        f"({format_duration(stats.gc_time_ms)} of {format_duration(stats.run_time_ms)}).",
+        ease_garbage_collection(facts.run.config),
+        "garbage collection slows its tasks",
+    )
+
+
+def _word_low(facts: RunFacts, stats: StageStats) -> Advice:
+    config = facts.run.config
+    return Advice(
+        "Try a smaller heap",
+        f"Garbage collection took only {format_percent(stats.gc_pct, 1)} of the tasks' time, so "
+        "the heap may be larger than this stage needs.",
+        decrease(config, heap_key(config), "in small steps, watching for spill"),
+        "its heap may be larger than it needs",
+    )
+
+
+def _summarize(_kind: FindingType, limits: GcThresholds) -> str:
+    return (
+        f"GC takes over {format_percent(limits.warn_pct100, 3)} (or under "
+        f"{format_percent(limits.low_info_pct100, 3)}) of a stage with "
+        f"{format_duration(limits.min_run_time_ms)} of task time or more."
+    )
+
+
+DETECTOR = Detector(
+    type=GC.type,
+    emits=(GC,),
+    scope=Scope.STAGE,
+    order=50,
+    fix_effort=FixEffort.CONFIG,
+    band_policy=BandPolicy.DERIVED,
+    thresholds_type=GcThresholds,
+    detect=_detect,
+    summarize=_summarize,
+    blind_spot=needs_task_metric("GC time", lambda tasks: tasks.gc_time_ms),
+)

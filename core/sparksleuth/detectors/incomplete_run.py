@@ -1,0 +1,68 @@
+"""The log has the application's start but not its end."""
+
+from collections.abc import Iterator
+
+from sparksleuth.detectors.advice.remedy import Advice, Remedy
+from sparksleuth.detectors.contract import (
+    BandPolicy,
+    Context,
+    Detector,
+    FindingType,
+    FixEffort,
+    Observation,
+    Scope,
+    Thresholds,
+)
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.facts import RunFacts
+
+INCOMPLETE_RUN = FindingType(
+    type="incompleteRun",
+    name="Incomplete Run",
+    tag="INCMP",
+    action_label="Get the complete log",
+    generic_advice="The log has no end, so every figure covers only the part that it captured.",
+)
+
+
+def _detect(context: Context, _limits: Thresholds) -> Iterator[Observation]:
+    run = context.facts.run
+    if run.app.start_ms is not None and not run.is_complete:
+        yield Observation(
+            kind=INCOMPLETE_RUN,
+            metric="applicationEnd",
+            value_text="missing",
+            band=Band.WARNING,
+            word=_word,
+        )
+
+
+def _word() -> Advice:
+    return Advice(
+        INCOMPLETE_RUN.action_label,
+        INCOMPLETE_RUN.generic_advice,
+        Remedy(
+            "The application may still be running, its driver may have been killed, or the log "
+            "was rotated or cut. If it has ended since, fetch the log again."
+        ),
+    )
+
+
+def _blind_spot(facts: RunFacts) -> str | None:
+    if facts.run.app.start_ms is None:
+        return "The log does not hold the application's start."
+    return None
+
+
+DETECTOR = Detector(
+    type=INCOMPLETE_RUN.type,
+    emits=(INCOMPLETE_RUN,),
+    scope=Scope.APP,
+    order=5,
+    fix_effort=FixEffort.CODE,
+    band_policy=BandPolicy.OWN,
+    thresholds_type=Thresholds,
+    detect=_detect,
+    summarize=lambda _kind, _limits: "The log has the application's start but not its end.",
+    blind_spot=_blind_spot,
+)

@@ -1,0 +1,193 @@
+"""Some tasks take far longer than the rest because they were given far more data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from sparksleuth.detectors.advice.remedy import Advice
+from sparksleuth.detectors.advice.skew import SkewOrigin, SkewRemedy, skew_remedy
+from sparksleuth.detectors.blind_spots import needs_task_times
+from sparksleuth.detectors.contract import (
+    BandPolicy,
+    Context,
+    Detector,
+    Doubt,
+    Evidence,
+    FindingType,
+    FixEffort,
+    Observation,
+    Scope,
+    Thresholds,
+)
+from sparksleuth.impact.bands import CRITICAL_RUN_SHARE, WARNING_RUN_SHARE, Band
+from sparksleuth.impact.claims import Claim
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.impact.tail import TailCause, TailDiagnosis, diagnose_tail, tail_claim
+from sparksleuth.model.units import (
+    format_bytes,
+    format_duration,
+    format_number,
+    format_percent,
+    format_ratio,
+    round_to,
+)
+
+P95_METRIC = "P95/median"
+MAX_METRIC = "max/median"
+
+
+class SkewThresholds(Thresholds, frozen=True):
+    ratio_warn: float = 3
+    min_tasks_for_p95: float = 20
+    data_share_min: float = 0.5
+    floor_pct_warn: float = WARNING_RUN_SHARE
+
+
+class SkewEvidence(Evidence, frozen=True):
+    origin: SkewOrigin
+    cause: TailCause
+    data_ratio: float | None = None
+
+
+SKEW = FindingType(
+    type="skew",
+    name="Task Skew",
+    tag="SKEW",
+    action_label="Even out the data across tasks",
+    generic_advice="A few tasks read far more than the rest. Let AQE split them, or salt the key.",
+    evidence_type=SkewEvidence,
+    doc_anchor="#bottleneck-skew",
+)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Task durations that are uneven enough, and costly enough, to report."""
+
+    metric: str
+    slow_ms: int
+    ratio: float
+    claim: Claim
+    doubt: Doubt
+
+    def describe(self, stats: StageStats) -> str:
+        subject = "The slowest task took" if self.metric == MAX_METRIC else "One task in 20 took"
+        bound = "" if self.metric == MAX_METRIC else " or more"
+        return (
+            f"{subject} {format_duration(self.slow_ms)}{bound}, {format_ratio(self.ratio)} "
+            f"the median of {format_duration(stats.p50_ms)}."
+        )
+
+
+def duration_ratio(stats: StageStats, limits: SkewThresholds) -> float | None:
+    """P95 over the median, or the longest task over it where tasks are few."""
+    if stats.p50_ms <= 0:
+        return None
+    uses_p95 = stats.task_count >= limits.min_tasks_for_p95
+    return (stats.p95_ms if uses_p95 else stats.max_ms) / stats.p50_ms
+
+
+def saves_share_of_run(facts: RunFacts, claim: Claim, run_share: float) -> bool:
+    """True in a run of unknown length, where nothing can be called small."""
+    if facts.run.duration_ms is None:
+        return True
+    high_ms = facts.pricer.estimate(claim).high_ms
+    return (claim.stages[0].ms if high_ms is None else high_ms) >= run_share * facts.run.duration_ms
+
+
+def costly_spread(facts: RunFacts, stats: StageStats, limits: SkewThresholds) -> Spread | None:
+    limit_ms = limits.ratio_warn * stats.p50_ms
+    if stats.p50_ms <= 0 or stats.max_ms <= limit_ms:
+        return None
+    if facts.is_short(stats, limits.floor_pct_warn):
+        return None
+    metric, slow_ms, run_share = MAX_METRIC, stats.max_ms, limits.floor_pct_warn
+    if stats.task_count >= limits.min_tasks_for_p95:
+        if stats.p95_ms > limit_ms:
+            metric, slow_ms = P95_METRIC, stats.p95_ms
+        elif facts.run.duration_ms is None:
+            return None
+        else:
+            # One hot task hides from P95, but is worth a finding only when it costs a good deal.
+            run_share = max(run_share, CRITICAL_RUN_SHARE)
+    claim = tail_claim(stats, facts.tail_recovery_ms(stats), slow_ms - stats.p50_ms)
+    if not saves_share_of_run(facts, claim, run_share):
+        return None
+    ratio = slow_ms / stats.p50_ms
+    doubt = Doubt.graded(
+        "Compare what the slowest tasks read with the median task before changing keys.",
+        low=ratio <= 1.5 * limits.ratio_warn,
+        high=ratio >= 5 * limits.ratio_warn,
+    )
+    return Spread(metric, slow_ms, ratio, claim, doubt)
+
+
+def data_skew(
+    facts: RunFacts, stats: StageStats, limits: SkewThresholds
+) -> tuple[Spread, TailDiagnosis] | None:
+    spread = costly_spread(facts, stats, limits)
+    if spread is None:
+        return None
+    tail = diagnose_tail(stats, limits.data_share_min)
+    return (spread, tail) if tail.cause is TailCause.DATA else None
+
+
+def describe_data(stats: StageStats, tail: TailDiagnosis) -> str:
+    subject = "It" if tail.task_count == 1 else f"The {tail.task_count:,} slow tasks"
+    if tail.data_ratio is not None:
+        return f"{subject} read {format_ratio(tail.data_ratio)} as much as the median task."
+    tasks = stats.tasks
+    largest = (stats.values(tasks.input_bytes) + stats.values(tasks.shuffle_read_bytes)).max()
+    return f"Most tasks read next to nothing, and the largest {format_bytes(int(largest))}."
+
+
+def _detect(context: Context, limits: SkewThresholds) -> Iterator[Observation]:
+    facts = context.facts
+    for stats in facts.judged_stages:
+        if (found := data_skew(facts, stats, limits)) is None:
+            continue
+        spread, tail = found
+        fix = skew_remedy(facts, stats)
+        yield Observation(
+            kind=SKEW,
+            stats=stats,
+            metric=spread.metric,
+            value=round_to(spread.ratio, 1),
+            band=Band.WARNING,
+            evidence=SkewEvidence(
+                origin=fix.origin,
+                cause=tail.cause,
+                data_ratio=tail.data_ratio and round_to(tail.data_ratio, 1),
+            ),
+            claim=spread.claim,
+            doubt=spread.doubt,
+            word=partial(_word, stats, spread, tail, fix),
+        )
+
+
+def _word(stats: StageStats, spread: Spread, tail: TailDiagnosis, fix: SkewRemedy) -> Advice:
+    measured = f"{spread.describe(stats)} {describe_data(stats, tail)}"
+    return Advice(fix.action, measured, fix.remedy, fix.cause)
+
+
+def _summarize(_kind: FindingType, limits: SkewThresholds) -> str:
+    return (
+        f"Slow tasks take over {format_number(limits.ratio_warn)}× the median, more data explains "
+        f"{format_percent(100 * limits.data_share_min)} of their extra time, and they cost "
+        f"{format_percent(100 * limits.floor_pct_warn, 3)} of the run."
+    )
+
+
+DETECTOR = Detector(
+    type=SKEW.type,
+    emits=(SKEW,),
+    scope=Scope.STAGE,
+    order=30,
+    fix_effort=FixEffort.CODE,
+    band_policy=BandPolicy.DERIVED,
+    thresholds_type=SkewThresholds,
+    detect=_detect,
+    summarize=_summarize,
+    blind_spot=needs_task_times,
+)

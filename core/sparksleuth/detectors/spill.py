@@ -1,0 +1,302 @@
+"""Tasks ran out of execution memory and went through disk."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Literal
+
+from sparksleuth.detectors.advice.memory import heap_key
+from sparksleuth.detectors.advice.partitions import (
+    PARALLELISM_FIRST,
+    Lever,
+    PartitionLever,
+    exchanges_read,
+    partition_lever,
+)
+from sparksleuth.detectors.advice.remedy import (
+    Advice,
+    ConfChange,
+    Direction,
+    Remedy,
+    change_code,
+    decrease,
+    increase,
+)
+from sparksleuth.detectors.blind_spots import needs_task_metric
+from sparksleuth.detectors.contract import (
+    BandPolicy,
+    Confidence,
+    Context,
+    Detector,
+    Doubt,
+    Evidence,
+    FindingType,
+    FixEffort,
+    MemoryAdvice,
+    Observation,
+    Scope,
+    Thresholds,
+)
+from sparksleuth.detectors.skew import SkewThresholds, data_skew
+from sparksleuth.detectors.spill_sources import (
+    FeedingExchange,
+    SpillingOperator,
+    describe_exchange,
+    shuffle_origin,
+    spilling_operators,
+)
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.stage_statistics import Reads, SpillClass, StageStats
+from sparksleuth.model.config import AQE
+from sparksleuth.model.units import (
+    GIB,
+    MIB,
+    format_bytes,
+    format_percent,
+    format_ratio,
+    round_to,
+    shorten,
+)
+
+_Magnitude = Literal["severe", "high", "medium"]
+_DISK_BYTES_PER_MS = 200_000
+_CPU_SHARE_PER_PASS = 0.5
+_MAX_CPU_SHARE = 0.6
+_RESERVED_HEAP_MIB = 300
+_DESCRIPTION_CHARACTERS = 200
+_ASSUMPTIONS = (
+    "Each executor spills at 200 MB/s, and each pass of the stage's data through disk costs half "
+    "its task time, at most 60% in all. Spill that stayed in memory is not counted."
+)
+
+
+class SpillThresholds(Thresholds, frozen=True):
+    single_task_disk_gib: float = 1
+    single_task_mem_gib: float = 4
+    high_disk_gib: float = 1
+    high_task_disk_mb: float = 512
+    high_mem_gib: float = 4
+    med_disk_mb: float = 256
+    med_mem_gib: float = 1
+    skew_ratio: float = 5
+    skew_disk_floor_mb: float = 128
+    skew_mem_floor_mb: float = 256
+    skew_min_tasks: float = 10
+    stage_floor_pct: float = 0.005
+    wide_row_ratio: float = 10
+    wide_row_min_input_mb: float = 64
+    peak_near_share_ratio: float = 0.8
+
+
+class SpillEvidence(Evidence, frozen=True):
+    reads: Reads
+    spill_magnitude: _Magnitude | None = None
+    spill_to_input_ratio: float | None = None
+    wide_rows: bool | None = None
+    sql_description: str | None = None
+    operators: tuple[SpillingOperator, ...] = ()
+    exchanges: tuple[FeedingExchange, ...] = ()
+
+
+SPILL = FindingType(
+    type="spill",
+    name="Spill",
+    tag="SPILL",
+    action_label="Stop the spill",
+    generic_advice=(
+        "Tasks ran out of memory and went through disk. Give each task less data or more memory; "
+        "if only a few spill, even out the data instead."
+    ),
+    evidence_type=SpillEvidence,
+    doc_anchor="#bottleneck-spill",
+)
+
+
+def _detect(context: Context, limits: SpillThresholds) -> Iterator[Observation]:
+    facts = context.facts
+    for stats in facts.judged_stages:
+        if not stats.memory_spill_bytes or facts.is_short(stats, limits.stage_floor_pct):
+            continue
+        is_skewed = stats.spill_class is SpillClass.SKEW or (
+            data_skew(facts, stats, context.thresholds(SkewThresholds)) is not None
+        )
+        evidence = _evidence(facts, stats, limits)
+        is_unclear = stats.spill_class is SpillClass.UNCLASSIFIED
+        yield Observation(
+            kind=SPILL,
+            stats=stats,
+            metric="memoryBytesSpilled",
+            value=stats.memory_spill_bytes,
+            band=Band.WARNING,
+            evidence=evidence,
+            claim=_claim(facts, stats),
+            doubt=Doubt(
+                Confidence.LOW if is_unclear else Confidence.MEDIUM,
+                "Check whether a few tasks spill or all of them: the fixes differ.",
+            ),
+            memory_advice=None if is_skewed else MemoryAdvice.GROW,
+            word=partial(_word, facts, stats, limits, evidence, is_skewed),
+        )
+
+
+def _claim(facts: RunFacts, stats: StageStats) -> Claim:
+    if not stats.disk_spill_bytes and facts.run.config.is_before((2, 0)):
+        # Spark 1 logs 0 for what its SQL operators wrote, which would price the spill at nothing.
+        return Claim(EstimateMethod.MEASURED, RawWaste(stats.memory_spill_bytes, WasteUnit.BYTES))
+    passes = stats.disk_spill_bytes / stats.read_bytes if stats.read_bytes else 0.0
+    cpu_share = min(_MAX_CPU_SHARE, _CPU_SHARE_PER_PASS * passes)
+    disk_ms = stats.disk_spill_bytes / (_DISK_BYTES_PER_MS * stats.executor_count)
+    removed_ms = cpu_share * stats.run_time_ms
+    return Claim.of_stage(
+        StageSaving(stats, disk_ms + cpu_share * stats.duration_ms, removed_ms),
+        EstimateMethod.MODELED,
+        raw=RawWaste(stats.disk_spill_bytes, WasteUnit.BYTES),
+        core_time_ms=removed_ms,
+        assumptions=_ASSUMPTIONS,
+    )
+
+
+def _evidence(facts: RunFacts, stats: StageStats, limits: SpillThresholds) -> SpillEvidence:
+    ratio = None
+    if stats.read_bytes and stats.read_bytes >= limits.wide_row_min_input_mb * MIB:
+        ratio = stats.memory_spill_bytes / stats.read_bytes
+    execution = facts.run.execution_of(stats.stage)
+    description = execution.description if execution else None
+    nodes = facts.run.plan_nodes_of(stats.stage)
+    return SpillEvidence(
+        reads=stats.reads,
+        spill_magnitude=_magnitude(stats, limits),
+        spill_to_input_ratio=ratio and round_to(ratio, 1),
+        wide_rows=None if ratio is None else ratio >= limits.wide_row_ratio,
+        sql_description=description and shorten(description, _DESCRIPTION_CHARACTERS),
+        operators=spilling_operators(execution, nodes) if execution else (),
+        exchanges=tuple(
+            describe_exchange(execution, node) for node in exchanges_read(facts, stats) if execution
+        ),
+    )
+
+
+def _magnitude(stats: StageStats, limits: SpillThresholds) -> _Magnitude | None:
+    """A label for the worst task's spill. It decides nothing."""
+    on_disk, in_memory = stats.tasks.disk_spill_bytes, stats.tasks.memory_spill_bytes
+    disk, memory = int(stats.values(on_disk).max()), int(stats.values(in_memory).max())
+    if stats.task_count == 1:
+        is_severe = (
+            disk >= limits.single_task_disk_gib * GIB or memory >= limits.single_task_mem_gib * GIB
+        )
+        return "severe" if is_severe else None
+    if (
+        disk >= limits.high_disk_gib * GIB
+        or disk / stats.task_count >= limits.high_task_disk_mb * MIB
+        or memory >= limits.high_mem_gib * GIB
+    ):
+        return "high"
+    if disk >= limits.med_disk_mb * MIB or memory >= limits.med_mem_gib * GIB:
+        return "medium"
+    if stats.task_count < limits.skew_min_tasks:
+        return None
+    if (
+        disk >= limits.skew_disk_floor_mb * MIB
+        and 0 < limits.skew_ratio * stats.median(on_disk) < disk
+    ):
+        return "high"
+    is_uneven = 0 < limits.skew_ratio * stats.median(in_memory) < memory
+    return "medium" if is_uneven and memory >= limits.skew_mem_floor_mb * MIB else None
+
+
+def _word(
+    facts: RunFacts,
+    stats: StageStats,
+    limits: SpillThresholds,
+    evidence: SpillEvidence,
+    is_skewed: bool,
+) -> Advice:
+    measured = (
+        f"{stats.spilling_tasks:,} of {stats.task_count:,} tasks spilled "
+        f"{format_bytes(stats.memory_spill_bytes)} from memory"
+    )
+    if stats.disk_spill_bytes:
+        measured += f" ({format_bytes(stats.disk_spill_bytes)} on disk)"
+    if evidence.operators:
+        measured += f", most in {evidence.operators[0].name}"
+    measured += "."
+    if evidence.wide_rows:
+        measured += (
+            f" That is {format_ratio(evidence.spill_to_input_ratio)} what the stage read, so its "
+            "rows are wide in memory: drop unused columns early."
+        )
+    if is_skewed:
+        remedy = Remedy("The data is uneven, so more memory will not help: rebalance it first.")
+        return Advice("Rebalance the spilling tasks", measured, remedy, "its largest tasks spill")
+
+    config = facts.config_of(stats)
+    cores = _crowded_cores(facts, stats, limits)
+    remedy, action = Remedy(), "Give its tasks more memory"
+    if stats.reads is Reads.SHUFFLE:
+        remedy = _more_partitions(partition_lever(facts, stats), stats, cores is not None)
+        action = "Use more, smaller partitions"
+    remedy += increase(config, heap_key(config), "so that more fits in memory")
+    if cores:
+        purpose = "so that fewer tasks share each heap"
+        remedy += decrease(config, "spark.executor.cores", purpose, cores // 2)
+    return Advice(action, measured, remedy, "its tasks spill to disk")
+
+
+def _crowded_cores(facts: RunFacts, stats: StageStats, limits: SpillThresholds) -> int | None:
+    """An executor's cores, where its tasks each hit their share of execution memory."""
+    config = facts.run.config
+    cores = config.integer("spark.executor.cores") or facts.allocation.executor_cores or 0
+    heap_mib = config.size_mib("spark.executor.memory")
+    if stats.spill_class is not SpillClass.VOLUME or config.is_local_master:
+        return None
+    if cores < 2 * config.task_cpus or heap_mib is None:
+        return None
+    fraction = config.number("spark.memory.fraction") or 0.6
+    share_bytes = (heap_mib - _RESERVED_HEAP_MIB) * MIB * fraction / cores
+    is_near = stats.peak_execution_memory_bytes >= limits.peak_near_share_ratio * share_bytes > 0
+    return cores if is_near else None
+
+
+def _partitions_that_fit(lever: PartitionLever, stats: StageStats) -> int:
+    """A task's peak is all the memory that it could get, and its spill is what did not fit."""
+    peak_bytes = stats.peak_execution_memory_bytes
+    overflow = math.ceil(stats.memory_spill_bytes / peak_bytes) if peak_bytes else 0
+    return max(lever.needed, stats.task_count + overflow, 2 * stats.task_count)
+
+
+def _more_partitions(lever: PartitionLever, stats: StageStats, is_crowded: bool) -> Remedy:
+    needed = _partitions_that_fit(lever, stats)
+    if lever.exchanges and shuffle_origin(lever.exchanges[0]) == "REPARTITION_BY_NUM":
+        return change_code(f"Raise the count in the job's repartition call to about {needed:,}.")
+    remedy = lever.more_partitions(needed)
+    if lever.lever is not Lever.COALESCED or not is_crowded:
+        return remedy
+    if needed > (lever.configured or 0):
+        return remedy + increase(lever.config, lever.key, "so that there are enough", needed)
+    if lever.config.is_on(PARALLELISM_FIRST):
+        key = AQE + "coalescePartitions.minPartitionNum"
+        if lever.config.integer(key) != needed:
+            change = ConfChange(key, Direction.SET, needed)
+            return remedy + Remedy(f"Set {change.assignment} to keep that many.", (change,))
+    return remedy
+
+
+def _summarize(_kind: FindingType, limits: SpillThresholds) -> str:
+    share = format_percent(100 * limits.stage_floor_pct, 3)
+    return f"Any spill, in a stage that takes {share} of the run or more."
+
+
+DETECTOR = Detector(
+    type=SPILL.type,
+    emits=(SPILL,),
+    scope=Scope.STAGE,
+    order=10,
+    fix_effort=FixEffort.CODE,
+    band_policy=BandPolicy.DERIVED,
+    thresholds_type=SpillThresholds,
+    detect=_detect,
+    summarize=_summarize,
+    blind_spot=needs_task_metric("spill", lambda tasks: tasks.memory_spill_bytes),
+)

@@ -1,0 +1,288 @@
+"""Some tasks take far longer than the rest, and `skew` does not account for them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from sparksleuth.detectors.advice.memory import ease_garbage_collection
+from sparksleuth.detectors.advice.remedy import Advice, Remedy
+from sparksleuth.detectors.advice.skew import SkewOrigin, SkewRemedy, skew_remedy
+from sparksleuth.detectors.advice.speculation import speculation_note
+from sparksleuth.detectors.blind_spots import needs_task_times
+from sparksleuth.detectors.contract import (
+    BandPolicy,
+    Context,
+    Detector,
+    Doubt,
+    Evidence,
+    FindingType,
+    FixEffort,
+    MemoryAdvice,
+    Observation,
+    Scope,
+    Thresholds,
+)
+from sparksleuth.detectors.skew import (
+    SkewThresholds,
+    costly_spread,
+    describe_data,
+    saves_share_of_run,
+)
+from sparksleuth.impact.bands import CRITICAL_RUN_SHARE, WARNING_RUN_SHARE, Band
+from sparksleuth.impact.claims import Claim
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
+from sparksleuth.impact.tail import (
+    TailCause,
+    TailDiagnosis,
+    diagnose_tail,
+    longest_ordinary_task_ms,
+    tail_claim,
+)
+from sparksleuth.model.config import Config
+from sparksleuth.model.units import (
+    counted,
+    format_duration,
+    format_number,
+    format_percent,
+    round_to,
+    round_whole,
+)
+
+_Unit = Literal["count", "pct", "ratio"]
+_VERIFY = "Look at the slow tasks' hosts, GC time and input sizes before acting on the cause."
+_NOTABLE_DATA_RATIO = 2
+_WAITING_BELOW_CPU_PCT = 50
+
+
+class StragglerThresholds(Thresholds, frozen=True):
+    min_tasks: float = 10
+    share_warn: float = 0.05
+    share_warn_at_floor: float = 0.025
+    warn_pct: float = 0.10
+    crit_pct: float = 0.20
+    floor_pct_warn: float = WARNING_RUN_SHARE
+    floor_pct_crit: float = CRITICAL_RUN_SHARE
+
+
+class StragglerEvidence(Evidence, frozen=True):
+    unit: _Unit
+    speculative_tasks: int
+    straggler_count: int
+    cause: TailCause
+    cause_share_pct: int | None = None
+    cpu_pct: int | None = None
+    host: str | None = None
+    host_tasks: int | None = None
+    origin: SkewOrigin | None = None
+
+
+STRAGGLER = FindingType(
+    type="straggler",
+    name="Stragglers",
+    tag="STRAG",
+    action_label="Find why a few tasks lag",
+    generic_advice=(
+        "A few tasks run far longer than the rest. Rule out GC and slow fetches, then look at "
+        "their hosts and at what their records cost."
+    ),
+    evidence_type=StragglerEvidence,
+    doc_anchor="#bottleneck-straggler",
+)
+
+
+@dataclass(frozen=True)
+class _Figure:
+    metric: str
+    value: float
+    unit: _Unit
+    doubt: Doubt
+
+
+def _claim(facts: RunFacts, stats: StageStats) -> Claim:
+    gap_ms = stats.max_ms - longest_ordinary_task_ms(stats)
+    return tail_claim(stats, facts.tail_recovery_ms(stats), gap_ms)
+
+
+def _own_figure(facts: RunFacts, stats: StageStats, limits: StragglerThresholds) -> _Figure | None:
+    """Many slow tasks, or any that Spark itself thought worth running twice."""
+    if not (stats.straggler_count or stats.speculative_tasks):
+        return None
+    if stats.task_count < limits.min_tasks or facts.is_short(stats, limits.floor_pct_warn):
+        return None
+    slow_share = stats.straggler_count / stats.task_count
+    speculative_share = stats.speculative_tasks / stats.task_count
+    costs = partial(saves_share_of_run, facts, _claim(facts, stats))
+    is_costly = costs(limits.floor_pct_warn)
+    many_are_slow = slow_share > limits.share_warn or (
+        slow_share > limits.share_warn_at_floor and facts.run.duration_ms is not None and is_costly
+    )
+    speculation_leads = (
+        not (many_are_slow and is_costly)
+        or speculative_share >= limits.warn_pct
+        or (speculative_share >= limits.crit_pct and costs(limits.floor_pct_crit))
+    )
+    if stats.speculative_tasks and speculation_leads:
+        low, high = speculative_share < 1.5 * limits.warn_pct, speculative_share >= limits.crit_pct
+        doubt = Doubt.graded(_VERIFY, low=low, high=high)
+        return _Figure("speculativeTasks", stats.speculative_tasks, "count", doubt)
+    if not many_are_slow:
+        return None
+    low, high = slow_share < 1.5 * limits.share_warn, slow_share >= limits.crit_pct
+    doubt = Doubt.graded(_VERIFY, low=low, high=high)
+    return _Figure("stragglerShare", round_whole(100 * slow_share), "pct", doubt)
+
+
+def _detect(context: Context, limits: StragglerThresholds) -> Iterator[Observation]:
+    facts, skew_limits = context.facts, context.thresholds(SkewThresholds)
+    for stats in facts.judged_stages:
+        spread = costly_spread(facts, stats, skew_limits)
+        figure = _own_figure(facts, stats, limits)
+        if figure is None and spread is not None:
+            doubt = spread.doubt._replace(what_to_verify=_VERIFY)
+            figure = _Figure(spread.metric, round_to(spread.ratio, 1), "ratio", doubt)
+        if figure is None:
+            continue
+        tail = diagnose_tail(stats, skew_limits.data_share_min)
+        if spread is not None and tail.cause is TailCause.DATA:
+            continue  # That is skew.
+        data_fix = skew_remedy(facts, stats) if _data_is_to_blame(tail) else None
+        is_attributed = tail.cause is not TailCause.UNATTRIBUTED
+        yield Observation(
+            kind=STRAGGLER,
+            stats=stats,
+            metric=figure.metric,
+            value=figure.value,
+            band=Band.INFO,
+            evidence=StragglerEvidence(
+                unit=figure.unit,
+                speculative_tasks=stats.speculative_tasks,
+                straggler_count=stats.straggler_count,
+                cause=tail.cause,
+                cause_share_pct=round_whole(100 * tail.cause_share) if is_attributed else None,
+                cpu_pct=None if tail.cpu_pct is None else round_whole(tail.cpu_pct),
+                host=tail.host,
+                host_tasks=tail.host_tasks,
+                origin=data_fix.origin if data_fix else None,
+            ),
+            claim=_claim(facts, stats),
+            doubt=figure.doubt,
+            memory_advice=MemoryAdvice.GROW if tail.cause is TailCause.GC else None,
+            word=partial(_word, facts, stats, figure, tail, data_fix),
+        )
+
+
+def _data_is_to_blame(tail: TailDiagnosis) -> bool:
+    return tail.cause is TailCause.DATA or (
+        tail.cause is TailCause.UNEXPLAINED
+        and (tail.data_ratio or 0) >= _NOTABLE_DATA_RATIO
+        and tail.data_outweighs_remainder
+    )
+
+
+def _word(
+    facts: RunFacts,
+    stats: StageStats,
+    figure: _Figure,
+    tail: TailDiagnosis,
+    data_fix: SkewRemedy | None,
+) -> Advice:
+    config = facts.config_of(stats)
+    measured = (
+        f"The slowest task took {format_duration(stats.max_ms)} against a median of "
+        f"{format_duration(stats.p50_ms)}"
+    )
+    if stats.straggler_count > 1:
+        measured += (
+            f", and {stats.straggler_count:,} of {stats.task_count:,} took over "
+            f"{STRAGGLER_FACTOR}× that median"
+        )
+    by_cause = _advice_for_cause(config, stats, tail, data_fix)
+    measured, remedy = f"{measured}. {by_cause.measured}".strip(), by_cause.remedy
+    if figure.unit == "count":
+        measured += f" A speculative copy stood in for {counted(stats.speculative_tasks, 'task')}."
+    if figure.unit == "count" or tail.cause is TailCause.HOST:
+        remedy += speculation_note(config)
+    return Advice(by_cause.action, measured, remedy, by_cause.cause)
+
+
+def _advice_for_cause(
+    config: Config, stats: StageStats, tail: TailDiagnosis, data_fix: SkewRemedy | None
+) -> Advice:
+    share = format_percent(100 * tail.cause_share)
+    if data_fix:
+        return Advice(data_fix.action, describe_data(stats, tail), data_fix.remedy, data_fix.cause)
+    match tail.cause:
+        case TailCause.GC:
+            return Advice(
+                "Cut the GC pauses of the slow tasks",
+                f"Garbage collection took {share} of the extra time.",
+                ease_garbage_collection(config),
+                "GC pauses hold up a few tasks",
+            )
+        case TailCause.FETCH_WAIT:
+            return Advice(
+                "Find what slows the shuffle fetches",
+                f"Waiting for shuffle data took {share} of the extra time.",
+                Remedy("Look for an overloaded or lost executor, or for very many small blocks."),
+                "a few tasks wait for shuffle data",
+            )
+        case TailCause.HOST:
+            return Advice(
+                "Check the slow host",
+                f"{tail.host_tasks} of the {tail.task_count} slow tasks ran on {tail.host}, and "
+                "neither data, GC nor fetches explain them.",
+                Remedy("Check that host's disks and load."),
+                "one host runs its tasks slowly",
+            )
+        case TailCause.UNEXPLAINED:
+            return _advice_for_costly_records(stats, tail)
+    return Advice(
+        STRAGGLER.action_label,
+        "The log does not show why." if tail.task_count else "",
+        Remedy("Compare the slow tasks' input sizes, GC time and hosts with the others'."),
+        "a few tasks run far longer than the rest",
+    )
+
+
+def _advice_for_costly_records(stats: StageStats, tail: TailDiagnosis) -> Advice:
+    measured = "Data volume, GC and fetches do not explain it."
+    if (tail.data_ratio or 0) >= _NOTABLE_DATA_RATIO:
+        measured = f"{describe_data(stats, tail)} That explains only part of it."
+    remedy = "Look for records that cost far more to process than the others."
+    if tail.cpu_pct is not None and tail.cpu_pct < _WAITING_BELOW_CPU_PCT:
+        remedy = (
+            f"With the JVM's CPU busy {format_percent(tail.cpu_pct)} of the time, the slow tasks "
+            "mostly waited: look for slow storage, a remote call, a lock or a Python worker."
+        )
+    elif tail.cpu_pct is not None:
+        remedy = (
+            f"With the CPU busy {format_percent(tail.cpu_pct)} of the time, the slow tasks were "
+            "computing: look for records that cost far more than the others."
+        )
+    return Advice(
+        STRAGGLER.action_label, measured, Remedy(remedy), "a few tasks run far longer than the rest"
+    )
+
+
+def _summarize(_kind: FindingType, limits: StragglerThresholds) -> str:
+    return (
+        f"In a stage of {format_number(limits.min_tasks)} tasks or more, over "
+        f"{format_percent(100 * limits.share_warn, 3)} take {STRAGGLER_FACTOR}× the median, or a "
+        "speculative copy wins; or a slow tail that data does not explain."
+    )
+
+
+DETECTOR = Detector(
+    type=STRAGGLER.type,
+    emits=(STRAGGLER,),
+    scope=Scope.STAGE,
+    order=70,
+    fix_effort=FixEffort.CODE,
+    band_policy=BandPolicy.DERIVED,
+    thresholds_type=StragglerThresholds,
+    detect=_detect,
+    summarize=_summarize,
+    blind_spot=needs_task_times,
+)

@@ -1,0 +1,64 @@
+"""A run together with the figures that all detectors and views share."""
+
+from functools import cached_property
+
+from sparksleuth.impact.allocation import allocation_of
+from sparksleuth.impact.pricing import Pricer
+from sparksleuth.impact.scorecard import scorecard_of
+from sparksleuth.impact.stage_statistics import StageStats, stage_statistics
+from sparksleuth.impact.tail import tail_recovery_ms
+from sparksleuth.model.application import DRIVER
+from sparksleuth.model.config import Config
+from sparksleuth.model.run import Run
+from sparksleuth.model.stage_labels import stage_label
+
+
+class RunFacts:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.stage_stats = stage_statistics(run)
+        """One for each of `run.stages`."""
+        self.allocation = allocation_of(run)
+        self.scorecard = scorecard_of(run, self.allocation)
+        self.pricer = Pricer(self.stage_stats, self.allocation.peak_cores, run.duration_ms)
+        self.task_time_ms = sum(stats.task_time_ms for stats in self.stage_stats)
+        self._tail_recoveries_ms: dict[int, float] = {}
+
+    @cached_property
+    def judged_by_id(self) -> dict[int, StageStats]:
+        """Of each stage, the ended attempt with most task time: a short rerun hides nothing."""
+        judged: dict[int, StageStats] = {}
+        for stats in self.stage_stats:
+            rival = judged.get(stats.id)
+            if stats.stage.has_ended and (rival is None or stats.task_time_ms > rival.task_time_ms):
+                judged[stats.id] = stats
+        return judged
+
+    @cached_property
+    def judged_stages(self) -> list[StageStats]:
+        return list(self.judged_by_id.values())
+
+    @cached_property
+    def heap_peaks_bytes(self) -> dict[str, int]:
+        """By executor. The driver's heap says nothing about spark.executor.memory."""
+        return {
+            executor.id: executor.heap_peak_bytes
+            for executor in self.run.executors
+            if executor.heap_peak_bytes and executor.id != DRIVER
+        }
+
+    def is_short(self, stats: StageStats, run_share: float) -> bool:
+        """Too small a part of the run to matter. A stage or run of unknown length never is."""
+        run_ms = self.run.duration_ms
+        return run_ms is not None and 0 < stats.duration_ms < run_share * run_ms
+
+    def tail_recovery_ms(self, stats: StageStats) -> float:
+        if stats.row not in self._tail_recoveries_ms:
+            self._tail_recoveries_ms[stats.row] = tail_recovery_ms(stats)
+        return self._tail_recoveries_ms[stats.row]
+
+    def config_of(self, stats: StageStats) -> Config:
+        return self.run.config_of(self.run.execution_of(stats.stage))
+
+    def label(self, stats: StageStats) -> str:
+        return stage_label(self.run, stats.stage)

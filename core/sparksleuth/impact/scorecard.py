@@ -1,0 +1,152 @@
+"""The figures that sum up a run."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from sparksleuth.impact.allocation import Allocation
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.intervals import merged, peak_overlap, stage_windows
+from sparksleuth.model.run import Run
+from sparksleuth.model.units import round_whole
+
+NOTABLE_UNUSED_PCT = 40
+_CRITICAL_UNUSED_PCT = 70
+_WARNING_EFFICIENCY_PCT = 90
+_CRITICAL_EFFICIENCY_PCT = 75
+
+
+class Unavailable(StrEnum):
+    APPLICATION_TIMING = "application-timing"
+    CORE_USAGE = "core-usage-summary"
+    EXECUTOR_CAPACITY = "executor-capacity"
+
+    @property
+    def explanation(self) -> str:
+        return {
+            Unavailable.APPLICATION_TIMING: "The log does not say when the application started.",
+            Unavailable.CORE_USAGE: "The log does not hold the times of all tasks.",
+            Unavailable.EXECUTOR_CAPACITY: "The log does not say how many cores there were.",
+        }[self]
+
+
+@dataclass(frozen=True)
+class WallClockSplit:
+    total_ms: int
+    startup_ms: int
+    stages_active_ms: int
+    gaps_ms: int
+    idle_ms: int
+    """After the last stage."""
+
+
+@dataclass(frozen=True)
+class EtlPhases:
+    """A stage counts towards every phase that it matches, so they overlap."""
+
+    extract_ms: int
+    transform_ms: int
+    load_ms: int
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    split: WallClockSplit | None
+    efficiency_pct: int | None
+    """The share of the run in which a stage was running."""
+    busy_core_ms: int | None
+    idle_core_ms: int | None
+    unused_core_time_pct: int | None
+    unused_unavailable: Unavailable | None
+    peak_busy_cores: int | None
+    etl_phases: EtlPhases | None
+
+    @property
+    def wall_clock_ms(self) -> int | None:
+        return self.split.total_ms if self.split else None
+
+    @property
+    def efficiency_band(self) -> Band | None:
+        """`None` for a value that is fine or unknown."""
+        if self.efficiency_pct is None or self.efficiency_pct >= _WARNING_EFFICIENCY_PCT:
+            return None
+        return Band.CRITICAL if self.efficiency_pct < _CRITICAL_EFFICIENCY_PCT else Band.WARNING
+
+    @property
+    def unused_band(self) -> Band | None:
+        if self.unused_core_time_pct is None or self.unused_core_time_pct < NOTABLE_UNUSED_PCT:
+            return None
+        return Band.CRITICAL if self.unused_core_time_pct >= _CRITICAL_UNUSED_PCT else Band.WARNING
+
+
+def scorecard_of(run: Run, allocation: Allocation) -> Scorecard:
+    split = _wall_clock_split(run)
+    has_ended_stage = any(stage.duration_ms is not None for stage in run.stages)
+    efficiency_pct = None
+    if split and has_ended_stage:
+        efficiency_pct = min(100, round_whole(100 * split.stages_active_ms / split.total_ms))
+
+    task_ms = run.tasks.duration_ms.total()
+    # Tasks whose events are gone would pass for idle time.
+    is_short_of_tasks = task_ms is None or run.reading.missing_events is not None
+    busy_core_ms = None if is_short_of_tasks else (task_ms or 0) * run.config.task_cpus
+    idle_core_ms = unused_pct = unavailable = None
+    if split is None:
+        unavailable = Unavailable.APPLICATION_TIMING
+    elif busy_core_ms is None:
+        unavailable = Unavailable.CORE_USAGE
+    elif not allocation.core_ms:
+        unavailable = Unavailable.EXECUTOR_CAPACITY
+    else:
+        idle_core_ms = max(0, allocation.core_ms - busy_core_ms)
+        unused_pct = round_whole(100 * idle_core_ms / allocation.core_ms)
+    return Scorecard(
+        split=split,
+        efficiency_pct=efficiency_pct,
+        busy_core_ms=busy_core_ms,
+        idle_core_ms=idle_core_ms,
+        unused_core_time_pct=unused_pct,
+        unused_unavailable=unavailable,
+        peak_busy_cores=_peak_busy_cores(run, allocation),
+        etl_phases=_etl_phases(run),
+    )
+
+
+def _wall_clock_split(run: Run) -> WallClockSplit | None:
+    start_ms, total_ms = run.app.start_ms, run.duration_ms
+    if start_ms is None or total_ms is None:
+        return None
+    starts, ends = merged(
+        *(np.clip(ms - start_ms, 0, total_ms) for ms in stage_windows(run.stages))
+    )
+    if not len(starts):
+        return WallClockSplit(total_ms, total_ms, 0, 0, 0)
+    active_ms, first_ms, last_ms = int((ends - starts).sum()), int(starts[0]), int(ends[-1])
+    return WallClockSplit(
+        total_ms, first_ms, active_ms, last_ms - first_ms - active_ms, total_ms - last_ms
+    )
+
+
+def _peak_busy_cores(run: Run, allocation: Allocation) -> int | None:
+    tasks = run.tasks
+    ran = tasks.duration_ms.known
+    if not ran.any():
+        return None
+    peak = peak_overlap(tasks.launch_ms[ran], tasks.finish_ms[ran]) * run.config.task_cpus
+    # Spark stamps a task's finish after the next one's launch, so logged tasks outnumber cores.
+    return min(peak, allocation.peak_cores or peak)
+
+
+def _etl_phases(run: Run) -> EtlPhases | None:
+    extract_ms = transform_ms = load_ms = 0
+    for stage in run.stages:
+        totals, duration_ms = stage.totals, stage.duration_ms or 0
+        if totals.input_bytes and not totals.shuffle_read_bytes:
+            extract_ms += duration_ms
+        if totals.shuffle_read_bytes or totals.shuffle_write_bytes:
+            transform_ms += duration_ms
+        if totals.output_bytes:
+            load_ms += duration_ms
+    phases = (extract_ms, transform_ms, load_ms)
+    return EtlPhases(*phases) if any(phases) else None
