@@ -90,15 +90,6 @@ class Finding:
         return (1.0 if high_ms is None else -high_ms, self.band.rank, _CARD_RANKS[self.kind])
 
 
-def published_evidence(observation: Observation) -> dict[str, object]:
-    evidence: dict[str, object] = msgspec.to_builtins(observation.evidence)
-    if observation.execution:
-        evidence |= {"executionId": observation.execution.id, "stageIds": observation.stage_ids}
-    if observation.is_caveat:
-        evidence["dataUnavailable"] = True
-    return dict(sorted(evidence.items()))
-
-
 def identity_of(observation: Observation) -> str:
     """The text whose hash is the finding's id."""
     kind, execution = observation.kind, observation.execution

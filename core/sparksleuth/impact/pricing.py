@@ -68,7 +68,8 @@ def occupancy_gates(stages: Sequence[StageStats]) -> list[float]:
 
         def integral(per_span: NDArray[np.float64]) -> NDArray[np.float64]:
             running = np.r_[0.0, per_span.cumsum()]
-            return np.subtract(running[last], running[first], dtype=np.float64)
+            over_windows: NDArray[np.float64] = running[last] - running[first]
+            return over_windows
 
         count, load = active(np.ones(len(timed))), active(weights)
         is_loaded = (active((weights > 0).astype(np.float64)) > 0) & (load > 0)

@@ -1,9 +1,11 @@
 """Stage attempts, their totals, and the RDDs that they cached."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from sparksleuth.model.application import elapsed_ms
 
@@ -42,6 +44,18 @@ class StageTotals(Struct, frozen=True, gc=False):
     shuffle_write_time_ns: int | None = None
     memory_spill_bytes: int | None = None
     disk_spill_bytes: int | None = None
+    peak_execution_memory_bytes: int | None = None
+    """The largest of any task, not a sum."""
+
+    @classmethod
+    def combined(cls, parts: Iterable["StageTotals"]) -> "StageTotals":
+        *summed, peaks = (
+            [value for value in column if value is not None]
+            for column in zip(astuple(cls()), *map(astuple, parts), strict=True)
+        )
+        figures: list[Any] = [sum(known) if known else None for known in summed]
+        figures.append(max(peaks, default=None))
+        return cls(*figures)
 
     @property
     def task_ends(self) -> int:

@@ -57,12 +57,15 @@ class Measure:
     def peak(self, rows: Rows | slice = slice(None)) -> int | None:
         return int(self.values[rows].max()) if self.known[rows].any() else None
 
-    def totals_by(self, groups: Codes, group_count: int) -> list[int | None]:
-        sums = sum_by(groups, self.values, group_count).tolist()
+    def reduce_by(self, operation: np.ufunc, groups: Codes, group_count: int) -> list[int | None]:
+        """Exact, where `np.bincount` adds in floating point, which nanoseconds outgrow."""
+        results = np.zeros(group_count, np.int64)
+        operation.at(results, groups, self.values)
         reported = np.zeros(group_count, np.bool_)
         reported[groups[self.known]] = True
         return [
-            total if seen else None for total, seen in zip(sums, reported.tolist(), strict=True)
+            result if is_reported else None
+            for result, is_reported in zip(results.tolist(), reported.tolist(), strict=True)
         ]
 
 
@@ -143,13 +146,6 @@ class Tasks:
     def _by_stage(self) -> tuple[Rows, Codes]:
         order = np.argsort(self.stage_row, kind="stable")
         return read_only(order), self.stage_row[order]
-
-
-def sum_by(groups: Codes, values: Ints, group_count: int) -> Ints:
-    """Exact: `np.bincount` adds in floating point, which a stage's nanoseconds outgrow."""
-    sums = np.zeros(group_count, np.int64)
-    np.add.at(sums, groups, values)
-    return sums
 
 
 def read_only(array: _Array) -> _Array:

@@ -222,7 +222,7 @@ def _totals(tasks: Tasks, stage_count: int) -> list[StageTotals]:
         return counts
 
     measures: list[Measure] = [
-        getattr(tasks, name) for name in StageTotals.__struct_fields__[_COUNT_FIELDS:]
+        getattr(tasks, name) for name in StageTotals.__struct_fields__[_COUNT_FIELDS:-1]
     ]
     return list(
         map(
@@ -230,6 +230,7 @@ def _totals(tasks: Tasks, stage_count: int) -> list[StageTotals]:
             count(TaskOutcome.SUCCEEDED),
             count(TaskOutcome.FAILED, TaskOutcome.RESUBMITTED),
             count(TaskOutcome.KILLED),
-            *(measure.totals_by(tasks.stage_row, stage_count) for measure in measures),
+            *(measure.reduce_by(np.add, tasks.stage_row, stage_count) for measure in measures),
+            tasks.peak_execution_memory_bytes.reduce_by(np.maximum, tasks.stage_row, stage_count),
         )
     )

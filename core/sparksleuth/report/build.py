@@ -1,0 +1,193 @@
+"""An `Analysis` as the evidence report, which every format then renders."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import msgspec
+
+from sparksleuth import __version__
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.analysis.checks import Check
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.ledger import LedgerEntry
+from sparksleuth.analysis.rollup import FixGroup, GroupKind
+from sparksleuth.analysis.verdict import Step, Verdict
+from sparksleuth.detectors.catalogue import CATALOGUE
+from sparksleuth.detectors.contract import AnyDetector
+from sparksleuth.model.config import Properties
+from sparksleuth.report import schema
+from sparksleuth.report.finding_rows import finding_row
+from sparksleuth.report.metrics import metrics_of
+
+
+def build_report(analysis: Analysis) -> schema.Report:
+    run = analysis.run
+    findings = sorted(
+        analysis.findings,
+        key=lambda f: (f.band.rank, f.type, -1 if f.stage_id is None else f.stage_id, f.id),
+    )
+    return schema.Report(
+        summary=_summary(analysis),
+        verdict=_verdict(analysis.verdict),
+        evidence_availability=schema.EvidenceAvailability(
+            entries=[_availability(entry) for entry in analysis.ledger]
+        ),
+        detectors=[_detector(analysis, detector) for detector in CATALOGUE],
+        findings=[finding_row(run, finding) for finding in findings],
+        recommendations=[_recommendation(group) for group in analysis.fix_groups],
+        clean_checks=[_check(check) for check in analysis.clean_checks],
+        not_run_checks=[_check(check) for check in analysis.not_run_checks],
+        generator=schema.Generator(
+            name="sparksleuth", version=__version__, build_id=f"sparksleuth-{__version__}"
+        ),
+        app=schema.AppIdentity(id=run.app.id, attempt_id=run.app.attempt_id),
+        metrics=metrics_of(analysis),
+        effective_conf=_effective_conf(run.spark_properties),
+    )
+
+
+def _summary(analysis: Analysis) -> schema.Summary:
+    run, outcome, scorecard = analysis.run, analysis.outcome, analysis.scorecard
+    actionable = [finding for finding in analysis.findings if finding.is_actionable]
+    phases = None
+    if etl := scorecard.etl_phases:
+        phases = schema.EtlPhasesMs(
+            extract=etl.extract_ms, transform=etl.transform_ms, load=etl.load_ms
+        )
+    return schema.Summary(
+        app=schema.AppSummary(
+            id=run.app.id, name=run.app.name, spark_version=run.app.spark_version
+        ),
+        stage_count=len(run.stage_rows_by_id),
+        job_count=len(run.jobs),
+        sql_execution_count=len(run.executions),
+        finding_count=len(analysis.findings),
+        impact_band_counts=_band_counts(analysis.findings),
+        actionable_finding_count=len(actionable),
+        actionable_impact_band_counts=_band_counts(actionable),
+        clean=analysis.is_clean,
+        outcome=schema.OutcomeSummary(
+            failed_jobs=outcome.failed_jobs,
+            total_jobs=outcome.total_jobs,
+            failure_reason=outcome.failure_reason,
+            failure_reason_stage_id=outcome.failure_stage_id,
+        ),
+        run_shape=schema.RunShape(
+            wall_clock_ms=scorecard.wall_clock_ms,
+            efficiency_pct=scorecard.efficiency_pct,
+            unused_core_time_pct=scorecard.unused_core_time_pct,
+            etl_phases_ms=phases,
+            peak_busy_cores=scorecard.peak_busy_cores,
+        ),
+        skipped_lines=run.reading.skipped_lines,
+        missing_events=run.reading.missing_events,
+    )
+
+
+def _band_counts(findings: Iterable[Finding]) -> schema.BandCounts:
+    counts = Counter(finding.band.value for finding in findings)
+    return schema.BandCounts(
+        critical=counts["critical"], warning=counts["warning"], info=counts["info"]
+    )
+
+
+def _verdict(verdict: Verdict) -> schema.VerdictSection:
+    return schema.VerdictSection(
+        title=verdict.title,
+        summary=list(verdict.summary),
+        steps=[_step(step) for step in verdict.steps],
+        remaining_places=verdict.remaining_places,
+        copy_text=verdict.copy_text,
+        cost_steps=[
+            schema.CostStepRow(
+                finding_id=finding.id,
+                type=finding.type,
+                tag=finding.tag,
+                stage_id=finding.stage_id,
+                action_label=finding.advice.action,
+                core_time_ms=finding.estimate.claim.core_time_ms or 0,
+            )
+            for finding in verdict.cost_steps
+        ],
+        idle=schema.Idle.model_validate(verdict.idle, from_attributes=True)
+        if verdict.idle
+        else None,
+    )
+
+
+def _step(step: Step) -> schema.StepRow:
+    lead, saving = step.lead, step.lead.saving
+    return schema.StepRow(
+        key=step.key,
+        stage_id=step.stats.id if step.stats else None,
+        type=lead.type,
+        tag=lead.tag,
+        lead_finding_id=lead.id,
+        action_label=lead.advice.action,
+        recommendation=lead.advice.recommendation,
+        impact=saving.figure if saving else None,
+        impact_meaning=saving.meaning if saving else None,
+        related_types=list(step.related_types),
+        text=step.text,
+    )
+
+
+def _availability(entry: LedgerEntry) -> schema.AvailabilityEntry:
+    observed = None
+    if entry.counter:
+        observed = schema.ObservedEvents(event_type=entry.counter, count=entry.count)
+    return schema.AvailabilityEntry(
+        key=entry.key,
+        state=entry.state,
+        reason_code=entry.reason_code,
+        summary=entry.summary,
+        evidence=observed,
+    )
+
+
+def _detector(analysis: Analysis, detector: AnyDetector) -> schema.DetectorRow:
+    return schema.DetectorRow(
+        type=detector.type,
+        version=detector.version,
+        scope=detector.scope,
+        thresholds=msgspec.to_builtins(analysis.context.thresholds(detector.thresholds_type)),
+        doc_anchor=detector.emits[0].doc_anchor,
+    )
+
+
+def _recommendation(group: FixGroup) -> schema.RecommendationRow:
+    saving = group.saving
+    return schema.RecommendationRow(
+        type=group.finding_type.type,
+        tag=group.finding_type.tag,
+        action_label=group.action,
+        finding_count=len(group.members),
+        finding_ids=[member.id for member in group.members],
+        kind=group.kind,
+        stage_count=group.stage_count,
+        recoverable_ms_high=group.recoverable_ms,
+        unit=group.waste.unit if group.waste else None,
+        total=group.waste.value if group.waste else None,
+        by_impact_band=_band_counts(group.members) if group.kind is GroupKind.COUNT else None,
+        impact=saving.figure if saving else None,
+        impact_meaning=saving.meaning if saving else None,
+    )
+
+
+def _check(check: Check) -> schema.CheckRow:
+    return schema.CheckRow(
+        type=check.kind.type,
+        tag=check.kind.tag,
+        threshold_summary=check.threshold_summary,
+        reason=check.not_run_reason,
+    )
+
+
+def _effective_conf(properties: Properties | None) -> schema.EffectiveConf | None:
+    if properties is None:
+        return None
+    return schema.EffectiveConf(
+        values=dict(sorted(properties.values.items())),
+        masked_keys=sorted(properties.masked_keys),
+        absent_keys=[],
+    )

@@ -1,0 +1,101 @@
+"""A finding as a row of the report."""
+
+from typing import cast
+
+import msgspec
+from pydantic import JsonValue
+
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.detectors.advice.remedy import CodeChange, ConfChange
+from sparksleuth.impact.claims import Estimate
+from sparksleuth.impact.savings import provenance_of
+from sparksleuth.model.fingerprints import digest, stage_fingerprint
+from sparksleuth.model.run import Run
+from sparksleuth.report import schema
+
+
+def finding_row(run: Run, finding: Finding) -> schema.FindingRow:
+    observation, advice, saving = finding.observation, finding.advice, finding.saving
+    evidence = _published_evidence(finding)
+    return schema.FindingRow(
+        id=finding.id,
+        key=f"{finding.type}|{evidence.get('rule') or finding.type}|{_location(run, finding)}",
+        type=finding.type,
+        name=finding.kind.name,
+        tag=finding.tag,
+        impact_band=finding.band,
+        stage_id=finding.stage_id,
+        metric=observation.metric,
+        value=observation.value,
+        value_text=observation.value_text,
+        recommendation=advice.recommendation,
+        detector_version=finding.detector.version,
+        evidence=evidence,
+        remediation=[_remediation(change) for change in advice.remedy.changes],
+        action_label=advice.action,
+        confidence=finding.doubt.confidence if finding.doubt else None,
+        validation_required=finding.doubt.what_to_verify if finding.doubt else None,
+        doc_anchor=finding.kind.doc_anchor,
+        impact_estimate=_impact_estimate(finding.estimate),
+        impact=saving.figure if saving else None,
+        impact_meaning=saving.meaning if saving else None,
+        estimate_provenance=provenance_of(finding.estimate),
+    )
+
+
+def _published_evidence(finding: Finding) -> dict[str, JsonValue]:
+    observation = finding.observation
+    evidence = cast(
+        dict[str, JsonValue], msgspec.json.decode(msgspec.json.encode(finding.evidence))
+    )
+    if observation.execution:
+        evidence["executionId"] = observation.execution.id
+        evidence["stageIds"] = list(observation.stage_ids)
+    if observation.is_caveat:
+        evidence["dataUnavailable"] = True
+    return dict(sorted(evidence.items()))
+
+
+def _location(run: Run, finding: Finding) -> str:
+    """The same in another run of the same job."""
+    if finding.stats:
+        return f"stage:{stage_fingerprint(run, finding.stats.stage)}"
+    if execution := finding.observation.execution:
+        stages = (run.stages[run.stage_rows_by_id[stage_id][0]] for stage_id in execution.stage_ids)
+        return f"execution:{digest(stage_fingerprint(run, stage) for stage in stages)}"
+    name = getattr(finding.evidence, "property", None)
+    return f"property:{name}" if name else "run"
+
+
+def _remediation(
+    change: ConfChange | CodeChange,
+) -> schema.ConfRemediation | schema.CodeRemediation:
+    if isinstance(change, CodeChange):
+        return schema.CodeRemediation(hint=change.hint)
+    return schema.ConfRemediation(
+        key=change.key, direction=change.direction, suggested=change.suggested
+    )
+
+
+def _impact_estimate(estimate: Estimate) -> schema.ImpactEstimate:
+    claim, wall_clock, raw = estimate.claim, estimate.wall_clock, estimate.claim.raw
+    waste = None
+    if raw:
+        waste = schema.Waste(
+            value=raw.value, unit=raw.unit, idle=raw.is_idle or None, reread=raw.is_reread or None
+        )
+    return schema.ImpactEstimate(
+        basis=estimate.basis,
+        wall_clock=schema.Range(low=wall_clock.low_ms, high=wall_clock.high_ms)
+        if wall_clock
+        else None,
+        estimate_method=claim.method,
+        raw_waste=waste,
+        core_time_ms=_point(claim.core_time_ms),
+        idle_core_time_ms=_point(claim.idle_core_time_ms),
+        assumptions=claim.assumptions,
+    )
+
+
+def _point(value: float | None) -> schema.Range | None:
+    return None if value is None else schema.Range(low=value, high=value)

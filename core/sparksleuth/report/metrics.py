@@ -1,0 +1,123 @@
+"""The report's `metrics` block: plain figures for a pipeline to store and chart."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, TypedDict
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.detectors.skew import SkewThresholds, duration_ratio
+from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.config import DYNAMIC_ALLOCATION
+from sparksleuth.model.fingerprints import stage_fingerprint
+from sparksleuth.model.stage_labels import is_python_stage
+from sparksleuth.model.stages import StageStatus, StageTotals
+from sparksleuth.model.units import NS_PER_MS
+from sparksleuth.report import schema
+
+
+class _Times(TypedDict):
+    executor_cpu_time_ms: float | None
+    executor_run_time_ms: int | None
+    gc_time_ms: int | None
+
+
+class _Data(TypedDict):
+    memory_spill_bytes: int | None
+    disk_spill_bytes: int | None
+    shuffle_read_bytes: int | None
+    shuffle_write_bytes: int | None
+    input_bytes: int | None
+    output_bytes: int | None
+    output_rows: int | None
+    peak_execution_memory_bytes: int | None
+
+
+def metrics_of(analysis: Analysis) -> schema.Metrics:
+    run, stages, allocation = analysis.run, analysis.facts.stage_stats, analysis.facts.allocation
+    by_fingerprint: dict[str, list[StageStats]] = {}
+    for stats in stages:
+        by_fingerprint.setdefault(stage_fingerprint(run, stats.stage), []).append(stats)
+    python_rows = {stats.row for stats in stages if is_python_stage(run, stats.stage)}
+    python_ms = sum(run.stages[row].totals.run_time_ms or 0 for row in python_rows)
+    totals = StageTotals.combined(stage.totals for stage in run.stages)
+
+    dynamic_allocation: Literal["on", "off"] | None = None
+    if run.config.is_set(DYNAMIC_ALLOCATION + "enabled"):
+        dynamic_allocation = "on" if run.config.is_on(DYNAMIC_ALLOCATION + "enabled") else "off"
+    executor_ms = allocation.executor_ms
+    return schema.Metrics(
+        run_complete=run.is_complete,
+        time=schema.TimeMetrics(wall_clock_ms=run.duration_ms, **_times(totals)),
+        data=schema.DataMetrics(**_data(totals)),
+        shape=schema.ShapeMetrics(
+            task_count=totals.task_ends,
+            stage_count=len(run.stage_rows_by_id),
+            failed_stage_attempts=sum(stage.status is StageStatus.FAILED for stage in run.stages),
+            retried_stages=len({stage.id for stage in run.stages if stage.attempt > 0}),
+            failed_tasks=totals.failed_tasks,
+            retried_tasks=sum(stats.retried_attempts for stats in stages),
+            max_skew=_max_skew(analysis, stages),
+        ),
+        allocation=schema.AllocationMetrics(
+            core_hours=allocation.core_hours,
+            memory_gb_hours=allocation.memory_gib_hours,
+            dynamic_allocation=dynamic_allocation,
+            executors_peak=allocation.peak_executors,
+            executors_mean=allocation.mean_executors,
+            executor_cores=allocation.executor_cores,
+            executor_seconds=None if executor_ms is None else executor_ms / 1000,
+        ),
+        python=schema.PythonMetrics(
+            share_of_task_run_time=python_ms / totals.run_time_ms if totals.run_time_ms else None
+        ),
+        stages={
+            fingerprint: _stage_metrics(analysis, group, python_rows)
+            for fingerprint, group in by_fingerprint.items()
+        },
+    )
+
+
+def _stage_metrics(
+    analysis: Analysis, group: Sequence[StageStats], python_rows: set[int]
+) -> schema.StageMetrics:
+    totals = StageTotals.combined(stats.stage.totals for stats in group)
+    durations = [ms for stats in group if (ms := stats.stage.duration_ms) is not None]
+    return schema.StageMetrics(
+        stage_ids=sorted({stats.id for stats in group}),
+        failed=any(stats.stage.status is StageStatus.FAILED for stats in group),
+        retried=any(stats.stage.attempt > 0 for stats in group),
+        python=any(stats.row in python_rows for stats in group),
+        duration_ms=sum(durations) if durations else None,
+        **_times(totals),
+        **_data(totals),
+        task_count=totals.task_ends,
+        failed_tasks=totals.failed_tasks,
+        retried_tasks=sum(stats.retried_attempts for stats in group),
+        skew=_max_skew(analysis, group),
+    )
+
+
+def _max_skew(analysis: Analysis, stages: Iterable[StageStats]) -> float | None:
+    limits, judged = analysis.context.thresholds(SkewThresholds), analysis.facts.judged_by_id
+    ratios = (duration_ratio(stats, limits) for stats in stages if judged.get(stats.id) is stats)
+    return max((ratio for ratio in ratios if ratio is not None), default=None)
+
+
+def _times(totals: StageTotals) -> _Times:
+    return _Times(
+        executor_cpu_time_ms=None if totals.cpu_time_ns is None else totals.cpu_time_ns / NS_PER_MS,
+        executor_run_time_ms=totals.run_time_ms,
+        gc_time_ms=totals.gc_time_ms,
+    )
+
+
+def _data(totals: StageTotals) -> _Data:
+    return _Data(
+        memory_spill_bytes=totals.memory_spill_bytes,
+        disk_spill_bytes=totals.disk_spill_bytes,
+        shuffle_read_bytes=totals.shuffle_read_bytes,
+        shuffle_write_bytes=totals.shuffle_write_bytes,
+        input_bytes=totals.input_bytes,
+        output_bytes=totals.output_bytes,
+        output_rows=totals.output_records,
+        peak_execution_memory_bytes=totals.peak_execution_memory_bytes or None,
+    )

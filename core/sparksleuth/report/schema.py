@@ -1,0 +1,331 @@
+"""The evidence report. Its keys, their order and its enum values are a contract."""
+
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic.alias_generators import to_camel
+
+from sparksleuth.analysis.ledger import EvidenceState
+from sparksleuth.analysis.rollup import GroupKind
+from sparksleuth.detectors.advice.remedy import Direction
+from sparksleuth.detectors.contract import Confidence, Scope
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import Basis, EstimateMethod, WasteUnit
+from sparksleuth.model.reading import MissingEvents
+
+_Value = TypeVar("_Value")
+Omittable = Annotated[_Value | None, Field(exclude_if=lambda value: value is None)]
+"""Left out where it does not apply. A plain `X | None` is always written, as null."""
+Number = int | float
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        frozen=True,
+        allow_inf_nan=False,
+    )
+
+
+class AppSummary(Model):
+    id: str | None
+    name: str | None
+    spark_version: str | None
+
+
+class BandCounts(Model):
+    critical: int
+    warning: int
+    info: int
+
+
+class OutcomeSummary(Model):
+    failed_jobs: int
+    total_jobs: int
+    failure_reason: str | None
+    failure_reason_stage_id: int | None
+
+
+class EtlPhasesMs(Model):
+    extract: int
+    transform: int
+    load: int
+
+
+class RunShape(Model):
+    wall_clock_ms: int | None
+    efficiency_pct: int | None
+    unused_core_time_pct: int | None
+    etl_phases_ms: EtlPhasesMs | None
+    peak_busy_cores: int | None
+
+
+class Summary(Model):
+    app: AppSummary
+    stage_count: int
+    job_count: int
+    sql_execution_count: int
+    finding_count: int
+    impact_band_counts: BandCounts
+    actionable_finding_count: int
+    actionable_impact_band_counts: BandCounts
+    clean: bool
+    outcome: OutcomeSummary
+    run_shape: RunShape
+    skipped_lines: int
+    missing_events: Omittable[MissingEvents] = None
+
+
+class StepRow(Model):
+    key: str
+    stage_id: int | None
+    type: str
+    tag: str
+    lead_finding_id: str
+    action_label: str
+    recommendation: str
+    impact: str | None
+    impact_meaning: str | None
+    related_types: list[str]
+    text: str
+
+
+class CostStepRow(Model):
+    finding_id: str
+    type: str
+    tag: str
+    stage_id: int | None
+    action_label: str
+    core_time_ms: Number
+
+
+class Idle(Model):
+    core_hours: Number
+    allocated_core_hours: Number
+    pct: int
+    text: str
+
+
+class VerdictSection(Model):
+    title: str
+    summary: list[str]
+    steps: list[StepRow]
+    remaining_places: int
+    copy_text: str | None
+    cost_steps: list[CostStepRow]
+    idle: Idle | None
+
+
+class ObservedEvents(Model):
+    event_type: str
+    count: int
+
+
+class AvailabilityEntry(Model):
+    key: str
+    state: EvidenceState
+    reason_code: str
+    summary: str
+    evidence: Omittable[ObservedEvents] = None
+
+
+class EvidenceAvailability(Model):
+    schema_version: Literal[1] = 1
+    entries: list[AvailabilityEntry]
+
+
+class DetectorRow(Model):
+    type: str
+    version: int
+    scope: Scope
+    thresholds: dict[str, Number | list[Number]]
+    doc_anchor: Omittable[str] = None
+
+
+class ConfRemediation(Model):
+    kind: Literal["conf"] = "conf"
+    key: str
+    direction: Direction
+    suggested: str | int | bool | None
+
+
+class CodeRemediation(Model):
+    kind: Literal["code"] = "code"
+    hint: str
+
+
+class Range(Model):
+    low: Number
+    high: Number
+
+
+class Waste(Model):
+    value: Number
+    unit: WasteUnit
+    idle: Omittable[Literal[True]] = None
+    reread: Omittable[Literal[True]] = None
+
+
+class ImpactEstimate(Model):
+    basis: Basis
+    wall_clock: Range | None
+    estimate_method: EstimateMethod
+    raw_waste: Omittable[Waste] = None
+    core_time_ms: Range | None
+    idle_core_time_ms: Omittable[Range] = None
+    assumptions: Omittable[str] = None
+
+
+class FindingRow(Model):
+    id: str
+    key: str
+    type: str
+    name: str
+    tag: str
+    impact_band: Band
+    stage_id: int | None
+    metric: str | None
+    value: Number | None
+    value_text: Omittable[str] = None
+    recommendation: str | None
+    detector_version: int
+    evidence: dict[str, JsonValue]
+    remediation: list[ConfRemediation | CodeRemediation]
+    action_label: str
+    confidence: Omittable[Confidence] = None
+    validation_required: Omittable[str] = None
+    doc_anchor: Omittable[str] = None
+    impact_estimate: Omittable[ImpactEstimate] = None
+    impact: Omittable[str] = None
+    impact_meaning: Omittable[str] = None
+    estimate_provenance: Omittable[str] = None
+
+
+class RecommendationRow(Model):
+    type: str
+    tag: str
+    action_label: str
+    finding_count: int
+    finding_ids: list[str]
+    kind: GroupKind
+    stage_count: Omittable[int] = None
+    recoverable_ms_high: Omittable[Number] = None
+    unit: Omittable[WasteUnit] = None
+    total: Omittable[Number] = None
+    by_impact_band: Omittable[BandCounts] = None
+    impact: str | None
+    impact_meaning: str | None
+
+
+class CheckRow(Model):
+    type: str
+    tag: str
+    threshold_summary: str
+    reason: Omittable[str] = None
+
+
+class Generator(Model):
+    name: str
+    version: str
+    build_id: str
+
+
+class AppIdentity(Model):
+    id: str | None
+    attempt_id: str | None
+
+
+class TimeMetrics(Model):
+    wall_clock_ms: int | None
+    executor_cpu_time_ms: Number | None
+    executor_run_time_ms: int | None
+    gc_time_ms: int | None
+
+
+class DataMetrics(Model):
+    memory_spill_bytes: int | None
+    disk_spill_bytes: int | None
+    shuffle_read_bytes: int | None
+    shuffle_write_bytes: int | None
+    input_bytes: int | None
+    output_bytes: int | None
+    output_rows: int | None
+    peak_execution_memory_bytes: int | None
+
+
+class ShapeMetrics(Model):
+    task_count: int
+    stage_count: int
+    failed_stage_attempts: int
+    retried_stages: int
+    failed_tasks: int
+    retried_tasks: int
+    max_skew: Number | None
+
+
+class AllocationMetrics(Model):
+    core_hours: Number | None
+    memory_gb_hours: Number | None
+    dynamic_allocation: Literal["on", "off"] | None
+    executors_peak: int | None
+    executors_mean: Number | None
+    executor_cores: int | None
+    executor_seconds: Number | None
+
+
+class PythonMetrics(Model):
+    share_of_task_run_time: Number | None
+
+
+class _StageIdentity(Model):
+    stage_ids: list[int]
+    failed: bool
+    retried: bool
+    python: bool
+    duration_ms: int | None
+    executor_cpu_time_ms: Number | None
+    executor_run_time_ms: int | None
+    gc_time_ms: int | None
+
+
+class StageMetrics(DataMetrics, _StageIdentity):
+    task_count: int
+    failed_tasks: int
+    retried_tasks: int
+    skew: Number | None
+
+
+class Metrics(Model):
+    schema_version: Literal[1] = 1
+    run_complete: bool
+    time: TimeMetrics
+    data: DataMetrics
+    shape: ShapeMetrics
+    allocation: AllocationMetrics
+    python: PythonMetrics
+    stages: dict[str, StageMetrics]
+
+
+class EffectiveConf(Model):
+    schema_version: Literal[1] = 1
+    values: dict[str, str]
+    masked_keys: list[str]
+    absent_keys: list[str]
+
+
+class Report(Model):
+    schema_version: Literal[5] = 5
+    summary: Summary
+    verdict: VerdictSection
+    evidence_availability: EvidenceAvailability | None
+    detectors: list[DetectorRow]
+    findings: list[FindingRow]
+    recommendations: list[RecommendationRow]
+    clean_checks: list[CheckRow]
+    not_run_checks: list[CheckRow]
+    generator: Generator
+    app: AppIdentity
+    metrics: Metrics
+    effective_conf: EffectiveConf | None

@@ -1,0 +1,125 @@
+"""Times `sparksleuth-analyze` and Spark's History Server on the same grown logs.
+
+    python tests/benchmarks/against_history_server.py WORK_DIR [NAME ...] [--runs 3]
+
+Needs Linux, Java, pyspark in this Python, and the `shared` folder beside the clone. The name
+`growth` compares our own time on 22 and on 220 copies. Logs are kept in WORK_DIR for the next time.
+"""
+
+import argparse
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+LOGS = {
+    "tasks": ("public/dataproc-spark35-tpcds-q72.zstd", 22),
+    "plans": ("public/databricks133-photon-tpcds-q88.zstd", 8),
+    "jobs": ("public/emr-spark30-879-jobs.zip", 14),
+    "batches": ("lab/streaming.zstd", 1000),
+}
+GROWTH = "growth"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mib: float
+
+
+def grow(work, name, times=1):
+    source, copies = LOGS[name]
+    log = work / f"{name}-{copies * times}.zstd"
+    if not log.exists():
+        draft = log.with_suffix(".part")
+        command = [SHARED / "lab/scale_log.py", SHARED / "corpus" / source, draft]
+        subprocess.run([sys.executable, *command, "--copies", str(copies * times)], check=True)
+        draft.rename(log)
+    return log
+
+
+def ours(log):
+    """The whole process, from its start to its exit."""
+    program = Path(sys.executable).with_name("sparksleuth-analyze")
+    started = time.perf_counter()
+    with subprocess.Popen(
+        [program, log, "--no-cache", "--format", "json"], stdout=subprocess.DEVNULL
+    ) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+    if os.waitstatus_to_exitcode(status) not in (0, 3):
+        sys.exit(f"{program.name} failed on {log}")
+    return Cost(seconds, usage.ru_maxrss / 1024)
+
+
+def server(log):
+    """A started server that has listed the log, from the request for its stages to the answer."""
+    sys.path.insert(0, str(SHARED / "lab"))
+    import history_oracle
+
+    with tempfile.TemporaryDirectory(dir=log.parent) as work:
+        history = history_oracle.HistoryServer(Path(work), "3g")
+        os.link(log, history.log_dir / "log.zstd")
+        try:
+            history.restart()
+            history_oracle.wait_for(lambda: history.get("applications"), 600, "not listed")
+            (app,) = history.get("applications")
+            path = "/".join(filter(None, (app["id"], app["attempts"][0].get("attemptId"))))
+            started = time.perf_counter()
+            assert history.get(f"applications/{path}/stages")
+            seconds = time.perf_counter() - started
+            status = Path(f"/proc/{history._process.pid}/status").read_text()
+            return Cost(seconds, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024)
+        finally:
+            history.stop()
+
+
+def medians(runs, *measurements):
+    """The measurements take turns, so that a slow spell of the machine falls on both."""
+    rounds = [[measure() for measure in measurements] for _ in range(runs)]
+    return [
+        Cost(*map(statistics.median, zip(*costs, strict=True)))
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
+def compare(work, name, runs):
+    log = grow(work, name)
+    peer, own = medians(runs, lambda: server(log), lambda: ours(log))
+    return (
+        f"| {name} | {peer.seconds:.1f} s | {own.seconds:.2f} s | {peer.seconds / own.seconds:.1f}× "
+        f"| {peer.peak_mib:,.0f} MiB | {own.peak_mib:,.0f} MiB | 1/{peer.peak_mib / own.peak_mib:.1f} |"
+    )
+
+
+def growth(work, runs):
+    small_log, large_log = grow(work, "tasks"), grow(work, "tasks", times=10)
+    small, large = medians(runs, lambda: ours(small_log), lambda: ours(large_log))
+    return (
+        f"\ntasks at ten times the size: {large.seconds:.1f} s, "
+        f"{large.seconds / small.seconds:.1f}× the time, {large.peak_mib:,.0f} MiB"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("work", type=Path, metavar="WORK_DIR")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join([*LOGS, GROWTH]))
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    work = options.work.resolve()
+    work.mkdir(parents=True, exist_ok=True)
+    print("| Log | Server | Sparksleuth | Faster | Server memory | Sparksleuth memory | Share |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name in options.names or [*LOGS, GROWTH]:
+        row = growth(work, options.runs) if name == GROWTH else compare(work, name, options.runs)
+        print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""Where the tests find logs."""
+
+from pathlib import Path
+
+import pytest
+
+LOGS = Path(__file__).parent.parent / "logs"
+LAB_LOGS = sorted(path for path in LOGS.iterdir() if path.is_file() and path.suffix != ".md")
+FORMATS = LOGS / "formats"
+SMALL_RUN = "local-1798214989314"
+CORPUS = Path(__file__).resolve().parents[3] / "shared" / "corpus"
+
+needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is not beside the clone")
+
+
+def public_logs():
+    return [
+        path
+        for path in sorted(CORPUS.glob("public/*"))
+        if path.name != "expected" and path.suffix not in (".md", ".txt")
+    ]
