@@ -9,7 +9,7 @@ from PySide6.QtGui import QPainter
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.painting import RIGHT, draw_text
-from sparksleuth_app.widgets.tag import Tag
+from sparksleuth_app.widgets.tag import TEXT_INDENT_PX, Tag, draw_dot
 
 _TAG_GAP_PX = 8
 
@@ -30,6 +30,22 @@ class TextCell:
 
     def paint(self, painter: QPainter, rect: QRect, alignment: Qt.AlignmentFlag) -> None:
         draw_text(painter, rect, self.text, self.type_, self.role, alignment)
+
+
+@dataclass(frozen=True)
+class NumberCell:
+    """A number after the dot of its tag."""
+
+    number: str
+    tag: Tag
+
+    @property
+    def text(self) -> str:
+        return f"{self.number} ({self.tag.meaning})"
+
+    def paint(self, painter: QPainter, rect: QRect, alignment: Qt.AlignmentFlag) -> None:
+        draw_dot(painter, rect, self.tag.role)
+        draw_text(painter, rect.adjusted(TEXT_INDENT_PX, 0, 0, 0), self.number)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from sparksleuth_app.widgets.text import tooltip
 Index = QModelIndex | QPersistentModelIndex
 Row = TypeVar("Row")
 _Role = Qt.ItemDataRole
-_ROOT = QModelIndex()
+ROOT = QModelIndex()
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Heading:
     alignment: Qt.AlignmentFlag = RIGHT
     explanation: str = ""
     stretches: bool = False
-    # Left out, last one first, when the table is too narrow for all columns.
+    # Left out, from left to right, while the table is too narrow for all columns.
     optional: bool = False
 
 
@@ -48,7 +48,12 @@ class CellModel(QAbstractTableModel):
     def cell(self, row: int, column: int) -> Cell:
         raise NotImplementedError
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def first_sort_order(self, section: int) -> Qt.SortOrder:
+        """Figures start with the largest, words with the first."""
+        is_figure = self.headings[section].alignment == RIGHT
+        return Qt.SortOrder.DescendingOrder if is_figure else Qt.SortOrder.AscendingOrder
+
+    def columnCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.headings)
 
     def data(self, index: Index, role: int = _Role.DisplayRole) -> str | None:
@@ -62,9 +67,11 @@ class CellModel(QAbstractTableModel):
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole
-    ) -> str | None:
+    ) -> str | int | None:
         if orientation != Qt.Orientation.Horizontal or not 0 <= section < len(self.headings):
             return None
+        if role == _Role.InitialSortOrderRole:
+            return int(self.first_sort_order(section).value)
         if role == _Role.ToolTipRole:
             return tooltip(self.headings[section].explanation)
         return self.headings[section].title if role == _Role.DisplayRole else None
@@ -81,7 +88,7 @@ class RowsModel(CellModel, Generic[Row]):
         self.rows = rows
         self.endResetModel()
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.rows)
 
     def cell(self, row: int, column: int) -> Cell:

@@ -28,6 +28,7 @@ from sparksleuth_app.widgets.text import one_line
 
 CELL_PADDING_PX = 10
 _ROW_RADIUS_PX = 6
+_SIDEWAYS_PX: dict[int, int] = {Qt.Key.Key_Left: -100, Qt.Key.Key_Right: 100}
 _FLASH_MS = 900
 _FLASH_OPACITY = 0.35
 
@@ -112,12 +113,25 @@ class Table(QTableView):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
+    def make_sortable(self, section: int, order: Qt.SortOrder) -> None:
+        self.horizontalHeader().setSectionsClickable(True)
+        self.horizontalHeader().setSortIndicator(section, order)
+        self.setSortingEnabled(True)
+
+    def toggle_sort(self, section: int) -> None:
+        """As a click on its header does, and bring the column into view."""
+        header, order = self.horizontalHeader(), self._model.first_sort_order(section)
+        if header.sortIndicatorSection() == section:
+            order = Qt.SortOrder(1 - header.sortIndicatorOrder().value)
+        self.sortByColumn(section, order)
+        super().scrollTo(self._model.index(0, section))
+
     def mark_row(self, row: int | None) -> None:
         """Show a selection that was made elsewhere."""
         self._marking = True
         if row is None:
             self.clearSelection()
-        else:
+        elif not self.selectionModel().isRowSelected(row):
             self.selectRow(row)
         self._marking = False
 
@@ -148,6 +162,9 @@ class Table(QTableView):
         if row >= 0 and event.key() in RETURN_KEYS:
             self.mark_row(row)
             self.row_picked.emit(row)
+        elif event.key() in _SIDEWAYS_PX:
+            bar = self.horizontalScrollBar()
+            bar.setValue(bar.value() + _SIDEWAYS_PX[event.key()])
         elif row >= 0 and event.matches(QKeySequence.StandardKey.Copy):
             cells = (self._model.cell(row, column) for column in range(self._model.columnCount()))
             QApplication.clipboard().setText("\t".join(one_line(cell.text) for cell in cells))
@@ -156,6 +173,21 @@ class Table(QTableView):
 
     def keyboardSearch(self, search: str) -> None:
         """Off: Qt would build a cell for every row to find a match."""
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        row = self.rowAt(int(event.position().y()))
+        was_selected = self.selectionModel().isRowSelected(row)
+        super().mousePressEvent(event)
+        if was_selected:
+            self.row_picked.emit(row)
+
+    def scrollTo(
+        self, index: Index, hint: QTableView.ScrollHint = QTableView.ScrollHint.EnsureVisible
+    ) -> None:
+        """Rows are what is selected, so a change of row never scrolls sideways."""
+        left_px = self.horizontalScrollBar().value()
+        super().scrollTo(index, hint)
+        self.horizontalScrollBar().setValue(left_px)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._hover(self.rowAt(int(event.position().y())))
@@ -170,7 +202,7 @@ class Table(QTableView):
         headings = self._model.headings
         widths_px = [self._least_width_px(heading) for heading in headings]
         spare_px = self.viewport().width() - sum(widths_px)
-        for section, heading in reversed(list(enumerate(headings))):
+        for section, heading in enumerate(headings):
             left_out = heading.optional and spare_px < 0
             self.setColumnHidden(section, left_out)
             spare_px += widths_px[section] if left_out else 0

@@ -1,5 +1,6 @@
 """Lists of named figures, and text to copy."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from sparksleuth_app.widgets.surfaces import Card, rule
 from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph
 
 _CONFIRMATION_MS = 1500
+_WRAP_POINTS = re.compile(r"(?<=[.=])(?=[A-Za-z])")
 
 
 class Fact(NamedTuple):
@@ -55,11 +57,11 @@ class CopyLink(LinkButton):
 
 
 class CopyBox(Card):
-    def __init__(self, text: str) -> None:
-        # Zero-width spaces let a long property name wrap at its dots. Copy leaves them out.
-        shown = Paragraph(text.replace(".", ".\u200b"), Type.SMALL)
+    def __init__(self, text: str, excerpt: str | None = None) -> None:
+        # Zero-width spaces let a long property or class name wrap. Copy leaves them out.
+        shown = Paragraph(_WRAP_POINTS.sub("\u200b", excerpt or text), Type.SMALL)
         shown.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
         copy = CopyLink("Copy", text)
-        copy.setAccessibleName(f"Copy {text}")
-        content = row(shown, copy, margins=(12, 9, 6, 9), grow=shown)
+        copy.setAccessibleName(f"Copy {excerpt or text}")
+        content = row(shown, copy, margins=(12, 9, 4, 9), grow=shown)
         super().__init__(content, background=Role.CANVAS)

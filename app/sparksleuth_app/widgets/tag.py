@@ -11,7 +11,7 @@ from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.painting import draw_text, fill, painting
 
 _DOT_PX = 8
-_TEXT_INDENT_PX = 14
+TEXT_INDENT_PX = 14
 
 
 def draw_dot(painter: QPainter, rect: QRect, role: Role) -> None:
@@ -28,7 +28,7 @@ class Tag:
 
     @property
     def width_px(self) -> int:
-        return _TEXT_INDENT_PX + Type.TAG.width_px(self.text)
+        return TEXT_INDENT_PX + Type.TAG.width_px(self.text)
 
     @property
     def description(self) -> str:
@@ -37,12 +37,12 @@ class Tag:
     def paint(self, painter: QPainter, rect: QRect) -> None:
         draw_dot(painter, rect, self.role)
         role = Role.WARNING_TEXT if self.role is Role.WARNING else self.role
-        draw_text(painter, rect.adjusted(_TEXT_INDENT_PX, 0, 0, 0), self.text, Type.TAG, role)
+        draw_text(painter, rect.adjusted(TEXT_INDENT_PX, 0, 0, 0), self.text, Type.TAG, role)
 
 
 def tag_column_px() -> int:
     """Room for any tag, so that what follows tags lines up."""
-    return _TEXT_INDENT_PX + Type.TAG.width_px("INCMP") + 6
+    return TEXT_INDENT_PX + Type.TAG.width_px("INCMP") + 6
 
 
 class TagLabel(QWidget):

@@ -1,0 +1,121 @@
+"""The card that says where to start."""
+
+import heapq
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QLayout, QWidget
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.verdict import Step
+from sparksleuth.impact.savings import provenance_of
+from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.stages import StageStatus
+from sparksleuth.model.units import counted, format_duration
+from sparksleuth_app.charts.strip import Span, Strip
+from sparksleuth_app.run.selection import Selection
+from sparksleuth_app.run.wording import BAND_ROLES, stage_number, tag_of
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.buttons import LinkButton
+from sparksleuth_app.widgets.facts import CopyBox, CopyLink
+from sparksleuth_app.widgets.layout import STRETCH, column, row
+from sparksleuth_app.widgets.surfaces import CARD_PADDING_PX, Card, rule
+from sparksleuth_app.widgets.tag import TagLabel
+from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph, joined, tooltip
+
+_LONGEST_STAGES = 8
+
+
+def verdict_card(
+    analysis: Analysis, selection: Selection, show_evidence: Callable[[Finding], None]
+) -> Card:
+    verdict, reason = analysis.verdict, analysis.outcome.failure_reason
+    content = column(
+        Paragraph(verdict.title, Type.TITLE),
+        Paragraph(" ".join(verdict.summary), role=Role.MUTED) if verdict.summary else None,
+        column(CopyBox(reason), margins=(0, 6, 0, 0)) if reason else None,
+        spacing=6,
+    )
+    parts = column(content, _strip(analysis, selection), spacing=12)
+    for number, step in enumerate(verdict.steps, 1):
+        parts.addWidget(rule())
+        parts.addLayout(_step(number, step, show_evidence))
+    if verdict.copy_text:
+        more = counted(verdict.remaining_places, "more place")
+        rest = (
+            Label(f"{more} in the cards below", Type.SMALL, Role.MUTED)
+            if verdict.remaining_places
+            else None
+        )
+        parts.addWidget(rule())
+        parts.addLayout(row(rest, STRETCH, CopyLink("Copy next steps", verdict.copy_text)))
+    parts.setContentsMargins(CARD_PADDING_PX, 16, CARD_PADDING_PX, 12 if verdict.steps else 16)
+    return Card(parts)
+
+
+def _step(number: int, step: Step, show_evidence: Callable[[Finding], None]) -> QLayout:
+    lead, saving = step.lead, step.lead.saving
+    position = Label(str(number), Type.LEAD, Role.MUTED)
+    position.setFixedWidth(Type.LEAD.width_px("0") + 4)
+    mark = column(row(position, TagLabel(tag_of(lead), aligned=True)), STRETCH)
+
+    others = dict.fromkeys(f.kind.name for f in step.findings if f.kind is not lead.kind)
+    place = joined(step.stage_label, f"also here: {', '.join(others)}" if others else None)
+    words = column(
+        Paragraph(step.heading, Type.LEAD),
+        ElidedLabel(place, Type.SMALL) if place else None,
+        Paragraph(lead.advice.recommendation, role=Role.MUTED),
+        STRETCH,
+        spacing=4,
+    )
+
+    link = LinkButton("Show evidence", lambda: show_evidence(lead))
+    link.setAccessibleName(f"Show evidence for step {number}: {step.heading}")
+    stake = column(spacing=2)
+    if saving:
+        for label in (
+            Label(saving.figure, Type.LEAD),
+            Label(saving.meaning, Type.CAPTION, Role.MUTED),
+        ):
+            label.setToolTip(tooltip(provenance_of(lead.estimate) or ""))
+            stake.addLayout(row(STRETCH, label, LinkButton.PADDING_PX, spacing=0))
+    stake.addLayout(row(STRETCH, link, spacing=0))
+    stake.addStretch(1)
+    return row(mark, words, 12, stake, grow=words)
+
+
+def _strip(analysis: Analysis, selection: Selection) -> QWidget | None:
+    start_ms, total_ms = analysis.run.app.start_ms, analysis.run.duration_ms
+    if start_ms is None or total_ms is None:
+        return None
+    steps = {s.stats: (n, s) for n, s in enumerate(analysis.verdict.steps, 1) if s.stats}
+    longest = heapq.nlargest(_LONGEST_STAGES, analysis.facts.stage_stats, lambda s: s.duration_ms)
+    spans = [
+        span
+        for stats in dict.fromkeys([*steps, *longest])
+        if (span := _span(analysis, stats, start_ms, steps.get(stats)))
+    ]
+    if not spans:
+        return None
+    strip = Strip("The longest stages on the run's clock", spans, total_ms)
+    strip.picked.connect(selection.select_stage)
+    selection.observe(lambda selected: strip.select(selected.stage_row))
+    return strip
+
+
+def _span(
+    analysis: Analysis, stats: StageStats, run_start_ms: int, numbered: tuple[int, Step] | None
+) -> Span | None:
+    stage = stats.stage
+    if stage.submitted_ms is None or stage.duration_ms is None:
+        return None
+    role, mark, state = Role.NEUTRAL, "", None
+    if numbered:
+        role, mark = BAND_ROLES[numbered[1].lead.band], str(numbered[0])
+    elif stage.status is StageStatus.FAILED:
+        role, mark, state = Role.CRITICAL, "×", "failed"
+    heading = joined(f"Stage {stage_number(stage)}", format_duration(stage.duration_ms), state)
+    start_ms = stage.submitted_ms - run_start_ms
+    description = f"{heading}\n{analysis.facts.label(stats)}"
+    return Span(stats.row, start_ms, start_ms + stage.duration_ms, role, mark, description)

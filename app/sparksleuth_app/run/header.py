@@ -1,0 +1,91 @@
+"""The bar above a run, and the warnings about its log that hang from it."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLayout, QPlainTextEdit, QWidget
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.impact.bands import Band
+from sparksleuth.model.reading import Notice
+from sparksleuth.model.units import counted
+from sparksleuth_app.menus import Commands
+from sparksleuth_app.run.wording import band_tag
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.buttons import LinkButton
+from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
+from sparksleuth_app.widgets.surfaces import Card, rule, slim_scroll_bars
+from sparksleuth_app.widgets.tag import TagLabel
+from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph, joined
+
+_WIDEST_NAME_PX = 520
+_DETAIL_LINES = 5
+
+
+class Header(QWidget):
+    def __init__(
+        self, analysis: Analysis, commands: Commands, file_name: str, *, is_sample: bool
+    ) -> None:
+        super().__init__()
+        run = analysis.run
+        name = ElidedLabel(run.app.name or run.app.id or file_name, Type.HEADING)
+        name.setMaximumWidth(_WIDEST_NAME_PX)
+        summary = joined(
+            run.app.spark_version and f"Spark {run.app.spark_version}",
+            run.cluster_manager,
+            analysis.outcome.label,
+            counted(len(run.tasks), "task"),
+        )
+        notices = run.reading.notices
+        open_text = "Open your own log" if is_sample else "Open"
+        bar = row(
+            name,
+            ElidedLabel(summary, Type.SMALL, Role.MUTED),
+            _sample_mark() if is_sample else None,
+            STRETCH,
+            self._notice_switch(notices) if notices else None,
+            LinkButton(open_text, commands.open_file.trigger, Type.BODY, Role.TEXT),
+            spacing=14,
+            margins=(20, 13, 18, 13),
+        )
+        self._notices = boxed(column(*map(_notice, notices), margins=(20, 0, 20, 12)))
+        self.setLayout(column(bar, self._notices, rule(), spacing=0))
+        self._notices.setVisible(bool(notices))
+
+    def _notice_switch(self, notices: Sequence[Notice]) -> QLayout:
+        text = notices[0].title if len(notices) == 1 else f"{len(notices)} warnings on this log"
+        switch = LinkButton(text, self._toggle_notices, Type.STRONG, Role.WARNING_TEXT)
+        switch.setToolTip("Show or hide the details")
+        return row(TagLabel(band_tag("", Band.WARNING)), switch, 8, spacing=0)
+
+    def _toggle_notices(self) -> None:
+        self._notices.setVisible(self._notices.isHidden())
+
+
+def _sample_mark() -> Card:
+    text = row(Label("Sample run", Type.SMALL_STRONG, Role.ACCENT), margins=(9, 2, 9, 2))
+    return Card(text, background=Role.SELECTED, border=Role.SELECTED)
+
+
+def _notice(notice: Notice) -> Card:
+    text = Paragraph(notice.text)
+    title = Label(notice.title, Type.STRONG)
+    title.setAlignment(Qt.AlignmentFlag.AlignTop)
+    details = _details(notice) if notice.details else None
+    explanation = column(text, details, spacing=2)
+    content = row(title, explanation, spacing=14, margins=(14, 9, 14, 9), grow=explanation)
+    return Card(content, border=Role.WARNING)
+
+
+def _details(notice: Notice) -> QPlainTextEdit:
+    box = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+    box.setPlainText("\n".join(notice.details))
+    box.setAccessibleName(notice.title)
+    box.setFont(Type.SMALL.font)
+    box.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+    box.document().setDocumentMargin(0)
+    line_px = Type.SMALL.metrics.lineSpacing() + 1
+    box.setFixedHeight(min(_DETAIL_LINES, len(notice.details)) * line_px + 2)
+    slim_scroll_bars(box)
+    return box

@@ -1,0 +1,32 @@
+"""What the user is looking at, shared by every page. It imports no Qt."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Selected:
+    """A finding is held by type and place, since its id changes with its value."""
+
+    stage_row: int | None = None
+    finding_type: str | None = None
+
+
+class Selection:
+    def __init__(self) -> None:
+        self.current = Selected()
+        self._observers: list[Callable[[Selected], None]] = []
+
+    def observe(self, observer: Callable[[Selected], None]) -> None:
+        """Tell `observer` now, and after every selection. It must live as long as the run."""
+        self._observers.append(observer)
+        observer(self.current)
+
+    def select(self, selected: Selected) -> None:
+        """Selecting the same thing again is announced too: it reopens a closed inspector."""
+        self.current = selected
+        for observer in self._observers:
+            observer(selected)
+
+    def select_stage(self, stage_row: int) -> None:
+        self.select(Selected(stage_row))

@@ -1,0 +1,134 @@
+"""One open run: header above; navigation, the current page and the inspector side by side."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QKeySequence, QShortcut
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.model.units import format_count
+from sparksleuth_app.findings.page import FindingsPage
+from sparksleuth_app.inspector.panel import Inspector
+from sparksleuth_app.menus import Commands
+from sparksleuth_app.run.header import Header
+from sparksleuth_app.run.navigation import NavigationButton
+from sparksleuth_app.run.scorecard import scorecard_tiles
+from sparksleuth_app.run.selection import Selected, Selection
+from sparksleuth_app.run.wording import place_of
+from sparksleuth_app.stages.page import StagesPage
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.focus import tab_in_order
+from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
+from sparksleuth_app.widgets.surfaces import rule
+from sparksleuth_resources import SAMPLE_LOG
+
+_SIDEBAR_DIGITS = 22
+_INSPECTOR_PX = 360
+_SPLITTER_SHEET = "QSplitterHandle { background: palette(mid); }"
+
+
+@dataclass(frozen=True)
+class _Page:
+    title: str
+    count: int
+    action: QAction
+    widget: Callable[[], QWidget]
+
+
+class RunView(QWidget):
+    def __init__(self, analysis: Analysis, commands: Commands, path: Path) -> None:
+        super().__init__()
+        self.analysis = analysis
+        self.selection = Selection()
+        self._commands = commands
+        self._stack = QStackedWidget()
+        self._header = Header(analysis, commands, path.name, is_sample=path == SAMPLE_LOG)
+        self._buttons: dict[QAction, NavigationButton] = {}
+        self._sidebar = self._build_sidebar(
+            _Page(
+                "Findings", len(analysis.findings), commands.show_findings, lambda: self.findings
+            ),
+            _Page("Stages", len(analysis.run.stages), commands.show_stages, lambda: self.stages),
+        )
+        self.inspector = Inspector(analysis, self.show_evidence, self._close_inspector)
+        body = row(self._sidebar, rule(Qt.Orientation.Vertical), self._build_splitter(), spacing=0)
+        self.setLayout(column(self._header, body, spacing=0, grow=body))
+
+        commands.find_stage.triggered.connect(self._find_stage)
+        commands.show_inspector.triggered.connect(self._set_inspector_open)
+        QShortcut(QKeySequence.StandardKey.Cancel, self).activated.connect(self._close_inspector)
+        self._set_inspector_open(False)
+        self._buttons[commands.show_findings].click()
+        self.selection.observe(self._inspect)
+        self.selection.select(_first_selection(analysis))
+
+    # A page is built when it is first shown.
+    @cached_property
+    def findings(self) -> FindingsPage:
+        return FindingsPage(self.analysis, self.selection, self.show_evidence)
+
+    @cached_property
+    def stages(self) -> StagesPage:
+        return StagesPage(self.analysis, self.selection)
+
+    def show_evidence(self, finding: Finding) -> None:
+        self._buttons[self._commands.show_findings].click()
+        self.selection.select(place_of(finding))
+        self.findings.reveal(finding)
+
+    def _build_sidebar(self, *pages: _Page) -> QWidget:
+        for page in pages:
+            button = NavigationButton(page.title, format_count(page.count))
+            button.clicked.connect(lambda _=False, page=page: self._show_page(page.widget()))
+            page.action.triggered.connect(button.click)
+            self._buttons[page.action] = button
+        tiles = scorecard_tiles(self.analysis)
+        items = (*self._buttons.values(), STRETCH, tiles)
+        sidebar = boxed(column(*items, spacing=4, margins=(10, 16, 10, 22)))
+        sidebar.setFixedWidth(Type.BODY.width_px("0" * _SIDEBAR_DIGITS))
+        return sidebar
+
+    def _build_splitter(self) -> QSplitter:
+        splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
+        splitter.addWidget(self._stack)
+        splitter.addWidget(self.inspector)
+        splitter.setStretchFactor(0, 1)
+        splitter.setSizes([1, _INSPECTOR_PX])
+        splitter.handle(1).setStyleSheet(_SPLITTER_SHEET)
+        return splitter
+
+    def _show_page(self, page: QWidget) -> None:
+        if self._stack.indexOf(page) < 0:
+            self._stack.addWidget(page)
+        self._stack.setCurrentWidget(page)
+        tab_in_order(self._stack, self.inspector, self._header, self._sidebar)
+
+    def _find_stage(self) -> None:
+        self._buttons[self._commands.show_stages].click()
+        self.stages.focus_search()
+
+    def _inspect(self, selected: Selected) -> None:
+        self.inspector.show_stage(selected.stage_row)
+        if selected.stage_row is not None:
+            self._set_inspector_open(True)
+        tab_in_order(self._stack, self.inspector, self._header, self._sidebar)
+
+    def _set_inspector_open(self, is_open: bool) -> None:
+        self.inspector.setVisible(is_open)
+        self._commands.show_inspector.setChecked(is_open)
+
+    def _close_inspector(self) -> None:
+        self._set_inspector_open(False)
+
+
+def _first_selection(analysis: Analysis) -> Selected:
+    """Where the verdict points: the stage that failed, else the first step."""
+    if (failed_id := analysis.outcome.failure_stage_id) is not None:
+        return Selected(analysis.run.stage_rows_by_id[failed_id][-1])
+    steps = analysis.verdict.steps
+    return place_of(steps[0].lead) if steps else Selected()

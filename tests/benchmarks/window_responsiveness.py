@@ -1,0 +1,119 @@
+"""Load a log in the real window and print how responsive it stays.
+
+    python tests/benchmarks/window_responsiveness.py LOG
+
+Needs a display (Xvfb will do). The first load includes importing the core, as a user's does.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from itertools import pairwise
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
+
+from sparksleuth_app.main import create_application
+from sparksleuth_app.window import MainWindow
+
+TICK_MS = 2
+SETTLE_S = 0.3
+MOMENTS = (0.05, 0.25, 0.5, 0.75, 0.9, 0.97)
+
+
+def spin_until(is_done):
+    """Run the event loop, and return the times at which it was free."""
+    ticks = [time.perf_counter()]
+    loop = QEventLoop()
+
+    def tick():
+        ticks.append(time.perf_counter())
+        if is_done():
+            loop.quit()
+
+    timer = QTimer(interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(tick)
+    timer.start()
+    loop.exec()
+    timer.stop()
+    return ticks
+
+
+def spin_for(duration_s):
+    end_s = time.perf_counter() + duration_s
+    return spin_until(lambda: time.perf_counter() >= end_s)
+
+
+def shown_window():
+    window = MainWindow()
+    window.show()
+    spin_for(SETTLE_S)
+    return window
+
+
+def dispose(window):
+    window.close()
+    window.close_run()
+    spin_for(SETTLE_S)
+
+
+def longest_gap(ticks):
+    """The longest gap in milliseconds, and how many seconds in it began."""
+    return max(((after - before) * 1000, before - ticks[0]) for before, after in pairwise(ticks))
+
+
+def measure_load(log, title):
+    window = shown_window()
+    ticks = [time.perf_counter()]
+    window.open_log(log)
+    ticks += spin_until(lambda: window.loader.is_idle)
+    if window.run_view is None:
+        sys.exit(f"The window refused {log}.")
+    load_s = ticks[-1] - ticks[0]
+    # The findings are laid out and painted in the passes that follow.
+    stall_ms, stall_at_s = longest_gap(ticks + spin_for(SETTLE_S))
+    print(f"{title}: {load_s:.2f} s, longest stall {stall_ms:.0f} ms (at {stall_at_s:.2f} s)")
+
+    start_s = time.perf_counter()
+    window.commands.show_stages.trigger()
+    stall_ms, _ = longest_gap([start_s, *spin_for(SETTLE_S)])
+    print(f"  first show of the Stages page: longest stall {stall_ms:.0f} ms")
+    dispose(window)
+    return load_s
+
+
+def measure_stop(log, after_s, stop):
+    """From the moment the user acts until the worker thread has ended."""
+    window = shown_window()
+    due_s = time.perf_counter() + after_s
+    window.open_log(log)
+    spin_until(lambda: time.perf_counter() >= due_s)
+    if window.loader.is_idle:
+        result = "load was over"
+    else:
+        stop(window)
+        result = f"{(spin_until(lambda: window.loader.is_idle)[-1] - due_s) * 1000:.0f} ms"
+    dispose(window)
+    return result
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("log", type=Path)
+    parser.add_argument("--stalls-only", action="store_true", help="skip cancel and close")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as settings_folder:
+        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings_folder)
+        create_application().setQuitOnLastWindowClosed(False)
+        measure_load(arguments.log, "first load")
+        load_s = measure_load(arguments.log, "second load")
+        for moment in () if arguments.stalls_only else MOMENTS:
+            cancel = measure_stop(arguments.log, load_s * moment, MainWindow.cancel_loading)
+            close = measure_stop(arguments.log, load_s * moment, MainWindow.close)
+            print(f"at {moment:4.0%} of the load: cancel {cancel}, close {close}")
+
+
+if __name__ == "__main__":
+    main()
