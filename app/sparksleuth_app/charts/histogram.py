@@ -1,20 +1,22 @@
 """Task durations: a small one for a table row, and a full one with axes and marks."""
 
-import math
 from dataclasses import dataclass
 
 from PySide6.QtCore import QLineF, QPoint, QRect, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 
-from sparksleuth.impact.stage_profile import Bin, DurationHistogram
-from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR
+from sparksleuth.impact.stage_profile import Bin, DurationHistogram, duration_histogram
+from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
 from sparksleuth.model.units import counted, format_count, format_duration
 from sparksleuth_app.charts.chart import Chart
 from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
+from sparksleuth_app.tables.cells import Cell, TextCell
+from sparksleuth_app.tables.model import Heading
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
-from sparksleuth_app.widgets.painting import RIGHT, draw_text, fill, painting
+from sparksleuth_app.widgets.painting import LEFT, RIGHT, draw_text, fill, painting
 
+DURATIONS_HEADING = Heading("Task durations", 16, LEFT, optional=True)
 # One slow task among thousands is the very thing to see.
 _LOWEST_BAR_PX = 3
 _MINI_HEIGHT_PX = 24
@@ -59,9 +61,17 @@ class HistogramCell:
     def paint(self, painter: QPainter, rect: QRect, alignment: Qt.AlignmentFlag) -> None:
         top_px = rect.top() + (rect.height() - _MINI_HEIGHT_PX) // 2
         bin_count = len(self.histogram.bins)
-        width_px = math.floor(rect.width() / bin_count) * bin_count
+        width_px = rect.width() // bin_count * bin_count
         plot = QRectF(rect.left(), top_px, width_px, _MINI_HEIGHT_PX)
+        fill(painter, QRectF(plot.left(), plot.bottom(), width_px - 1, 1), Role.BORDER)
         _draw_bars(painter, plot, self.histogram)
+
+
+def histogram_cell(stats: StageStats) -> Cell:
+    histogram = duration_histogram(stats)
+    return (
+        HistogramCell(histogram) if histogram else TextCell("Too few tasks", Type.SMALL, Role.MUTED)
+    )
 
 
 class HistogramChart(Chart):

@@ -69,9 +69,7 @@ class PagedListing(QWidget):
         self.table.mark_row(page_row)
 
     def _mark(self, selected: Selected) -> None:
-        stages = [entry.finding.stats for entry in self.model.rows]
-        rows = (n for n, stats in enumerate(stages) if stats and stats.row == selected.stage_row)
-        self.table.mark_row(next(rows, None))
+        self.table.mark_row(selected.position_in(e.finding.stats for e in self.model.rows))
 
 
 class FindingCard(Card):

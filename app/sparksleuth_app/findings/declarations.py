@@ -13,8 +13,7 @@ from sparksleuth.detectors.spill import SPILL
 from sparksleuth.detectors.straggler import STRAGGLER, StragglerEvidence
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.savings import OF_RUN_TIME
-from sparksleuth.impact.stage_profile import duration_histogram
-from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
 from sparksleuth.impact.tail import TailCause
 from sparksleuth.model.units import (
     UNKNOWN,
@@ -24,7 +23,7 @@ from sparksleuth.model.units import (
     format_percent,
     format_ratio,
 )
-from sparksleuth_app.charts.histogram import HistogramCell
+from sparksleuth_app.charts.histogram import DURATIONS_HEADING, histogram_cell
 from sparksleuth_app.run.wording import SPILL_CLASS_WORDS, stage_name_cell, stage_number, tag_of
 from sparksleuth_app.tables.cells import Cell, NumberCell, TextCell, TitledCell
 from sparksleuth_app.tables.model import Column, Heading, name_heading
@@ -64,17 +63,17 @@ def _text(heading: Heading, text: Callable[[Entry], str]) -> Column[Entry]:
     return Column(heading, lambda entry: TextCell(text(entry)))
 
 
-def _histogram_cell(entry: Entry) -> Cell:
-    histogram = duration_histogram(entry.stats)
-    return HistogramCell(histogram) if histogram else TextCell("Too few tasks", role=Role.MUTED)
-
-
 def _saving_cell(entry: Entry) -> Cell:
     saving = entry.finding.saving
     if saving is None:
         return TextCell(UNKNOWN, role=Role.MUTED)
     if saving.meaning == OF_RUN_TIME:
-        return TextCell(saving.figure, Type.STRONG)
+        low, is_range, high = saving.figure.partition("–")
+        return (
+            TitledCell(high, f"at least {low}", type_=Type.STRONG)
+            if is_range
+            else TextCell(low, Type.STRONG)
+        )
     return TitledCell(saving.figure, saving.meaning)
 
 
@@ -100,15 +99,15 @@ _CAUSE_WORDS = {
 PLACE = Column[Entry](Heading("Stage", 6, LEFT), lambda e: NumberCell(_place(e), tag_of(e.finding)))
 STAGE = (
     PLACE,
-    Column[Entry](name_heading("Operation"), lambda e: stage_name_cell(e.facts, e.stats)),
+    Column[Entry](name_heading("Operation", 20), lambda e: stage_name_cell(e.facts, e.stats)),
 )
 MEDIAN = _text(Heading("Median", 6), lambda e: format_duration(e.stats.p50_ms))
 P95 = _text(Heading("P95", 6, optional=True), lambda e: format_duration(e.stats.p95_ms))
 LONGEST = _text(Heading("Max", 7), lambda e: format_duration(e.stats.max_ms))
-DURATIONS = Column(Heading("Task durations", 15, LEFT, optional=True), _histogram_cell)
+DURATIONS = Column[Entry](DURATIONS_HEADING, lambda e: histogram_cell(e.stats))
 SAVING = Column(
     Heading(
-        "Saving", 12, explanation="Run time that the fix could return, unless marked otherwise"
+        "Saving", 10, explanation="Run time that the fix could return, unless marked otherwise"
     ),
     _saving_cell,
 )
@@ -117,13 +116,12 @@ _SKEW_RATIO = _text(
     lambda e: format_ratio(e.finding.observation.value),
 )
 _STRAGGLERS = (
-    _text(
-        Heading("Slow tasks", 9, explanation="Tasks that took over 4× the median"),
-        lambda e: f"{format_count(e.stats.straggler_count)} of {format_count(e.stats.task_count)}",
-    ),
-    _text(
-        Heading("Cause", 10, LEFT, optional=True),
-        lambda e: _CAUSE_WORDS[e.evidence(StragglerEvidence).cause],
+    _text(Heading("Cause", 10, LEFT), lambda e: _CAUSE_WORDS[e.evidence(StragglerEvidence).cause]),
+    Column[Entry](
+        Heading("Slow", 6, explanation=f"Tasks that took over {STRAGGLER_FACTOR}× the median"),
+        lambda e: TitledCell(
+            format_count(e.stats.straggler_count), f"of {format_count(e.stats.task_count)}"
+        ),
     ),
 )
 _SPILL = (

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QCoreApplication, QEvent
-from PySide6.QtWidgets import QLayout
+from PySide6.QtWidgets import QLayout, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
@@ -12,6 +12,7 @@ from sparksleuth.detectors.contract import FindingType
 from sparksleuth.impact.bands import Band
 from sparksleuth_app.findings.card import FindingCard
 from sparksleuth_app.findings.checks import checks_card
+from sparksleuth_app.findings.longest import LONGEST_TITLE, longest_stages_card
 from sparksleuth_app.findings.verdict import verdict_card
 from sparksleuth_app.run.selection import Selection
 from sparksleuth_app.theme.colors import Role
@@ -42,6 +43,9 @@ class FindingsPage(ScrollingPage):
             for band in Band
         ]
         verdict = verdict_card(analysis, selection, show_evidence)
+        is_urgent = any(step.lead.band is not Band.INFO for step in analysis.verdict.steps)
+        longest = None if is_urgent else longest_stages_card(analysis, selection)
+        sections.append(_section(LONGEST_TITLE, [longest] if longest else []))
         content = column(
             verdict, *sections, _section("Checks", _checks(analysis)), STRETCH, spacing=18
         )
@@ -57,7 +61,7 @@ class FindingsPage(ScrollingPage):
         card = self.cards[finding.kind]
         card.reveal(finding)
         # A card that has just unfolded has no size yet. Each pass settles one level of nesting.
-        ancestor = card.focusWidget()
+        ancestor: QWidget | None = card.focusWidget()
         while ancestor is not None:
             QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
             ancestor = ancestor.parentWidget()
@@ -66,8 +70,8 @@ class FindingsPage(ScrollingPage):
 
 
 def _checks(analysis: Analysis) -> list[Card]:
-    # With no findings, what was checked is all there is to read.
-    unfolded = not analysis.findings
+    # With no stages, what was checked is all there is to read.
+    unfolded = not analysis.run.stages
     groups = {
         "Not checked on this log": analysis.not_run_checks,
         "Clean checks": analysis.clean_checks,

@@ -1,14 +1,15 @@
 """The card that says where to start."""
 
-import heapq
 from collections.abc import Callable
+from itertools import islice
 
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QLayout
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.verdict import Step
 from sparksleuth.impact.savings import provenance_of
+from sparksleuth.impact.stage_profile import longest_stages
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.stages import StageStatus
 from sparksleuth.model.units import counted, format_duration
@@ -31,26 +32,23 @@ def verdict_card(
     analysis: Analysis, selection: Selection, show_evidence: Callable[[Finding], None]
 ) -> Card:
     verdict, reason = analysis.verdict, analysis.outcome.failure_reason
+    title = Paragraph(verdict.title, Type.TITLE)
+    copy = CopyLink("Copy next steps", verdict.copy_text) if verdict.copy_text else None
     content = column(
-        Paragraph(verdict.title, Type.TITLE),
+        row(title, copy, grow=title),
         Paragraph(" ".join(verdict.summary), role=Role.MUTED) if verdict.summary else None,
         column(CopyBox(reason), margins=(0, 6, 0, 0)) if reason else None,
         spacing=6,
     )
-    parts = column(content, _strip(analysis, selection), spacing=12)
+    margins = (CARD_PADDING_PX, 16, CARD_PADDING_PX, 14)
+    parts = column(content, _strip(analysis, selection), spacing=12, margins=margins)
     for number, step in enumerate(verdict.steps, 1):
         parts.addWidget(rule())
         parts.addLayout(_step(number, step, show_evidence))
-    if verdict.copy_text:
-        more = counted(verdict.remaining_places, "more place")
-        rest = (
-            Label(f"{more} in the cards below", Type.SMALL, Role.MUTED)
-            if verdict.remaining_places
-            else None
-        )
+    if verdict.remaining_places:
+        rest = f"{counted(verdict.remaining_places, 'more place')} in the cards below"
         parts.addWidget(rule())
-        parts.addLayout(row(rest, STRETCH, CopyLink("Copy next steps", verdict.copy_text)))
-    parts.setContentsMargins(CARD_PADDING_PX, 16, CARD_PADDING_PX, 12 if verdict.steps else 16)
+        parts.addWidget(Label(rest, Type.SMALL, Role.MUTED))
     return Card(parts)
 
 
@@ -85,37 +83,42 @@ def _step(number: int, step: Step, show_evidence: Callable[[Finding], None]) -> 
     return row(mark, words, 12, stake, grow=words)
 
 
-def _strip(analysis: Analysis, selection: Selection) -> QWidget | None:
+def _strip(analysis: Analysis, selection: Selection) -> QLayout | None:
     start_ms, total_ms = analysis.run.app.start_ms, analysis.run.duration_ms
     if start_ms is None or total_ms is None:
         return None
     steps = {s.stats: (n, s) for n, s in enumerate(analysis.verdict.steps, 1) if s.stats}
-    longest = heapq.nlargest(_LONGEST_STAGES, analysis.facts.stage_stats, lambda s: s.duration_ms)
+    longest = longest_stages(analysis.facts.stage_stats, _LONGEST_STAGES)
+    unfinished = (s for s in analysis.facts.stage_stats if s.stage.status is StageStatus.ACTIVE)
     spans = [
         span
-        for stats in dict.fromkeys([*steps, *longest])
+        for stats in dict.fromkeys([*steps, *longest, *islice(unfinished, _LONGEST_STAGES)])
         if (span := _span(analysis, stats, start_ms, steps.get(stats)))
     ]
     if not spans:
         return None
-    strip = Strip("The longest stages on the run's clock", spans, total_ms)
+    which = "Stages" if len(spans) == len(analysis.run.stages) else "The longest stages"
+    strip = Strip(f"{which} on the run's clock", spans, total_ms)
     strip.picked.connect(selection.select_stage)
     selection.observe(lambda selected: strip.select(selected.stage_row))
-    return strip
+    return column(Label(strip.accessibleName(), Type.CAPTION, Role.MUTED), strip, spacing=4)
 
 
 def _span(
     analysis: Analysis, stats: StageStats, run_start_ms: int, numbered: tuple[int, Step] | None
 ) -> Span | None:
     stage = stats.stage
-    if stage.submitted_ms is None or stage.duration_ms is None:
+    is_unfinished = stage.status is StageStatus.ACTIVE
+    end_ms = analysis.run.end_ms if is_unfinished else stage.completed_ms
+    if stage.submitted_ms is None or end_ms is None:
         return None
-    role, mark, state = Role.NEUTRAL, "", None
+    role, mark, extent = Role.NEUTRAL, "", format_duration(stage.duration_ms)
     if numbered:
         role, mark = BAND_ROLES[numbered[1].lead.band], str(numbered[0])
     elif stage.status is StageStatus.FAILED:
-        role, mark, state = Role.CRITICAL, "×", "failed"
-    heading = joined(f"Stage {stage_number(stage)}", format_duration(stage.duration_ms), state)
-    start_ms = stage.submitted_ms - run_start_ms
-    description = f"{heading}\n{analysis.facts.label(stats)}"
-    return Span(stats.row, start_ms, start_ms + stage.duration_ms, role, mark, description)
+        role, mark, extent = Role.CRITICAL, "×", f"failed after {extent}"
+    elif is_unfinished:
+        role, mark, extent = Role.WARNING, "…", "still running where the log ends"
+    heading = joined(f"Stage {stage_number(stage)}", extent)
+    times_ms = (stage.submitted_ms - run_start_ms, end_ms - run_start_ms)
+    return Span(stats.row, *times_ms, role, mark, f"{heading}\n{analysis.facts.label(stats)}")

@@ -13,10 +13,12 @@ from sparksleuth.impact.stage_profile import (
     TimeUse,
     duration_histogram,
     share_of_run_pct,
+    task_failures,
     task_time_shares,
 )
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.units import (
+    counted,
     first_line,
     format_count,
     format_duration,
@@ -40,6 +42,7 @@ from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph
 _NARROWEST_PX = 320
 _MARGINS = (20, 18, 20, 18)
 _REASON_CHARACTERS = 400
+_FAILURES_SHOWN = 2
 _TIME_USES = {
     TimeUse.CPU: ("CPU", Role.ACCENT, "computing"),
     TimeUse.FETCH_WAIT: ("Fetch", Role.WARNING, "waiting for shuffle data"),
@@ -77,6 +80,7 @@ class Inspector(ScrollingPage):
             self._heading(stats),
             self._headline_figures(stats),
             _failure(stats.stage.failure_reason) if stats.stage.failure_reason else None,
+            _task_failures(stats),
             _titled("Task durations", _histogram(stats)),
             _titled("Where task time went", _time_shares(stats)),
             *map(self._finding, findings),
@@ -158,10 +162,25 @@ def _failure(reason: str) -> QLayout:
     return column(title, CopyBox(reason, shorten(first_line(reason), _REASON_CHARACTERS)))
 
 
+def _task_failures(stats: StageStats) -> QLayout | None:
+    failures = task_failures(stats)
+    if not failures:
+        return None
+    parts = column()
+    for failure, count in failures[:_FAILURES_SHOWN]:
+        cause = failure.message or failure.loss_reason or failure.class_name
+        whole = "\n".join(filter(None, (failure.reason, failure.detail, failure.stack_excerpt)))
+        parts.addWidget(Label(f"{counted(count, 'task attempt')} failed", Type.SMALL_STRONG))
+        parts.addWidget(CopyBox(whole, cause or failure.reason))
+    if len(failures) > _FAILURES_SHOWN:
+        parts.addWidget(_absent(f"And {counted(len(failures) - _FAILURES_SHOWN, 'other error')}."))
+    return parts
+
+
 def _histogram(stats: StageStats) -> QWidget:
     if histogram := duration_histogram(stats):
         return HistogramChart(histogram)
-    count = f"the log has the times of {stats.task_count or 'none'}"
+    count = f"this stage has {stats.task_count or 'none'} that ended"
     return _absent(f"A histogram needs {HISTOGRAM_MIN_TASKS} tasks; {count}.")
 
 

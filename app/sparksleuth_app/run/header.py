@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QPlainTextEdit, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
@@ -56,7 +55,7 @@ class Header(QWidget):
     def _notice_switch(self, notices: Sequence[Notice]) -> QLayout:
         text = notices[0].title if len(notices) == 1 else f"{len(notices)} warnings on this log"
         switch = LinkButton(text, self._toggle_notices, Type.STRONG, Role.WARNING_TEXT)
-        switch.setToolTip("Show or hide the details")
+        switch.setToolTip("Hide or show the details")
         return row(TagLabel(band_tag("", Band.WARNING)), switch, 8, spacing=0)
 
     def _toggle_notices(self) -> None:
@@ -69,12 +68,8 @@ def _sample_mark() -> Card:
 
 
 def _notice(notice: Notice) -> Card:
-    text = Paragraph(notice.text)
-    title = Label(notice.title, Type.STRONG)
-    title.setAlignment(Qt.AlignmentFlag.AlignTop)
     details = _details(notice) if notice.details else None
-    explanation = column(text, details, spacing=2)
-    content = row(title, explanation, spacing=14, margins=(14, 9, 14, 9), grow=explanation)
+    content = column(Paragraph(notice.text), details, spacing=2, margins=(14, 8, 14, 8))
     return Card(content, border=Role.WARNING)
 
 

@@ -1,7 +1,9 @@
 """What the user is looking at, shared by every page. It imports no Qt."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+
+from sparksleuth.impact.stage_statistics import StageStats
 
 
 @dataclass(frozen=True)
@@ -10,6 +12,10 @@ class Selected:
 
     stage_row: int | None = None
     finding_type: str | None = None
+
+    def position_in(self, stages: Iterable[StageStats | None]) -> int | None:
+        found = (n for n, stats in enumerate(stages) if stats and stats.row == self.stage_row)
+        return next(found, None)
 
 
 class Selection:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.impact.stage_profile import longest_stages
 from sparksleuth.model.units import format_count
 from sparksleuth_app.findings.page import FindingsPage
 from sparksleuth_app.inspector.panel import Inspector
@@ -21,15 +22,15 @@ from sparksleuth_app.run.scorecard import scorecard_tiles
 from sparksleuth_app.run.selection import Selected, Selection
 from sparksleuth_app.run.wording import place_of
 from sparksleuth_app.stages.page import StagesPage
+from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.focus import tab_in_order
-from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
-from sparksleuth_app.widgets.surfaces import rule
+from sparksleuth_app.widgets.layout import STRETCH, Item, boxed, column, row
+from sparksleuth_app.widgets.surfaces import rule, set_background
 from sparksleuth_resources import SAMPLE_LOG
 
 _SIDEBAR_DIGITS = 22
-_INSPECTOR_PX = 360
-_SPLITTER_SHEET = "QSplitterHandle { background: palette(mid); }"
+_INSPECTOR_PX = 384
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class RunView(QWidget):
             page.action.triggered.connect(button.click)
             self._buttons[page.action] = button
         tiles = scorecard_tiles(self.analysis)
-        items = (*self._buttons.values(), STRETCH, tiles)
+        items: list[Item] = [*self._buttons.values(), STRETCH, tiles]
         sidebar = boxed(column(*items, spacing=4, margins=(10, 16, 10, 22)))
         sidebar.setFixedWidth(Type.BODY.width_px("0" * _SIDEBAR_DIGITS))
         return sidebar
@@ -99,13 +100,16 @@ class RunView(QWidget):
         splitter.addWidget(self.inspector)
         splitter.setStretchFactor(0, 1)
         splitter.setSizes([1, _INSPECTOR_PX])
-        splitter.handle(1).setStyleSheet(_SPLITTER_SHEET)
+        set_background(splitter.handle(1), Role.BORDER)
         return splitter
 
     def _show_page(self, page: QWidget) -> None:
         if self._stack.indexOf(page) < 0:
             self._stack.addWidget(page)
         self._stack.setCurrentWidget(page)
+        self._order_tabs()
+
+    def _order_tabs(self) -> None:
         tab_in_order(self._stack, self.inspector, self._header, self._sidebar)
 
     def _find_stage(self) -> None:
@@ -116,7 +120,7 @@ class RunView(QWidget):
         self.inspector.show_stage(selected.stage_row)
         if selected.stage_row is not None:
             self._set_inspector_open(True)
-        tab_in_order(self._stack, self.inspector, self._header, self._sidebar)
+        self._order_tabs()
 
     def _set_inspector_open(self, is_open: bool) -> None:
         self.inspector.setVisible(is_open)
@@ -127,8 +131,10 @@ class RunView(QWidget):
 
 
 def _first_selection(analysis: Analysis) -> Selected:
-    """Where the verdict points: the stage that failed, else the first step."""
+    """Where the verdict points: the stage that failed, else the first step, else the longest."""
     if (failed_id := analysis.outcome.failure_stage_id) is not None:
         return Selected(analysis.run.stage_rows_by_id[failed_id][-1])
-    steps = analysis.verdict.steps
-    return place_of(steps[0].lead) if steps else Selected()
+    if analysis.verdict.steps:
+        return place_of(analysis.verdict.steps[0].lead)
+    longest = longest_stages(analysis.facts.stage_stats, 1)
+    return Selected(longest[0].row if longest else None)

@@ -51,11 +51,11 @@ def stage_columns(analysis: Analysis) -> list[StageColumn]:
         return min((f.band.rank for f in findings_of(analysis, stats)), default=None)
 
     return [
-        StageColumn(Heading("Stage", 6, LEFT), stage_number_cell, lambda s: s.row),
+        StageColumn(Heading("Stage", 5, LEFT), stage_number_cell, lambda s: s.row),
         StageColumn(
-            name_heading("Operation", 26), lambda s: stage_name_cell(analysis.facts, s), None
+            name_heading("Operation", 22), lambda s: stage_name_cell(analysis.facts, s), None
         ),
-        StageColumn(Heading("Findings", 13, LEFT), tags, worst_rank),
+        StageColumn(Heading("Findings", 10, LEFT), tags, worst_rank),
         _figure(Heading(DURATION_TITLE, 7), lambda s: s.stage.duration_ms, format_duration),
         _figure(Heading("Tasks", 6), lambda s: s.stage.declared_tasks, format_count),
         _task_time("Median", "The median task's duration", lambda s: s.p50_ms),

@@ -106,7 +106,8 @@ class StageModel(CellModel):
         if self._flagged_only:
             matches &= np.isin(self._ids, list(self._analysis.findings_by_stage_id))
         if len(self._words) == 1 and self._words[0].isdecimal():
-            return matches & (self._ids.astype(str) == self._words[0])
+            matches &= self._ids.astype(str) == self._words[0]
+            return matches
         for word in self._words:
             matches[: len(self._names)] &= np.array([word in n for n in self._names], np.bool_)
             matches[len(self._names) :] = False

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QMenu, QWidget
+from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.model.units import counted
@@ -13,7 +13,7 @@ from sparksleuth_app.stages.model import StageModel
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
-from sparksleuth_app.widgets.buttons import LinkButton
+from sparksleuth_app.widgets.buttons import LinkButton, toggle_button
 from sparksleuth_app.widgets.layout import STRETCH, column, row
 from sparksleuth_app.widgets.painting import CENTER
 from sparksleuth_app.widgets.surfaces import Card, set_background
@@ -21,7 +21,8 @@ from sparksleuth_app.widgets.text import ElidedLabel, Label
 
 _SEARCH_SHEET = """
 QLineEdit {
-    background: palette(base); border: 1px solid palette(dark); border-radius: 6px; padding: 5px 8px;
+    background: palette(base); border: 1px solid palette(dark); border-radius: 6px;
+    padding: 5px 8px;
 }
 QLineEdit:focus { border-color: palette(highlight); }
 """
@@ -42,14 +43,14 @@ class StagesPage(QWidget):
         self.search.setAccessibleName("Search stages")
         self.search.setStyleSheet(_SEARCH_SHEET)
         self.search.setFixedWidth(Type.BODY.width_px("0" * 26))
-        self.flagged_only = QCheckBox("With findings")
+        self.flagged_only = toggle_button("With findings")
         self.flagged_only.setEnabled(bool(analysis.findings_by_stage_id))
         self._sort_link = LinkButton("Sort by", self._offer_sorting, Type.BODY)
         self._count = ElidedLabel(type_=Type.LEAD)
         self._empty = Label(role=Role.MUTED)
         self._empty.setAlignment(CENTER)
         tools = (self._sort_link, self.flagged_only, self.search)
-        bar = row(self._count, STRETCH, *tools, spacing=14, margins=(10, 0, 10, 0))
+        bar = row(self._count, STRETCH, *tools, spacing=10, margins=(10, 0, 10, 0))
         content = column(bar, self.table, self._empty, margins=(10, 14, 10, 8))
         content.setStretchFactor(self._empty, 1)
         self.setLayout(column(Card(content), margins=(20, 20, 20, 20)))

@@ -55,6 +55,7 @@ class TitledCell:
     title: str
     detail: str
     detail_role: Role = Role.MUTED
+    type_: Type = Type.BODY
 
     @property
     def text(self) -> str:
@@ -62,12 +63,12 @@ class TitledCell:
 
     def paint(self, painter: QPainter, rect: QRect, alignment: Qt.AlignmentFlag) -> None:
         if not self.detail:
-            draw_text(painter, rect, self.title, alignment=alignment)
+            draw_text(painter, rect, self.title, self.type_, alignment=alignment)
             return
         title_px, detail_px = Type.BODY.metrics.height(), Type.CAPTION.metrics.height()
         top = rect.top() + (rect.height() - title_px - detail_px) // 2
         line = QRect(rect.left(), top, rect.width(), title_px)
-        draw_text(painter, line, self.title, alignment=alignment)
+        draw_text(painter, line, self.title, self.type_, alignment=alignment)
         line = QRect(rect.left(), top + title_px + 1, rect.width(), detail_px)
         draw_text(painter, line, self.detail, Type.CAPTION, self.detail_role, alignment)
 

@@ -1,5 +1,7 @@
 """The table every page uses: whole-row selection, uniform rows, cells that paint themselves."""
 
+from itertools import accumulate
+
 from PySide6.QtCore import (
     QEvent,
     QItemSelection,
@@ -205,9 +207,17 @@ class Table(QTableView):
         for section, heading in enumerate(headings):
             left_out = heading.optional and spare_px < 0
             self.setColumnHidden(section, left_out)
-            spare_px += widths_px[section] if left_out else 0
+            if left_out:
+                spare_px += widths_px[section]
+                widths_px[section] = 0
+        if spare_px < 0:
+            # The rest scroll into view. End on a column's edge, as half a figure misleads.
+            edges_px = accumulate(widths_px, initial=0)
+            spare_px = min(gap for edge in edges_px if (gap := self.viewport().width() - edge) >= 0)
         for section, heading in enumerate(headings):
-            extra_px = max(0, spare_px) if heading.stretches else 0
+            if self.isColumnHidden(section):
+                continue
+            extra_px = spare_px if heading.stretches else 0
             self.setColumnWidth(section, widths_px[section] + extra_px)
 
     def _least_width_px(self, heading: Heading) -> int:

@@ -32,6 +32,14 @@ QPushButton, QPushButton:hover, QPushButton:pressed {
 }
 QPushButton:focus, QPushButton:hover { border-color: palette(text); }
 """
+_TOGGLE_SHEET = """
+QPushButton { padding: 6px 12px; }
+QPushButton:focus { padding: 5px 11px; }
+QPushButton:checked {
+    background: palette(midlight); color: palette(highlight); border-color: palette(highlight);
+}
+QPushButton:disabled { color: palette(dark); border-color: palette(mid); }
+"""
 
 
 def push_button(text: str, on_click: Callable[[], object], *, primary: bool = False) -> QPushButton:
@@ -41,6 +49,16 @@ def push_button(text: str, on_click: Callable[[], object], *, primary: bool = Fa
     button.setCursor(Qt.CursorShape.PointingHandCursor)
     button.setAutoDefault(True)
     button.clicked.connect(on_click)
+    return button
+
+
+def toggle_button(text: str) -> QPushButton:
+    """In place of a check box, whose outline Fusion draws black on a dark palette."""
+    button = QPushButton(text)
+    button.setCheckable(True)
+    button.setStyleSheet(_BUTTON_SHEET + _TOGGLE_SHEET)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    button.setAutoDefault(True)
     return button
 
 
