@@ -9,9 +9,8 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWid
 
 import sparksleuth
 from sparksleuth_app.landing import LandingPage
-from sparksleuth_app.loading.loader import Loader
+from sparksleuth_app.loading.loader import Loader, Steps
 from sparksleuth_app.loading.page import LoadingPage
-from sparksleuth_app.loading.worker import unexpected_failure
 from sparksleuth_app.menus import Commands
 from sparksleuth_app.theme.appearance import Theme
 from sparksleuth_app.widgets.help_dialog import HelpDialog
@@ -41,7 +40,7 @@ class MainWindow(QMainWindow):
         self.setMinimumSize(1000, 600)
         self.theme = Theme(self)
         self.commands = Commands(self, self.theme)
-        self.loader = Loader(self)
+        self.loader = Loader(self._present, self)
         self.landing = LandingPage(self.commands)
         self.loading = LoadingPage()
         self.run_view: RunView | None = None
@@ -58,7 +57,6 @@ class MainWindow(QMainWindow):
 
     def _connect(self) -> None:
         self.loader.progressed.connect(self.loading.show_status)
-        self.loader.loaded.connect(self._show_run)
         self.loader.failed.connect(self._show_refusal)
         self.loading.cancelled.connect(self.cancel_loading)
         commands = self.commands
@@ -85,31 +83,32 @@ class MainWindow(QMainWindow):
         self._show(self.run_view or self.landing)
 
     def close_run(self) -> None:
-        self._show(self.landing)
-        if self.run_view is not None:
-            self._screens.removeWidget(self.run_view)
-            self.run_view.deleteLater()
-        self.run_view = self._run_path = None
-        self.setWindowTitle(APP_NAME)
+        self._replace_run(None, None)
 
     def _show(self, screen: QWidget) -> None:
         self._screens.setCurrentWidget(screen)
-        self.commands.set_run_open(screen is self.run_view)
+        self.commands.set_run_open(screen not in (self.landing, self.loading))
         screen.setFocus()
 
-    def _show_run(self, path: Path, analysis: "Analysis") -> None:
+    def _present(self, path: Path, analysis: "Analysis") -> Steps:
         from sparksleuth_app.run.view import RunView
 
-        self.close_run()
-        try:
-            view = RunView(analysis, self.commands, path)
-        except Exception as error:
-            self._show_refusal(path, unexpected_failure(error).message)
-            return
-        self.run_view, self._run_path = view, path
+        view = RunView(analysis, self.commands, path)
         self._screens.addWidget(view)
-        self._show(view)
-        self.setWindowTitle(f"{path.name} – {APP_NAME}")
+        try:
+            view.resize(self._screens.size())
+            yield from view.build()
+        except BaseException:  # A cancel too, which arrives as GeneratorExit.
+            view.deleteLater()
+            raise
+        self._replace_run(view, path)
+
+    def _replace_run(self, view: "RunView | None", path: Path | None) -> None:
+        self._show(view or self.landing)
+        if self.run_view is not None:
+            self.run_view.deleteLater()
+        self.run_view, self._run_path = view, path
+        self.setWindowTitle(f"{path.name} – {APP_NAME}" if path else APP_NAME)
 
     def _show_refusal(self, path: Path, reason: str) -> None:
         self.close_run()

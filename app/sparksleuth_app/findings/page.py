@@ -52,7 +52,10 @@ class FindingsPage(ScrollingPage):
         page = centered(boxed(content), _WIDEST_PX)
         page.setContentsMargins(_MARGIN_PX, _MARGIN_PX, _MARGIN_PX, _MARGIN_PX)
         self.set_content(page)
-        steps = analysis.verdict.steps
+        self._steps = analysis.verdict.steps
+
+    def unfold_leading_card(self) -> None:
+        steps = self._steps
         leading = self.cards[steps[0].lead.kind] if steps else next(iter(self.cards.values()), None)
         if leading is not None:
             leading.heading.setChecked(True)

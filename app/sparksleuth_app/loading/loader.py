@@ -1,41 +1,54 @@
 """Starts, watches and retires parse workers. Only the latest one is ever heard from."""
 
-import sys
 import time
+from collections.abc import Callable, Generator
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal, Slot
 
+from sparksleuth_app.loading.interpreter import tuned_for_loading
 from sparksleuth_app.loading.status import Pace
-from sparksleuth_app.loading.worker import Failure, ParseWorker
+from sparksleuth_app.loading.worker import Failure, ParseWorker, unexpected_failure
+
+if TYPE_CHECKING:
+    from sparksleuth.analysis.analysis import Analysis
 
 _POLL_INTERVAL_MS = 100
-# Each call from Qt into Python waits this long for a busy worker; the default is 5 ms.
-LOADING_SWITCH_INTERVAL_S = 0.0002
+# Long enough for input and painting to get a turn between two steps.
+_STEP_INTERVAL_MS = 5
+
+# Work for the GUI thread. It yields to let the event loop run, and is closed on cancel.
+Steps = Generator[None, None, None]
 
 
 class Loader(QObject):
     progressed = Signal(object)  # LoadStatus
-    loaded = Signal(object, object)  # Path, Analysis
     failed = Signal(object, str)  # Path, the sentence to show
 
-    def __init__(self, parent: QObject | None = None) -> None:
+    def __init__(self, present: Callable[[Path, "Analysis"], Steps], parent: QObject) -> None:
         super().__init__(parent)
+        self._present = present
         self._workers: list[ParseWorker] = []
         self._current: ParseWorker | None = None
+        self._presenting: tuple[Path, Steps] | None = None
         self._pace = Pace()
-        self._usual_switch_interval_s = sys.getswitchinterval()
+        self._tuning = ExitStack()
         self._poll = QTimer(self, interval=_POLL_INTERVAL_MS)
         self._poll.timeout.connect(self._report_progress)
+        self._next_step = QTimer(self, interval=_STEP_INTERVAL_MS, singleShot=True)
+        self._next_step.timeout.connect(self._take_step)
 
     @property
     def is_idle(self) -> bool:
-        """No worker is left, not even a cancelled one on its way out."""
-        return not self._workers
+        """Nothing is left to do, and no worker is left, not even a cancelled one."""
+        return not self._workers and self._presenting is None
 
     def start(self, path: Path) -> None:
         self.cancel()
-        sys.setswitchinterval(LOADING_SWITCH_INTERVAL_S)
+        if not self._workers:
+            self._tuning.enter_context(tuned_for_loading())
         self._current = ParseWorker(path, self)
         self._current.finished.connect(self._retire_finished)
         self._workers.append(self._current)
@@ -47,7 +60,9 @@ class Loader(QObject):
         """Returns at once; the worker stops at its next slice."""
         if self._current is not None:
             self._current.cancel()
-        self._current = None
+        if self._presenting is not None:
+            self._presenting[1].close()
+        self._current = self._presenting = None
         self._poll.stop()
 
     def shut_down(self) -> None:
@@ -71,12 +86,28 @@ class Loader(QObject):
             worker.wait()
             self._workers.remove(worker)
             worker.deleteLater()
-        if self.is_idle:
-            sys.setswitchinterval(self._usual_switch_interval_s)
+        if not self._workers:
+            self._tuning.close()
         if self._current is not None and self._current in finished:
             path, outcome = self._current.path, self._current.outcome
             self.cancel()
             if isinstance(outcome, Failure):
                 self.failed.emit(path, outcome.message)
-            else:
-                self.loaded.emit(path, outcome)
+            elif outcome is not None:
+                self._presenting = (path, self._present(path, outcome))
+                self._next_step.start()
+
+    @Slot()
+    def _take_step(self) -> None:
+        if self._presenting is None:
+            return
+        path, steps = self._presenting
+        try:
+            next(steps)
+        except StopIteration:
+            self._presenting = None
+        except Exception as error:
+            self._presenting = None
+            self.failed.emit(path, unexpected_failure(error).message)
+        else:
+            self._next_step.start()

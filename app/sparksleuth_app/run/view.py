@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QKeySequence, QShortcut
+from PySide6.QtGui import QAction, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
@@ -15,6 +15,7 @@ from sparksleuth.impact.stage_profile import longest_stages
 from sparksleuth.model.units import format_count
 from sparksleuth_app.findings.page import FindingsPage
 from sparksleuth_app.inspector.panel import Inspector
+from sparksleuth_app.loading.loader import Steps
 from sparksleuth_app.menus import Commands
 from sparksleuth_app.run.header import Header
 from sparksleuth_app.run.navigation import NavigationButton
@@ -48,6 +49,12 @@ class RunView(QWidget):
         self.selection = Selection()
         self._commands = commands
         self._stack = QStackedWidget()
+        # Holds the focus at first, unseen, so that the first Tab leads to the verdict.
+        self._start = QWidget(self)
+        self._start.setAccessibleName(analysis.verdict.title)
+        self._start.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._start.resize(0, 0)
+        self.setFocusProxy(self._start)
         self._header = Header(analysis, commands, path.name, is_sample=path == SAMPLE_LOG)
         self._buttons: dict[QAction, NavigationButton] = {}
         self._sidebar = self._build_sidebar(
@@ -60,13 +67,26 @@ class RunView(QWidget):
         body = row(self._sidebar, rule(Qt.Orientation.Vertical), self._build_splitter(), spacing=0)
         self.setLayout(column(self._header, body, spacing=0, grow=body))
 
+        self.inspector.hide()
         commands.find_stage.triggered.connect(self._find_stage)
         commands.show_inspector.triggered.connect(self._set_inspector_open)
         QShortcut(QKeySequence.StandardKey.Cancel, self).activated.connect(self._close_inspector)
-        self._set_inspector_open(False)
-        self._buttons[commands.show_findings].click()
+
+    def build(self) -> Steps:
+        """Fill the view before it is shown. Done in one go, it would stall the window."""
+        yield
+        findings = self.findings
+        yield
+        findings.unfold_leading_card()
+        yield
+        self._buttons[self._commands.show_findings].click()
+        yield
         self.selection.observe(self._inspect)
-        self.selection.select(_first_selection(analysis))
+        self.selection.select(_first_selection(self.analysis))
+        yield
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._commands.show_inspector.setChecked(not self.inspector.isHidden())
 
     # A page is built when it is first shown.
     @cached_property
@@ -110,7 +130,7 @@ class RunView(QWidget):
         self._order_tabs()
 
     def _order_tabs(self) -> None:
-        tab_in_order(self._stack, self.inspector, self._header, self._sidebar)
+        tab_in_order(self._start, self._stack, self.inspector, self._header, self._sidebar)
 
     def _find_stage(self) -> None:
         self._buttons[self._commands.show_stages].click()

@@ -1,0 +1,27 @@
+"""Interpreter settings that keep the GUI thread running beside a busy worker."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# Each call from Qt into Python waits this long for the worker; the default is 5 ms.
+_SWITCH_INTERVAL_S = 0.0002
+
+
+@contextmanager
+def tuned_for_loading() -> Iterator[None]:
+    # A closed run hangs in its widgets' reference cycles. Free it before the next one grows.
+    gc.collect()
+    usual_interval_s = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    # A collection stops every thread while it walks the growing run, and frees none of it.
+    gc.disable()
+    try:
+        yield
+    finally:
+        # This pair moves the new objects to the oldest generation without that walk.
+        gc.freeze()
+        gc.unfreeze()
+        gc.enable()
+        sys.setswitchinterval(usual_interval_s)

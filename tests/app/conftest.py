@@ -1,0 +1,63 @@
+import os
+
+import pytest
+from PySide6.QtCore import QSettings
+
+from sparksleuth_app.theme.appearance import set_up_style
+from sparksleuth_app.window import MainWindow
+from sparksleuth_resources import SAMPLE_LOG
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+# Only bounds a test that hangs.
+PATIENCE_MS = 30_000
+
+
+@pytest.fixture(scope="session")
+def qapp(qapp):
+    qapp.setOrganizationName("Sparksleuth tests")
+    set_up_style()
+    return qapp
+
+
+@pytest.fixture(autouse=True)
+def private_settings(qapp, tmp_path):
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path))
+
+
+@pytest.fixture
+def window(qtbot):
+    window = MainWindow()
+    qtbot.addWidget(window)
+    window.resize(1280, 720)
+    with qtbot.waitActive(window):
+        window.show()
+        window.activateWindow()
+    return window
+
+
+@pytest.fixture
+def finish_loading(qtbot, window):
+    return lambda: qtbot.waitUntil(lambda: window.loader.is_idle, timeout=PATIENCE_MS)
+
+
+@pytest.fixture
+def open_log(qapp, window, finish_loading):
+    def open_log(path):
+        window.open_log(path)
+        finish_loading()
+        qapp.processEvents()
+        return window.run_view
+
+    return open_log
+
+
+@pytest.fixture
+def sample(open_log):
+    return open_log(SAMPLE_LOG)
+
+
+@pytest.fixture
+def show(open_log, tmp_path):
+    """Opens a synthetic log."""
+    return lambda log: open_log(log.write(tmp_path / "events"))

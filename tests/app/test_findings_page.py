@@ -1,0 +1,162 @@
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from sparksleuth.detectors.catalogue import CARD_ORDER
+from sparksleuth.detectors.gc import GC
+from sparksleuth.detectors.incomplete_run import INCOMPLETE_RUN
+from sparksleuth.detectors.skew import SKEW
+from sparksleuth.detectors.spill import SPILL
+from sparksleuth_app.charts.strip import Span, Strip, lanes_of
+from sparksleuth_app.findings import declarations
+from sparksleuth_app.tables.view import Table
+from sparksleuth_app.theme.colors import Role
+from tests.app import logs
+from tests.app.screen import button, click, column_texts, press, text_of, visible
+from tests.support.synthetic import Log
+
+
+def unfolded(view, kind):
+    card = view.findings.cards[kind]
+    card.heading.setChecked(True)
+    return card
+
+
+def test_the_verdict_leads_and_its_stage_is_inspected(sample):
+    verdict, text = sample.analysis.verdict, text_of(sample.findings)
+    assert text.startswith(verdict.title)
+    assert len(verdict.steps) == 2
+    for step in verdict.steps:
+        assert step.heading in text
+        assert step.lead.saving.figure in text
+    assert f"Stage {verdict.steps[0].stats.id}" in text_of(sample.inspector)
+
+    click(sample.findings, "Copy next steps")
+    assert QApplication.clipboard().text() == verdict.copy_text
+
+
+def test_every_card_unfolds_to_a_sound_model(show, qtmodeltester):
+    view = show(logs.every_card())
+    assert {SKEW, SPILL, GC, INCOMPLETE_RUN} < set(view.findings.cards) <= set(CARD_ORDER)
+    assert sum(card.heading.isChecked() for card in view.findings.cards.values()) == 1
+    for kind in view.findings.cards:
+        card = unfolded(view, kind)
+        assert text_of(card).count(kind.generic_advice) == 1
+        for listing in card.listings:
+            qtmodeltester.check(listing.model)
+            assert not listing.table.grab().isNull()
+    assert column_texts(view.findings.cards[SPILL].listings[0].model, "Disk") == ["2.3 GiB"]
+    assert column_texts(view.findings.cards[GC].listings[0].model, "GC share") == ["44.4%"]
+
+
+def test_low_gc_is_listed_apart_and_claims_no_saving(show):
+    log = Log()
+    log.stage([9000] * 8, gc_ms=9)
+    card = show(log.end()).findings.cards[GC]
+    (listing,) = card.listings
+    assert "Low GC time" in text_of(card)
+    assert column_texts(listing.model, "GC share") == ["0.1%"]
+    assert "Saving" not in [heading.title for heading in listing.model.headings]
+
+
+def test_a_type_without_a_declaration_gets_the_general_card(show, monkeypatch):
+    monkeypatch.delitem(declarations._LISTINGS, SKEW)
+    monkeypatch.delitem(declarations._LISTINGS, INCOMPLETE_RUN)
+    view = show(logs.every_card())
+    for kind, place in ((SKEW, "0 (critical)"), (INCOMPLETE_RUN, "— (warning)")):
+        model = unfolded(view, kind).listings[0].model
+        assert column_texts(model, "Stage") == [place]
+        assert column_texts(model, "What was measured") == [model.rows[0].finding.advice.measured]
+
+
+def test_rows_come_six_a_page_best_first(show):
+    card = show(logs.skewed_stages(8)).findings.cards[SKEW]
+    model = card.listings[0].model
+    assert [entry.stats.id for entry in model.rows] == [7, 6, 5, 4, 3, 2]
+    assert not button(card, "Previous").isEnabled()
+    click(card, "Next")
+    assert [entry.stats.id for entry in model.rows] == [1, 0]
+    assert "7–8 of 8" in text_of(card)
+    assert not button(card, "Next").isEnabled()
+
+
+def test_show_evidence_turns_to_the_page_card_and_row(window, show):
+    view = show(logs.skewed_stages(8))
+    card = view.findings.cards[SKEW]
+    card.heading.setChecked(False)
+    window.commands.show_stages.trigger()
+    view.selection.select_stage(0)
+    click(view.inspector, "Show evidence")
+
+    table = card.listings[0].table
+    assert table.hasFocus()
+    assert card.listings[0].model.rows[table.currentIndex().row()].stats.id == 0
+    QApplication.processEvents()
+    viewport = view.findings.viewport()
+    assert viewport.rect().contains(table.rect().translated(table.mapTo(viewport, QPoint())))
+    press(Qt.Key.Key_Up)
+    assert "Stage 1" in text_of(view.inspector)
+
+
+def test_the_strip_selects_by_mouse_and_keyboard(show):
+    view = show(logs.skewed_stages(3))
+    (strip,) = visible(view, Strip)
+    places = {span.mark: rect.center().toPoint() for span, rect in strip.places()}
+    assert strip.describe(places["3"]).startswith("Stage 0  ·  20.0s")
+    assert "Click" in strip.describe(QPoint(0, strip.height() - 1))
+    QTest.mouseClick(strip, Qt.MouseButton.LeftButton, pos=places["3"])
+    assert view.selection.current.stage_row == 0
+    QTest.keyClick(strip, Qt.Key.Key_Right)
+    assert view.selection.current.stage_row == 1
+
+
+def test_overlapping_stages_take_separate_lanes_with_steps_on_top():
+    def span(key, start_ms, end_ms, mark=""):
+        return Span(key, start_ms, end_ms, Role.NEUTRAL, mark, "")
+
+    lanes = lanes_of([span(0, 0, 10), span(1, 5, 20, "1"), span(2, 20, 30)])
+    assert [[each.key for each in lane] for lane in lanes] == [[1, 2], [0]]
+
+
+def test_a_healthy_run_lists_its_longest_stages(show):
+    log = Log()
+    for duration_ms in (1000, 3000, 2000):
+        log.stage([duration_ms] * 4)
+    view = show(log.end())
+    (table,) = visible(view.findings, Table)
+    assert column_texts(table.model(), "Duration") == ["3.0s", "2.0s", "1.0s"]
+    assert "Stage 1" in text_of(view.inspector)
+    click(view.findings, "Clean checks")
+    assert view.analysis.clean_checks[0].threshold_summary in text_of(view.findings)
+
+
+def test_a_run_without_jobs_says_what_is_not_known(window, show):
+    view = show(Log().end(5000))
+    text = text_of(view)
+    assert view.analysis.not_run_checks[0].not_run_reason in text
+    assert "Not measured" in text
+    assert "Unavailable" in text
+    assert "%" not in text_of(view).replace(text_of(view.findings), "")
+    assert not view.inspector.isVisible()
+    window.commands.show_stages.trigger()
+    assert "No stage ran." in text_of(view)
+
+
+@pytest.mark.parametrize(
+    ("dropped_event", "shown", "absent"),
+    [
+        (
+            "SparkListenerApplicationStart",
+            "does not say when the application started",
+            "Efficiency",
+        ),
+        ("SparkListenerApplicationEnd", "these cover what it captured", "Start to end"),
+    ],
+)
+def test_the_scorecard_explains_a_missing_start_or_end(show, dropped_event, shown, absent):
+    log = logs.skewed_stages(1)
+    log.events = [event for event in log.events if event["Event"] != dropped_event]
+    text = text_of(show(log))
+    assert shown in text
+    assert absent not in text

@@ -1,0 +1,103 @@
+import subprocess
+import sys
+
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QFileDialog, QTextBrowser
+
+from sparksleuth_app.theme.appearance import Appearance, Theme
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_resources import SAMPLE_LOG
+from tests.app.screen import click, text_of, visible
+
+
+def drop(window, *urls):
+    data = QMimeData()
+    data.setUrls(urls)
+    gesture = (
+        Qt.DropAction.CopyAction,
+        data,
+        Qt.MouseButton.LeftButton,
+        Qt.KeyboardModifier.NoModifier,
+    )
+    enter = QDragEnterEvent(QPointF(5, 5), *gesture)
+    QApplication.sendEvent(window, enter)
+    if enter.isAccepted():
+        QApplication.sendEvent(window, QDropEvent(QPointF(5, 5), *gesture))
+    return enter.isAccepted()
+
+
+def test_the_landing_page_waits_for_no_heavy_import():
+    script = "import sys, sparksleuth_app.main; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "sparksleuth_app.landing" in modules
+    assert not {"numpy", "pyqtgraph", "pydantic", "msgspec"} & set(modules)
+
+
+def test_the_sample_is_marked_and_a_copy_of_it_is_not(window, finish_loading, open_log, tmp_path):
+    click(window, "Try a sample run")
+    finish_loading()
+    assert "Sample run" in text_of(window)
+
+    copy = tmp_path / "mon journal é"
+    copy.write_bytes(SAMPLE_LOG.read_bytes())
+    open_log(copy)
+    assert "seller-payouts" in text_of(window)
+    assert "Sample run" not in text_of(window)
+
+
+def test_a_dropped_log_opens(window, finish_loading):
+    assert drop(window, QUrl.fromLocalFile(SAMPLE_LOG))
+    finish_loading()
+    assert "seller-payouts" in text_of(window)
+
+
+def test_a_dropped_link_is_not_taken(window):
+    assert not drop(window, QUrl("mailto:nobody"))
+
+
+def test_several_dropped_files_are_refused_with_a_next_step(window, tmp_path):
+    drop(window, QUrl.fromLocalFile(tmp_path / "a"), QUrl.fromLocalFile(tmp_path / "b"))
+    assert "drop one log" in text_of(window.landing)
+
+
+def test_the_file_dialog_starts_where_the_last_log_was(window, finish_loading, monkeypatch):
+    folders = []
+
+    def choose(parent, title, folder):
+        folders.append(folder)
+        return str(SAMPLE_LOG), ""
+
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", choose)
+    click(window, "Choose file…")
+    finish_loading()
+    click(window, "Open your own log")
+    finish_loading()
+    assert folders == ["", str(SAMPLE_LOG.parent)]
+
+
+def test_leaving_the_folder_dialog_changes_nothing(window, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: "")
+    click(window, "Choose folder…")
+    assert window.landing.isVisible()
+    assert window.loader.is_idle
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [("where_is_my_log", "spark.eventLog.enabled"), ("list_shortcuts", "Find Stage")],
+)
+def test_help_opens(window, command, expected):
+    getattr(window.commands, command).trigger()
+    assert expected in visible(window, QTextBrowser)[0].toPlainText()
+
+
+def test_the_chosen_appearance_is_painted_and_remembered(window):
+    assert window.theme.appearance is Appearance.SYSTEM
+    for appearance in (Appearance.LIGHT, Appearance.DARK):
+        window.theme.choose(appearance)
+        QApplication.processEvents()
+        painted = window.landing.grab().toImage().pixelColor(2, 2)
+        assert painted == Role.CANVAS.shade(dark=appearance is Appearance.DARK)
+    assert Theme(window).appearance is Appearance.DARK

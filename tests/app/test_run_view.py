@@ -1,0 +1,131 @@
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QAccessible
+from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QWidget
+
+from sparksleuth_app.charts.bars import StackedBar
+from sparksleuth_app.charts.histogram import HistogramChart
+from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
+from sparksleuth_app.tables.view import Table
+from sparksleuth_app.widgets.surfaces import ScrollingPage
+from sparksleuth_app.widgets.text import tooltip
+from tests.app import logs
+from tests.app.screen import HOSTILE, as_rendered, button, click, press, text_of, visible
+from tests.support.paths import LAB_LOGS, LOGS
+from tests.support.synthetic import Log
+
+
+@pytest.mark.parametrize("path", LAB_LOGS, ids=lambda path: path.name)
+def test_every_page_and_stage_paints_and_fits(window, open_log, path):
+    view = open_log(path)
+    for card in view.findings.cards.values():
+        card.heading.setChecked(True)
+    for page in (window.commands.show_findings, window.commands.show_stages):
+        page.trigger()
+        assert not window.grab().isNull()
+    for stage_row, stage in enumerate(view.analysis.run.stages):
+        view.selection.select_stage(stage_row)
+        assert text_of(view.inspector).startswith(f"Stage {stage.id}")
+        assert not view.inspector.grab().isNull()
+        for area in view.findChildren(ScrollingPage):
+            assert area.widget().width() <= area.viewport().width()
+    assert window.size().toTuple() == (1280, 720)
+
+
+def test_text_from_the_log_is_shown_as_typed(window, show):
+    view = show(logs.hostile())
+    assert text_of(view).startswith(HOSTILE)
+    for stage_row in (0, 1):
+        view.selection.select_stage(stage_row)
+        assert HOSTILE in text_of(view.inspector).replace("\u200b", "")
+    window.commands.show_stages.trigger()
+
+    labels = [label for label in view.findChildren(QLabel) if "img" in label.text()]
+    assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
+    tips = [widget.toolTip() for widget in view.findChildren(QWidget)]
+    for table in view.findChildren(Table):
+        tips.append(table.model().index(0, 1).data(Qt.ItemDataRole.ToolTipRole))
+    tips = [tip for tip in [*tips, tooltip(HOSTILE)] if "img" in tip]
+    assert len(tips) > 2
+    assert all(HOSTILE in as_rendered(tip) for tip in tips)
+
+
+def test_very_long_text_widens_nothing(window, show):
+    log = Log(name="n" * 5000)
+    log.stage([1000], name="s" * 5000, failure="f" * 5000)
+    view = show(log.end())
+    for area in visible(view, ScrollingPage):
+        assert area.widget().width() <= area.viewport().width()
+    assert button(view, "Open").visibleRegion().boundingRect().width() > 20
+
+
+def test_skipped_lines_are_shown_with_their_details(open_log, tmp_path):
+    log = tmp_path / "events"
+    log.write_bytes(logs.skewed_stages(1).encode().replace(b"\n", b"\n{broken\n", 1))
+    view = open_log(log)
+    (notice,) = view.analysis.run.reading.notices
+    assert notice.text in text_of(view)
+    assert visible(view, QPlainTextEdit)[0].toPlainText().startswith("Line 2 ")
+    click(view, "1 line skipped")
+    assert notice.text not in text_of(view)
+
+
+def test_the_inspector_charts_and_copies_the_fix(open_log):
+    inspector = open_log(LOGS / "join-skew.zstd").inspector
+    (histogram,) = visible(inspector, HistogramChart)
+    last_bar = histogram.describe(QPoint(histogram.width() - 2, histogram.height() // 2))
+    assert last_bar.endswith("20.2s: 1 task, 1 over 4× the median")
+    assert visible(inspector, StackedBar)[0].describe(QPoint(2, 2)).endswith("computing")
+    click(inspector, "Copy")
+    assert QApplication.clipboard().text() == "spark.sql.adaptive.skewJoin.enabled=true"
+
+
+def test_a_failed_run_opens_on_the_stage_that_failed(open_log):
+    view = open_log(LOGS / "job-failure.zstd")
+    text = text_of(view.inspector)
+    assert text.startswith(f"Stage {view.analysis.outcome.failure_stage_id}")
+    assert "Why it failed" in text
+    assert "4 task attempts failed" in text
+
+
+def test_what_the_log_lacks_is_never_shown_as_zero(show):
+    log = Log()
+    log.stage([1000, 1000], metrics=False)
+    text = text_of(show(log.end()).inspector)
+    assert "Shuffle read\n—" in text
+    assert "Peak execution memory\n—" in text
+    assert "A histogram needs 5 tasks" in text
+    assert "0 B" not in text
+
+
+def test_escape_closes_the_inspector_and_a_selection_reopens_it(window, sample):
+    press(Qt.Key.Key_Escape)
+    assert not sample.inspector.isVisible()
+    assert not window.commands.show_inspector.isChecked()
+    click(sample.findings, "Show evidence")
+    assert sample.inspector.isVisible()
+    assert window.commands.show_inspector.isChecked()
+
+
+def test_a_section_stays_unfolded_from_stage_to_stage(sample):
+    click(sample.inspector, "Overview")
+    sample.selection.select_stage(0)
+    assert "Submitted" in text_of(sample.inspector)
+
+
+def test_tab_starts_at_the_verdict_and_reaches_named_controls_everywhere(sample):
+    stops = []
+    press(Qt.Key.Key_Tab)
+    while (focused := QApplication.focusWidget()) not in stops:
+        stops.append(focused)
+        press(Qt.Key.Key_Tab)
+    names = [QAccessible.queryAccessibleInterface(s).text(QAccessible.Text.Name) for s in stops]
+    assert all(names)
+    assert names[0] == "Copy next steps"
+    expected = ["Task Skew", "Close the inspector", "Open your own log", "Findings, 2"]
+    assert [name for name in names if name in expected] == expected
+
+
+def test_time_axes_use_round_steps():
+    assert [tick_label(ms) for ms in ticks_ms(0, 130_000, 5)] == ["0", "30s", "1m", "1m 30s", "2m"]
+    assert [tick_label(ms) for ms in ticks_ms(0, 7 * 3_600_000, 3)] == ["0", "3h", "6h"]

@@ -1,0 +1,94 @@
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QMenu
+
+from sparksleuth_app.stages.model import StageModel
+from tests.app.logs import MIB
+from tests.app.screen import click, column_texts, press, text_of, visible
+from tests.support.synthetic import Log
+
+
+def varied_stages():
+    log = Log(executors=2, cores=4)
+    log.stage([2000], name="save at orders.py:10", input=900 * MIB)
+    log.stage([3000], name="count at orders.py:2", metrics=False)
+    log.stage([1000], name="Collect at users.py:7", input=2048 * MIB)
+    log.stage([1000] * 7 + [60_000], name="take at x.py:1", shuffle_read=[MIB] * 7 + [60 * MIB])
+    return log.end()
+
+
+@pytest.fixture
+def view(qtbot, window, show):
+    view = show(varied_stages())
+    window.commands.find_stage.trigger()
+    return view
+
+
+def ids(view):
+    return column_texts(view.stages.model, "Stage")
+
+
+def click_header(table, title):
+    header = table.horizontalHeader()
+    section = [heading.title for heading in table.model().headings].index(title)
+    table.horizontalScrollBar().setValue(header.sectionPosition(section))
+    middle = QPoint(header.sectionViewportPosition(section) + header.sectionSize(section) // 2, 5)
+    QTest.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=middle)
+
+
+def test_the_model_is_sound(qtmodeltester):
+    model = StageModel(varied_stages().analysis())
+    qtmodeltester.check(model)
+    assert column_texts(model, "Duration") == ["1m 0s", "3.0s", "2.0s", "1.0s"]
+    assert column_texts(model, "Findings")[0] == "SKEW (critical)"
+
+
+def test_sorts_on_raw_values_with_unknown_last_both_ways(view):
+    click_header(view.stages.table, "Input")
+    assert column_texts(view.stages.model, "Input") == ["2.0 GiB", "900 MiB", "0 B", "—"]
+    click_header(view.stages.table, "Input")
+    assert column_texts(view.stages.model, "Input") == ["0 B", "900 MiB", "2.0 GiB", "—"]
+
+
+def test_sorts_from_the_menu_and_keeps_the_selected_stage(qtbot, view):
+    view.selection.select_stage(0)
+    click(view.stages, "Sort by")
+    (menu,) = visible(view.stages, QMenu)
+    next(action for action in menu.actions() if action.text() == "Operation").trigger()
+    menu.close()
+    qtbot.waitUntil(lambda: not view.stages.model.awaits_names)
+    assert ids(view) == ["2", "1", "0", "3"]
+    assert [index.row() for index in view.stages.table.selectionModel().selectedRows()] == [2]
+
+
+@pytest.mark.parametrize(
+    ("search", "expected"),
+    [("ORDERS", ["1", "0"]), ("orders save", ["0"]), ("2", ["2"]), ("skew", ["3"]), ("(*", [])],
+)
+def test_search(qtbot, view, search, expected):
+    QTest.keyClicks(QApplication.focusWidget(), search)
+    qtbot.waitUntil(lambda: not view.stages.model.awaits_names)
+    assert ids(view) == expected
+    assert f"{len(expected)} of 4 stages" in text_of(view.stages)
+    assert ("No stage matches." in text_of(view.stages)) == (not expected)
+
+
+def test_a_search_typed_before_the_stages_are_named_completes(qtbot):
+    model = StageModel(varied_stages().analysis())
+    model.set_filter("users", flagged_only=False)
+    assert model.awaits_names
+    qtbot.waitUntil(lambda: column_texts(model, "Stage") == ["2"])
+
+
+def test_only_stages_with_findings(view):
+    click(view.stages, "With findings")
+    assert ids(view) == ["3"]
+
+
+def test_the_keyboard_leads_from_search_to_a_row_to_the_clipboard(view):
+    press(Qt.Key.Key_Return)
+    press(Qt.Key.Key_Down)
+    assert "Stage 1" in text_of(view.inspector)
+    press(Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
+    assert QApplication.clipboard().text().startswith("1\tcount count at orders.py:2\t\t3.0s\t")
