@@ -3,6 +3,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QWidget
 
+from sparksleuth.detectors.skew import SKEW
 from sparksleuth_app.charts.bars import StackedBar
 from sparksleuth_app.charts.histogram import HistogramChart
 from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
@@ -122,10 +123,19 @@ def test_tab_starts_at_the_verdict_and_reaches_named_controls_everywhere(sample)
     names = [QAccessible.queryAccessibleInterface(s).text(QAccessible.Text.Name) for s in stops]
     assert all(names)
     assert names[0] == "Copy next steps"
-    expected = ["Task Skew", "Close the inspector", "Open your own log", "Findings, 2"]
+    expected = [SKEW.name, "Close the inspector", "Open your own log", "Findings, 2"]
     assert [name for name in names if name in expected] == expected
 
 
 def test_time_axes_use_round_steps():
     assert [tick_label(ms) for ms in ticks_ms(0, 130_000, 5)] == ["0", "30s", "1m", "1m 30s", "2m"]
     assert [tick_label(ms) for ms in ticks_ms(0, 7 * 3_600_000, 3)] == ["0", "3h", "6h"]
+
+
+def test_keyboard_focus_is_drawn(sample):
+    (table,) = visible(sample.findings, Table)
+    unfocused = table.grab().toImage()
+    sample.findings.cards[SKEW].heading.setFocus()
+    press(Qt.Key.Key_Tab)
+    assert table.hasFocus()
+    assert table.grab().toImage() != unfocused

@@ -16,7 +16,7 @@ from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.painting import LEFT, RIGHT, draw_text, fill, painting
 
-DURATIONS_HEADING = Heading("Task durations", 16, LEFT, optional=True)
+DURATIONS_HEADING = Heading("Task durations", 15, LEFT, optional=True)
 # One slow task among thousands is the very thing to see.
 _LOWEST_BAR_PX = 3
 _MINI_HEIGHT_PX = 24

@@ -135,6 +135,8 @@ class Strip(Chart):
                 draw_text(painter, room, label, Type.CAPTION, Role.MUTED)
 
     def _paint_span(self, painter: QPainter, span: Span, rect: QRectF) -> None:
+        # A widened span may lie on its neighbour; this keeps an edge between them.
+        fill(painter, rect.adjusted(-1, 0, 1, 0), Role.HOVERED, 4)
         is_selected = span.key == self._selected_key
         fill(painter, rect, Role.SERIES if is_selected and not span.mark else span.role, 4)
         if span.mark:

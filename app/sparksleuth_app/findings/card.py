@@ -41,7 +41,9 @@ class PagedListing(QWidget):
         self._next = LinkButton("Next", lambda: self._turn(ROWS_PER_PAGE))
         pager = boxed(row(self._range, STRETCH, self._previous, self._next, margins=(10, 4, 7, 2)))
         title = (
-            row(Label(listing.title, Type.STRONG), margins=_TEXT_MARGINS) if listing.title else None
+            row(Label(listing.title, Type.STRONG), margins=(10, 6, 10, 2))
+            if listing.title
+            else None
         )
         self.setLayout(column(title, self.table, pager, spacing=0))
         pager.setVisible(len(entries) > ROWS_PER_PAGE)
@@ -69,7 +71,9 @@ class PagedListing(QWidget):
         self.table.mark_row(page_row)
 
     def _mark(self, selected: Selected) -> None:
-        self.table.mark_row(selected.position_in(e.finding.stats for e in self.model.rows))
+        stages = [entry.finding.stats for entry in self.model.rows]
+        is_meant = selected.finding_type in (None, self.entries[0].finding.type)
+        self.table.mark_row(selected.position_in(stages) if is_meant else None)
 
 
 class FindingCard(Card):

@@ -1,7 +1,7 @@
 """What each type's card lists. A type that is not in `_LISTINGS` gets a general one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from sparksleuth.analysis.findings import Finding
@@ -63,10 +63,15 @@ def _text(heading: Heading, text: Callable[[Entry], str]) -> Column[Entry]:
     return Column(heading, lambda entry: TextCell(text(entry)))
 
 
+def _optional(column: Column[Entry]) -> Column[Entry]:
+    return replace(column, heading=replace(column.heading, optional=True))
+
+
 def _saving_cell(entry: Entry) -> Cell:
     saving = entry.finding.saving
     if saving is None:
-        return TextCell(UNKNOWN, role=Role.MUTED)
+        is_priced = entry.finding.estimate.wall_clock is not None
+        return TextCell("None" if is_priced else UNKNOWN, role=Role.MUTED)
     if saving.meaning == OF_RUN_TIME:
         low, is_range, high = saving.figure.partition("–")
         return (
@@ -99,7 +104,7 @@ _CAUSE_WORDS = {
 PLACE = Column[Entry](Heading("Stage", 6, LEFT), lambda e: NumberCell(_place(e), tag_of(e.finding)))
 STAGE = (
     PLACE,
-    Column[Entry](name_heading("Operation", 20), lambda e: stage_name_cell(e.facts, e.stats)),
+    Column[Entry](name_heading("Operation", 18), lambda e: stage_name_cell(e.facts, e.stats)),
 )
 MEDIAN = _text(Heading("Median", 6), lambda e: format_duration(e.stats.p50_ms))
 P95 = _text(Heading("P95", 6, optional=True), lambda e: format_duration(e.stats.p95_ms))
@@ -144,7 +149,7 @@ _GENERAL = Listing(
 # A type without listings states its findings' advice instead.
 _LISTINGS: dict[FindingType, tuple[Listing, ...]] = {
     SKEW: (Listing((*STAGE, _SKEW_RATIO, MEDIAN, P95, LONGEST, DURATIONS, SAVING)),),
-    STRAGGLER: (Listing((*STAGE, *_STRAGGLERS, LONGEST, DURATIONS, SAVING)),),
+    STRAGGLER: (Listing((*STAGE, *_STRAGGLERS, _optional(LONGEST), DURATIONS, SAVING)),),
     SPILL: (Listing((*STAGE, *_SPILL, SAVING)),),
     GC: (
         Listing((*STAGE, *_GC, SAVING), "High GC time", lambda e: not _is_low_gc(e)),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import islice
 
-from PySide6.QtWidgets import QLayout
+from PySide6.QtWidgets import QLayout, QSizePolicy
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
@@ -60,13 +60,11 @@ def _step(number: int, step: Step, show_evidence: Callable[[Finding], None]) -> 
 
     others = dict.fromkeys(f.kind.name for f in step.findings if f.kind is not lead.kind)
     place = joined(step.stage_label, f"also here: {', '.join(others)}" if others else None)
-    words = column(
-        Paragraph(step.heading, Type.LEAD),
-        ElidedLabel(place, Type.SMALL) if place else None,
-        Paragraph(lead.advice.recommendation, role=Role.MUTED),
-        STRETCH,
-        spacing=4,
-    )
+    operation = ElidedLabel(place, Type.SMALL, Role.MUTED)
+    operation.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    heading = row(ElidedLabel(step.heading, Type.LEAD), operation, spacing=10, grow=operation)
+    advice = Paragraph(lead.advice.recommendation, role=Role.MUTED)
+    words = column(heading, advice, STRETCH, spacing=5)
 
     link = LinkButton("Show evidence", lambda: show_evidence(lead))
     link.setAccessibleName(f"Show evidence for step {number}: {step.heading}")

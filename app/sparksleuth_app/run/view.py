@@ -31,7 +31,7 @@ from sparksleuth_app.widgets.surfaces import rule, set_background
 from sparksleuth_resources import SAMPLE_LOG
 
 _SIDEBAR_DIGITS = 22
-_INSPECTOR_PX = 384
+_INSPECTOR_SHARE = 0.265
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ class RunView(QWidget):
             _Page("Stages", len(analysis.run.stages), commands.show_stages, lambda: self.stages),
         )
         self.inspector = Inspector(analysis, self.show_evidence, self._close_inspector)
-        body = row(self._sidebar, rule(Qt.Orientation.Vertical), self._build_splitter(), spacing=0)
+        self._splitter = self._build_splitter()
+        body = row(self._sidebar, rule(Qt.Orientation.Vertical), self._splitter, spacing=0)
         self.setLayout(column(self._header, body, spacing=0, grow=body))
 
         self.inspector.hide()
@@ -74,6 +75,7 @@ class RunView(QWidget):
 
     def build(self) -> Steps:
         """Fill the view before it is shown. Done in one go, it would stall the window."""
+        self._splitter.setSizes([1, round(self.width() * _INSPECTOR_SHARE)])
         yield
         findings = self.findings
         yield
@@ -119,7 +121,6 @@ class RunView(QWidget):
         splitter.addWidget(self._stack)
         splitter.addWidget(self.inspector)
         splitter.setStretchFactor(0, 1)
-        splitter.setSizes([1, _INSPECTOR_PX])
         set_background(splitter.handle(1), Role.BORDER)
         return splitter
 

@@ -24,7 +24,7 @@ class Heading:
     alignment: Qt.AlignmentFlag = RIGHT
     explanation: str = ""
     stretches: bool = False
-    # Left out, from left to right, while the table is too narrow for all columns.
+    # Shown if there is room. Those on the right get it first.
     optional: bool = False
 
 

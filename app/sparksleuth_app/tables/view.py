@@ -1,5 +1,6 @@
 """The table every page uses: whole-row selection, uniform rows, cells that paint themselves."""
 
+from collections.abc import Sequence
 from itertools import accumulate
 
 from PySide6.QtCore import (
@@ -37,6 +38,19 @@ _FLASH_OPACITY = 0.35
 
 def _padded(rect: QRect) -> QRect:
     return rect.adjusted(CELL_PADDING_PX, 0, -CELL_PADDING_PX, 0)
+
+
+def column_widths_px(
+    headings: Sequence[Heading], least_px: Sequence[int], room_px: int
+) -> list[int]:
+    """0 for an optional column that does not fit."""
+    widths_px = [0 if h.optional else px for h, px in zip(headings, least_px, strict=True)]
+    for section in reversed(range(len(headings))):
+        if headings[section].optional and sum(widths_px) + least_px[section] <= room_px:
+            widths_px[section] = least_px[section]
+    # Where the rest must scroll into view, end on a column's edge: half a figure misleads.
+    spare_px = room_px - max(edge for edge in accumulate(widths_px, initial=0) if edge <= room_px)
+    return [px + spare_px * h.stretches for h, px in zip(headings, widths_px, strict=True)]
 
 
 class _Header(QHeaderView):
@@ -202,23 +216,12 @@ class Table(QTableView):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         headings = self._model.headings
-        widths_px = [self._least_width_px(heading) for heading in headings]
-        spare_px = self.viewport().width() - sum(widths_px)
-        for section, heading in enumerate(headings):
-            left_out = heading.optional and spare_px < 0
-            self.setColumnHidden(section, left_out)
-            if left_out:
-                spare_px += widths_px[section]
-                widths_px[section] = 0
-        if spare_px < 0:
-            # The rest scroll into view. End on a column's edge, as half a figure misleads.
-            edges_px = accumulate(widths_px, initial=0)
-            spare_px = min(gap for edge in edges_px if (gap := self.viewport().width() - edge) >= 0)
-        for section, heading in enumerate(headings):
-            if self.isColumnHidden(section):
-                continue
-            extra_px = spare_px if heading.stretches else 0
-            self.setColumnWidth(section, widths_px[section] + extra_px)
+        least_px = [self._least_width_px(heading) for heading in headings]
+        widths_px = column_widths_px(headings, least_px, self.viewport().width())
+        for section, width_px in enumerate(widths_px):
+            self.setColumnHidden(section, width_px == 0)
+            if width_px:
+                self.setColumnWidth(section, width_px)
 
     def _least_width_px(self, heading: Heading) -> int:
         title = f"{heading.title} ↓" if self.isSortingEnabled() else heading.title

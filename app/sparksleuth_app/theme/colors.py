@@ -31,7 +31,6 @@ class Role(Enum):
     INFO = _Shades("#5578B5", "#8AA4CF", "the info band")
     GOOD = _Shades("#2E9163", "#52BE8E", "a healthy figure")
     SERIES = _Shades("#6B87B5", "#788FB5", "ordinary data in a chart")
-    SECOND_SERIES = _Shades("#8B6FD6", "#A88EF2", "a further kind of data in a chart")
     NEUTRAL = _Shades("#C5CDDB", "#475169", "context in a chart")
 
     @property

@@ -20,7 +20,7 @@ def tooltip(text: str) -> str:
     if len(text) > _LONGEST_TOOLTIP_CHARS:
         text = text[:_LONGEST_TOOLTIP_CHARS] + "…"
     wrapping = "pre" if max(map(len, text.split("\n"))) < 70 else "pre-wrap"
-    return f'<p style="white-space:{wrapping}">{html.escape(text)}</p>'
+    return f'<p style="white-space:{wrapping}; margin:3px">{html.escape(text)}</p>'
 
 
 def one_line(text: str) -> str:
