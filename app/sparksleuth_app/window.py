@@ -1,5 +1,6 @@
 """The main window: landing page, loading page or one open run."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 APP_NAME = "Sparksleuth"
 _GEOMETRY_SETTING = "window/geometry"
 _FOLDER_SETTING = "open/folder"
+# Imported one at a time, as all at once would stall the window.
+_RUN_VIEW_PARTS = ("tables.view", "findings.card", "findings.page", "inspector.panel", "run.view")
 _KEYS_OUTSIDE_MENUS = [
     ("Tab, Shift+Tab", "Next or previous control"),
     ("Up, Down", "Next or previous row"),
@@ -91,6 +94,9 @@ class MainWindow(QMainWindow):
         screen.setFocus()
 
     def _present(self, path: Path, analysis: "Analysis") -> Steps:
+        for module in _RUN_VIEW_PARTS:
+            import_module(f"sparksleuth_app.{module}")
+            yield
         from sparksleuth_app.run.view import RunView
 
         view = RunView(analysis, self.commands, path)

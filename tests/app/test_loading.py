@@ -1,4 +1,5 @@
 import gc
+import subprocess
 import sys
 import threading
 import weakref
@@ -118,6 +119,18 @@ def test_a_closed_run_is_freed_before_the_next_is_read(qtbot, window, open_log, 
     qtbot.waitUntil(lambda: not window.findChildren(view.RunView))
     start_held_load()
     assert tasks() is None
+
+
+def test_the_worker_imports_nothing_that_uses_qt():
+    script = (
+        "import subprocess
+import sys; from sparksleuth_app.loading.worker import ParseWorker;"
+        "worker = ParseWorker(sys.argv[1], None); before = set(sys.modules); worker.run();"
+        "print(*set(sys.modules) - before)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", script, SAMPLE_LOG], text=True).split()
+    assert "sparksleuth.analysis.analysis" in modules
+    assert not [name for name in modules if name.startswith(("sparksleuth_app", "PySide6"))]
 
 
 def test_a_result_that_arrives_after_cancel_is_dropped(window, finish_loading):

@@ -14,12 +14,14 @@ from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 
+from sparksleuth_app.loading.worker import ParseWorker
 from sparksleuth_app.main import create_application
 from sparksleuth_app.window import MainWindow
 
 TICK_MS = 2
 SETTLE_S = 0.3
-MOMENTS = (0.05, 0.25, 0.5, 0.75, 0.9, 0.97)
+# Shares of the log read. At 1.0 the run is being assembled and analyzed.
+MOMENTS = (0.05, 0.5, 0.95, 1.0)
 
 
 def spin_until(is_done):
@@ -80,20 +82,25 @@ def measure_load(log, title):
     stall_ms, _ = longest_gap([start_s, *spin_for(SETTLE_S)])
     print(f"  first show of the Stages page: longest stall {stall_ms:.0f} ms")
     dispose(window)
-    return load_s
 
 
-def measure_stop(log, after_s, stop):
+def measure_stop(log, fraction, stop):
     """From the moment the user acts until the worker thread has ended."""
     window = shown_window()
-    due_s = time.perf_counter() + after_s
     window.open_log(log)
-    spin_until(lambda: time.perf_counter() >= due_s)
+    worker = window.loader.findChild(ParseWorker)
+
+    def is_due():
+        read = worker.progress
+        return window.loader.is_idle or (read and read.read_bytes >= fraction * read.total_bytes)
+
+    # The user may have acted at the start of the last gap in the event loop.
+    acted_s = spin_until(is_due)[-2]
     if window.loader.is_idle:
         result = "load was over"
     else:
         stop(window)
-        result = f"{(spin_until(lambda: window.loader.is_idle)[-1] - due_s) * 1000:.0f} ms"
+        result = f"{(spin_until(lambda: window.loader.is_idle)[-1] - acted_s) * 1000:.0f} ms"
     dispose(window)
     return result
 
@@ -108,11 +115,11 @@ def main():
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings_folder)
         create_application().setQuitOnLastWindowClosed(False)
         measure_load(arguments.log, "first load")
-        load_s = measure_load(arguments.log, "second load")
+        measure_load(arguments.log, "second load")
         for moment in () if arguments.stalls_only else MOMENTS:
-            cancel = measure_stop(arguments.log, load_s * moment, MainWindow.cancel_loading)
-            close = measure_stop(arguments.log, load_s * moment, MainWindow.close)
-            print(f"at {moment:4.0%} of the load: cancel {cancel}, close {close}")
+            cancel = measure_stop(arguments.log, moment, MainWindow.cancel_loading)
+            close = measure_stop(arguments.log, moment, MainWindow.close)
+            print(f"at {moment:4.0%} read: cancel {cancel}, close {close}")
 
 
 if __name__ == "__main__":

@@ -112,7 +112,7 @@ LONGEST = _text(Heading("Max", 7), lambda e: format_duration(e.stats.max_ms))
 DURATIONS = Column[Entry](DURATIONS_HEADING, lambda e: histogram_cell(e.stats))
 SAVING = Column(
     Heading(
-        "Saving", 10, explanation="Run time that the fix could return, unless marked otherwise"
+        "Saving", 11, explanation="Run time that the fix could return, unless marked otherwise"
     ),
     _saving_cell,
 )

@@ -3,7 +3,6 @@
 import logging
 import threading
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,7 +51,8 @@ class ParseWorker(QThread):
             self.outcome = unexpected_failure(error)
 
     def _read_and_analyze(self) -> "Analysis | Failure | None":
-        # Imported on this thread, so the landing page never waits for NumPy.
+        # Imported on this thread, so the landing page never waits for NumPy. Import nothing here
+        # that uses Qt: PySide crashes if a class is made while the GUI thread looks one up.
         from sparksleuth.eventlog import errors, reader
 
         try:
@@ -66,7 +66,6 @@ class ParseWorker(QThread):
 
         from sparksleuth.analysis import analysis
 
-        import_module("sparksleuth_app.run.view")
         return analysis.analyze(run)
 
     def _record(self, progress: "Progress") -> None:

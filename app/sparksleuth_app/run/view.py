@@ -32,6 +32,7 @@ from sparksleuth_resources import SAMPLE_LOG
 
 _SIDEBAR_DIGITS = 22
 _INSPECTOR_SHARE = 0.265
+_WIDEST_INSPECTOR_PX = 390
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ class RunView(QWidget):
 
     def build(self) -> Steps:
         """Fill the view before it is shown. Done in one go, it would stall the window."""
-        self._splitter.setSizes([1, round(self.width() * _INSPECTOR_SHARE)])
+        self._splitter.setSizes(
+            [1, min(_WIDEST_INSPECTOR_PX, round(self.width() * _INSPECTOR_SHARE))]
+        )
         yield
         findings = self.findings
         yield

@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QTableView,
+    QWidget,
 )
 
 from sparksleuth_app.tables.model import CellModel, Heading, Index
@@ -122,6 +123,8 @@ class Table(QTableView):
         self.row_height_px = Type.BODY.metrics.height() + Type.CAPTION.metrics.height() + 14
         self.verticalHeader().setDefaultSectionSize(self.row_height_px)
         slim_scroll_bars(self)
+        # Otherwise Fusion outlines the square where the two scroll bars meet.
+        self.setCornerWidget(QWidget())
 
     def fit_rows(self, row_count: int) -> None:
         """Be exactly as tall as `row_count` rows, and leave scrolling to the page."""
