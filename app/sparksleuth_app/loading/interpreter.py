@@ -11,8 +11,6 @@ _SWITCH_INTERVAL_S = 0.0002
 
 @contextmanager
 def tuned_for_loading() -> Iterator[None]:
-    # A closed run hangs in its widgets' reference cycles. Free it before the next one grows.
-    gc.collect()
     usual_interval_s = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     # A collection stops every thread while it walks the growing run, and frees none of it.

@@ -1,5 +1,6 @@
 """Starts, watches and retires parse workers. Only the latest one is ever heard from."""
 
+import gc
 import time
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis
 
 _POLL_INTERVAL_MS = 100
+_COLLECT_AFTER_MS = 50
 # Long enough for input and painting to get a turn between two steps.
 _STEP_INTERVAL_MS = 5
 
@@ -55,6 +57,9 @@ class Loader(QObject):
         self._pace = Pace()
         self._poll.start()
         self._current.start()
+        # A closed run hangs in its widgets' reference cycles. Free it before the next one grows,
+        # but after the loading page is painted.
+        QTimer.singleShot(_COLLECT_AFTER_MS, self, gc.collect)
 
     def cancel(self) -> None:
         """Returns at once; the worker stops at its next slice."""
