@@ -126,4 +126,6 @@ def main() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A run holds no reference cycles, so the collector would only walk it over and over.
     gc.disable()
-    return run_command()
+    code = run_command()
+    gc.freeze()  # Python collects once more on its way out.
+    return code

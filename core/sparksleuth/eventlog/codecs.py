@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-PIECE_BYTES = 2 << 20
+PIECE_BYTES = 1 << 20
 # Spark writes blocks of 32 KiB, and lz4-java allows none larger than this.
 _MAX_BLOCK_BYTES = 32 << 20
 # Enough for a Spark codec inside someone's gzip, saved as UTF-16 at the worst.

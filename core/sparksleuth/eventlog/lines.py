@@ -1,6 +1,8 @@
 """Cuts slices into lines and hands each to the builder. It can stop and go on at any byte."""
 
+import io
 import re
+from collections.abc import Iterable
 
 import msgspec
 
@@ -12,14 +14,17 @@ from sparksleuth.model.units import MIB
 
 MAX_LINE_BYTES = 256 * MIB
 
-_TASK_END = b'{"Event":"SparkListenerTaskEnd"'
-_TASK_START = b'{"Event":"SparkListenerTaskStart"'
-_TASK_START_CLOSE = (b'"Accumulables":[]}}', b'"Accumulables":[]}}\r')
-_ACCUMULABLES = b'"Accumulables":['
+_HEAD_BYTES = 31
+_TASK_END_HEAD = b'{"Event":"SparkListenerTaskEnd"'
+_TASK_START_HEAD = b'{"Event":"SparkListenerTaskStart"'[:_HEAD_BYTES]
+_TASK_START_CLOSES = (b'"Accumulables":[]}}\n', b'Accumulables":[]}}\r\n')
+_CLOSE_BYTES = len(_TASK_START_CLOSES[0])
+_ACCUMULABLES_KEY = b'"Accumulables":'
+_KEY_BYTES = len(_ACCUMULABLES_KEY)
 # A byte order mark can stand on any line of files that were joined.
 _LINE_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*(\{\s*"Event"\s*:\s*"([^"\\]{1,200})")?')
-_SPACE = b" \t\r\x0b\x0c"
-_CLOSING_BRACE = ord("}")
+_SPACE = b" \t\r\n\x0b\x0c"
+_OPENING_BRACKET, _CLOSING_BRACE, _LINE_FEED = b"[}\n"
 
 
 class LineDecoder:
@@ -34,13 +39,13 @@ class LineDecoder:
         """Lines of event types that we do not model."""
 
     def feed(self, data: bytes) -> None:
-        first_end = data.find(b"\n")
-        if first_end < 0:
-            self._extend_open_line(data)
-            return
-        self._extend_open_line(data[:first_end])
-        self._close_open_line()
-        self._extend_open_line(data[self._read_lines(data, first_end + 1) :])
+        lines = io.BytesIO(data)
+        rest = lines.readline()
+        if rest.endswith(b"\n"):
+            self._extend_open_line(rest[:-1])
+            self._close_open_line()
+            rest = self._read_lines(lines)
+        self._extend_open_line(rest)
 
     def end_part(self, name: str | None, *, is_damaged: bool = False) -> None:
         """A file has ended, so its last line is whole even without a line end."""
@@ -65,47 +70,49 @@ class LineDecoder:
             self._open_line_is_too_long = False
             self._builder.skipped.add(self._line, SkipReason.TOO_LONG)
         else:
-            self._read_line(line, 0, len(line), self._line)
+            self._read_line(line, self._line)
 
-    def _read_lines(self, data: bytes, start: int) -> int:
-        """Reads every whole line from `start` on, and returns where the unfinished one begins.
+    def _read_lines(self, lines: Iterable[bytes]) -> bytes:
+        """Reads the whole lines, and returns the unfinished last one.
 
-        Nine lines in ten are task events as Spark spells them, and take the short ways here.
-        Any other line, and any that a short way cannot vouch for, goes to `_read_line`.
+        Nine lines in ten are task events as Spark spells them, and take the short ways here. Any
+        other line, and any that a short way cannot vouch for, goes to `_read_line`. Slices and
+        `partition` stand in for `startswith` and `find`, which are slower to call.
         """
-        find, starts_with, ends_with = data.find, data.startswith, data.endswith
         decode_task, add_task = self._task_end.decode_strictly, self._builder.tasks.add
-        number = self._line
-        while (end := find(b"\n", start)) >= 0:
+        number, unfinished = self._line, b""
+        for line in lines:
+            if line[-1] != _LINE_FEED:
+                unfinished = line
+                break
             number += 1
-            if starts_with(_TASK_END, start):
+            head = line[:_HEAD_BYTES]
+            if head == _TASK_START_HEAD and line[-_CLOSE_BYTES:] in _TASK_START_CLOSES:
+                continue
+            if head == _TASK_END_HEAD:
                 # A task's accumulables are most of its bytes and repeat its metrics: cut them out.
                 # With no "[" before the first "]", that "]" is their end and no line is glued on.
-                opening = find(b"[", start, end) + 1
-                closing = find(b"]", opening, end)
+                before, _, rest = line.partition(b"[")
+                accumulables, _, after = rest.partition(b"]")
                 if (
-                    closing > 0
-                    and ends_with(_ACCUMULABLES, start, opening)
-                    and find(b"[", opening, closing) < 0
+                    before[-_KEY_BYTES:] == _ACCUMULABLES_KEY
+                    and _OPENING_BRACKET not in accumulables
                 ):
                     try:
-                        task = decode_task(data[start:opening] + data[closing:end])
+                        task = decode_task(b"0".join((before, after)))
                     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                        self._read_line(data, start, end, number)
+                        pass
                     else:
                         add_task(task, number)
-                else:
-                    self._read_line(data, start, end, number)
-            elif not (starts_with(_TASK_START, start) and ends_with(_TASK_START_CLOSE, start, end)):
-                self._read_line(data, start, end, number)
-            start = end + 1
+                        continue
+            self._read_line(line, number)
         self._line = number
-        return start
+        return unfinished
 
-    def _read_line(self, data: bytes | bytearray, start: int, end: int, number: int) -> None:
-        opening = _LINE_OPENING.match(data, start, end)
+    def _read_line(self, data: bytes | bytearray, number: int) -> None:
+        opening = _LINE_OPENING.match(data)
         assert opening
-        start = opening.start(1) if opening[1] else opening.end()
+        start, end = opening.start(1) if opening[1] else opening.end(), len(data)
         while end > start and data[end - 1] in _SPACE:
             end -= 1
         if start == end:

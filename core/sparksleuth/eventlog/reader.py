@@ -12,7 +12,7 @@ from sparksleuth.eventlog.errors import LogError
 from sparksleuth.eventlog.layouts import Layout
 from sparksleuth.eventlog.lines import LineDecoder
 from sparksleuth.eventlog.pipeline import Slice, pump, slices_of
-from sparksleuth.eventlog.refusals import not_a_log
+from sparksleuth.eventlog.refusals import is_tar, not_a_log
 from sparksleuth.eventlog.sources import display_name, open_source
 from sparksleuth.model.run import Run
 
@@ -75,7 +75,10 @@ def _read(
 
     def parse(piece: Slice) -> None:
         nonlocal first
-        first = first or piece
+        if first is None:
+            first = piece
+            if is_tar(piece.data):
+                raise refusal()
         decoder.feed(piece.data)
         if piece.ends_part:
             part_name = piece.part.path.name if len(layout.parts) > 1 else None

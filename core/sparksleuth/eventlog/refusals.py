@@ -6,6 +6,7 @@ from sparksleuth.eventlog.errors import LogError
 
 _FIND_THE_LOG = "take the event log from spark.eventLog.dir or the History Server's Download button"
 _UNPACK = "unpack it and open the log inside"
+_TAR = rb"(?s)\A.{257}ustar[\0 ][0 ]"
 
 # The first pattern that matches the decoded head gives the cause and the next step.
 _KINDS = (
@@ -14,7 +15,7 @@ _KINDS = (
         "is empty",
         f"if the application has only just started, wait; else {_FIND_THE_LOG}",
     ),
-    (rb"(?s)\A.{257}ustar", "is a tar archive", _UNPACK),
+    (_TAR, "is a tar archive", _UNPACK),
     (rb"\APK\x03\x04", "holds another zip", _UNPACK),
     (rb"\A(?:BZh\d|\xfd7zXZ|7z\xbc\xaf|Rar!)", "is packed with bzip2, xz, 7-Zip or RAR", _UNPACK),
     (
@@ -57,6 +58,11 @@ _KINDS = (
         _FIND_THE_LOG,
     ),
 )
+
+
+def is_tar(head: bytes) -> bool:
+    """Most lines of a tar would read well, but its files come in any order."""
+    return re.match(_TAR, head) is not None
 
 
 def not_a_log(name: str, head: bytes, *, is_damaged: bool) -> LogError:

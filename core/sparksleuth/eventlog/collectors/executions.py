@@ -30,6 +30,8 @@ class _Draft(Struct, gc=False):
     driver_values: dict[int, int] = field(default_factory=dict)
     executor_values: dict[int, int] = field(default_factory=dict)
     accumulator_stage_ids: dict[int, tuple[int, ...]] = field(default_factory=dict)
+    values_are_shared: bool = False
+    """With a snapshot, which must not see later changes."""
 
 
 class ExecutionCollector:
@@ -76,14 +78,14 @@ class ExecutionCollector:
         self._decode_waiting_update(draft)
 
     def add_driver_values(self, event: events.DriverAccumUpdates) -> None:
-        values = self._draft(event.execution_id).driver_values
+        values = self._draft_to_update(event.execution_id).driver_values
         for accumulator_id, logged in event.accum_updates:
             if (value := whole_number(logged)) is not None:
                 values[accumulator_id] = values.get(accumulator_id, 0) + value
 
     def add_stage_values(self, execution_id: int, stage: events.CompletedStageInfo) -> None:
         """Each value is a running total across stages, so it replaces the one before."""
-        draft = self._draft(execution_id)
+        draft = self._draft_to_update(execution_id)
         values, stage_ids = draft.executor_values, draft.accumulator_stage_ids
         this_stage = (stage.stage_id,)
         for accumulable in stage.accumulables:
@@ -108,6 +110,7 @@ class ExecutionCollector:
             self._decode_waiting_update(draft)
             if draft.started is None and draft.updated_plan is None:
                 continue  # Jobs can name an execution of which Spark logged nothing.
+            draft.values_are_shared = True
             started = draft.started or Execution(id=execution_id)
             executions.append(
                 replace(
@@ -117,9 +120,9 @@ class ExecutionCollector:
                     plan=draft.updated_plan or started.first_plan,
                     job_ids=tuple(job_ids.get(execution_id, ())),
                     stage_ids=tuple(stage_ids.get(execution_id, ())),
-                    driver_values=dict(draft.driver_values),
-                    executor_values=dict(draft.executor_values),
-                    accumulator_stage_ids=dict(draft.accumulator_stage_ids),
+                    driver_values=draft.driver_values,
+                    executor_values=draft.executor_values,
+                    accumulator_stage_ids=draft.accumulator_stage_ids,
                 )
             )
         return tuple(executions)
@@ -128,6 +131,15 @@ class ExecutionCollector:
         draft = self._drafts.get(execution_id)
         if draft is None:
             draft = self._drafts[execution_id] = _Draft()
+        return draft
+
+    def _draft_to_update(self, execution_id: int) -> _Draft:
+        draft = self._draft(execution_id)
+        if draft.values_are_shared:
+            draft.values_are_shared = False
+            draft.driver_values = dict(draft.driver_values)
+            draft.executor_values = dict(draft.executor_values)
+            draft.accumulator_stage_ids = dict(draft.accumulator_stage_ids)
         return draft
 
     def _decode_waiting_update(self, draft: _Draft) -> None:

@@ -58,7 +58,7 @@ _KNOWN = "known_"
 _ROW_WIDTH = len(_FACTS) + len(_MEASURES)
 _pack_row = struct.Struct(f"{_ROW_WIDTH}q").pack
 # Small enough for a batch to stay in the processor's cache while it is turned into columns.
-_BATCH_ROWS = 2048
+_BATCH_ROWS = 1024
 _NO_METRICS = events.TaskMetrics(
     shuffle_read_metrics=events.ShuffleReadMetrics(),
     shuffle_write_metrics=events.ShuffleWriteMetrics(),
@@ -206,8 +206,9 @@ class TaskCollector:
             self._grow(2 * stop)
         for name, values in zip(_FACTS, batch, strict=False):
             self._columns[name][start:stop] = values
-        measures = batch[len(_FACTS) :]
-        for name, values, known in zip(_MEASURES, measures.clip(0), measures >= 0, strict=True):
+        measures = np.ascontiguousarray(batch[len(_FACTS) :])
+        are_known = measures >= 0
+        for name, values, known in zip(_MEASURES, measures * are_known, are_known, strict=True):
             self._columns[name][start:stop] = values
             self._columns[_KNOWN + name][start:stop] = known
         self._stored = stop
