@@ -9,6 +9,7 @@ Needs Linux, Java, pyspark in this Python, and the `shared` folder beside the cl
 import argparse
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -71,7 +72,10 @@ def server(log):
             (app,) = history.get("applications")
             path = "/".join(filter(None, (app["id"], app["attempts"][0].get("attemptId"))))
             started = time.perf_counter()
-            assert history.get(f"applications/{path}/stages")
+            url = f"http://127.0.0.1:{history._port}/api/v1/applications/{path}/stages"
+            # Left unparsed: that is not the server's time, and our child would inherit the memory.
+            with history._http.open(url) as answer, Path(os.devnull).open("wb") as nowhere:
+                shutil.copyfileobj(answer, nowhere)
             seconds = time.perf_counter() - started
             status = Path(f"/proc/{history._process.pid}/status").read_text()
             return Cost(seconds, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024)
@@ -91,10 +95,16 @@ def medians(runs, *measurements):
 def compare(work, name, runs):
     log = grow(work, name)
     peer, own = medians(runs, lambda: server(log), lambda: ours(log))
-    return (
-        f"| {name} | {peer.seconds:.1f} s | {own.seconds:.2f} s | {peer.seconds / own.seconds:.1f}× "
-        f"| {peer.peak_mib:,.0f} MiB | {own.peak_mib:,.0f} MiB | 1/{peer.peak_mib / own.peak_mib:.1f} |"
+    cells = (
+        name,
+        f"{peer.seconds:.1f} s",
+        f"{own.seconds:.2f} s",
+        f"{peer.seconds / own.seconds:.1f}×",
+        f"{peer.peak_mib:,.0f} MiB",
+        f"{own.peak_mib:,.0f} MiB",
+        f"1/{peer.peak_mib / own.peak_mib:.1f}",
     )
+    return f"| {' | '.join(cells)} |"
 
 
 def growth(work, runs):

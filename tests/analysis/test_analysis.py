@@ -1,0 +1,104 @@
+import dataclasses
+
+import pytest
+
+import sparksleuth
+from sparksleuth.analysis import analysis
+from sparksleuth.analysis.findings import hash_identity, number_text
+from sparksleuth.detectors import skew, spill
+from tests.support.paths import LOGS
+from tests.support.synthetic import Log
+
+
+def test_the_public_names():
+    assert sparksleuth.__all__ == ["Analysis", "LogError", "Run", "analyze", "load"]
+    run = sparksleuth.load(str(LOGS / "spill.zstd"))
+    assert isinstance(run, sparksleuth.Run)
+    assert isinstance(sparksleuth.analyze(run), sparksleuth.Analysis)
+
+
+def test_ids_follow_the_published_recipe():
+    log = Log()
+    log.stage([10_000] * 4, stage_id=3, gc_ms=250)
+    (finding,) = log.end().findings("gc")
+    assert finding.id == hash_identity("gc|3|gcPct|2.5||||||low||||||||||")
+    assert hash_identity("gc|3|gcPct|12.5||||||low||||||||||") == "f9883ef7"
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (3.0, "3"),
+        (-0.0, "0"),
+        (1e-6, "0.000001"),
+        (1.5e-7, "1.5e-7"),
+        (1e20, "1" + "0" * 20),
+        (1e21, "1e+21"),
+    ],
+)
+def test_numbers_print_as_in_ecmascript(value, text):
+    assert number_text(value) == text
+
+
+def test_a_detector_that_throws_is_not_run_and_the_rest_stands(monkeypatch):
+    broken = dataclasses.replace(skew.DETECTOR, detect=lambda _context, _limits: 1 / 0)
+    monkeypatch.setattr(analysis, "CATALOGUE", (broken, spill.DETECTOR))
+    result = sparksleuth.analyze(sparksleuth.load(LOGS / "spill.zstd"))
+    assert [finding.type for finding in result.findings] == ["spill"]
+    assert "ZeroDivisionError" in result.not_run_checks[0].not_run_reason
+
+
+def test_a_detector_loses_its_findings_where_its_suppressor_has_one(monkeypatch):
+    yielding = dataclasses.replace(spill.DETECTOR, suppressed_by="skew")
+    monkeypatch.setattr(analysis, "CATALOGUE", (yielding, skew.DETECTOR))
+    log = Log()
+    log.stage([9000, 1000, 1000], input=[9 << 20, 1 << 20, 1 << 20], memory_spill=1)
+    log.stage([1000], memory_spill=1)
+    assert [finding.stage_id for finding in log.end().findings("spill")] == [1]
+
+
+def test_a_missing_metric_clears_no_check():
+    log = Log()
+    log.stage([1000], metrics=None)
+    assert {"gc", "spill"} <= {check.kind.type for check in log.end().analysis().not_run_checks}
+
+
+def test_the_verdict_ranks_places_by_saving_and_groups_each_places_findings():
+    log = Log()
+    for slowest_ms in (6000, 30_000, 12_000, 9000):
+        log.stage([slowest_ms, 1000, 1000, 1000], memory_spill=int(slowest_ms == 30_000))
+    verdict = log.end().analysis().verdict
+    assert [step.key for step in verdict.steps] == ["stage:1", "stage:2", "stage:3"]
+    assert verdict.steps[0].lead.type == "straggler"
+    assert "spill" in verdict.steps[0].related_types
+    assert verdict.title.startswith("Start with stage 1:")
+    assert verdict.copy_text.splitlines()[1].startswith("1. ")
+    assert [finding.stage_id for finding in verdict.cost_steps] == [1, 2, 3]
+
+
+def test_the_verdicts_title_without_a_finding():
+    healthy, failed, partial = Log(), Log(), Log()
+    healthy.stage([1000] * 4)
+    failed.stage([1000] * 4, failure="Out of luck\n\tat Job.run")
+    partial.stage([1000] * 4)
+    assert healthy.end().analysis().verdict.title.startswith("No problem found")
+    assert failed.end().analysis().verdict.title == "1 of 1 job failed"
+    assert failed.analysis().outcome.failure_reason == "Out of luck"
+    assert "incomplete" in partial.analysis().verdict.title
+    assert "No stage finished" in Log().end(5).analysis().verdict.title
+
+
+def test_a_roll_up_never_counts_the_same_seconds_twice():
+    log = Log()
+    for _ in range(2):
+        log.stage([10_000, 1000, 1000, 1000], at_ms=0)
+    group = log.end(50_000).analysis().fix_groups[0]
+    assert (len(group.members), group.stage_count, group.recoverable_ms) == (2, 2, 10_000)
+
+
+def test_the_ledger_fails_closed_on_a_partial_log():
+    def state_of_plans(log):
+        return next(entry.state for entry in log.analysis().ledger if entry.key == "sqlPlan")
+
+    assert state_of_plans(Log().end(5)) == "notApplicable"
+    assert state_of_plans(Log()) == "unknown"

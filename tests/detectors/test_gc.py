@@ -1,0 +1,30 @@
+from tests.support.synthetic import Log, changes
+
+
+def collecting(*gc_ms, log=None, duration_ms=10_000, **per_task):
+    log = log or Log()
+    for stage_gc_ms in gc_ms:
+        log.stage([duration_ms] * 8, gc_ms=stage_gc_ms, run_ms=duration_ms // 2, **per_task)
+    return log.end().findings("gc")
+
+
+def test_high_gc():
+    (finding,) = collecting(1250)
+    assert (finding.observation.value, finding.band) == (25, "critical")
+    assert (finding.estimate.high_ms, finding.estimate.claim.core_time_ms) == (5000, 10_000)
+    assert changes(finding) == {"spark.executor.memory": ("increase", None)}
+
+
+def test_low_gc_is_a_note_without_a_figure():
+    (finding,) = collecting(10)
+    assert (finding.evidence.direction, finding.band, finding.saving) == ("low", "info", None)
+
+
+def test_low_gc_gives_way_to_better_evidence_and_to_a_stage_that_needs_memory():
+    assert not collecting(10, heap_bytes=1 << 28)
+    assert not collecting(10, log=Log(conf={"spark.master": "local[4]"}))
+    assert [finding.stage_id for finding in collecting(10, 1250)] == [1]
+
+
+def test_ordinary_gc_is_no_finding():
+    assert not collecting(500)

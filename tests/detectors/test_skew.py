@@ -1,0 +1,73 @@
+import pytest
+
+import sparksleuth
+from tests.support.paths import LOGS
+from tests.support.synthetic import Log, Node, changes
+
+MIB = 1 << 20
+AQE = "spark.sql.adaptive."
+
+
+def skewed(log, tasks=8, hot=1, factor=10, reads="shuffle_read", **stage):
+    sizes = [factor] * hot + [1] * (tasks - hot)
+    log.stage(
+        [1000 * size for size in sizes], **{reads: [2 * MIB * size for size in sizes]}, **stage
+    )
+    return log
+
+
+def skewed_join(**options):
+    log, join = Log(**options), Node("SortMergeJoin", "SortMergeJoin [k#1], [k#2], Inner")
+    return skewed(log, execution=log.query(join), nodes=[join]).end()
+
+
+def test_real_join_skew_and_its_fixed_twin():
+    (finding,) = sparksleuth.analyze(sparksleuth.load(LOGS / "join-skew.zstd")).findings
+    assert (finding.type, finding.stage_id, finding.band) == ("skew", 4, "critical")
+    assert changes(finding) == {AQE + "skewJoin.enabled": ("set", True)}
+    assert sparksleuth.analyze(sparksleuth.load(LOGS / "join-skew-fixed.zstd")).is_clean
+
+
+@pytest.mark.parametrize(
+    ("tasks", "hot", "metric"), [(8, 1, "max/median"), (40, 4, "P95/median"), (40, 1, "max/median")]
+)
+def test_metric_by_task_count(tasks, hot, metric):
+    log = skewed(Log(executors=20), tasks, hot).end()
+    (finding,) = log.findings("skew")
+    assert (finding.observation.metric, finding.observation.value) == (metric, 10)
+    assert finding.evidence.data_ratio == 10
+    assert not log.findings("straggler")
+
+
+def test_one_hot_task_among_many_needs_two_percent_of_the_run():
+    assert not skewed(Log(executors=20), 40).end(900_000).findings("skew")
+    assert skewed(Log(executors=20), 40, hot=4).end(900_000).findings("skew")[0].band == "warning"
+
+
+def test_look_alikes():
+    assert not skewed(Log(), factor=3).end().findings("skew")
+    assert not skewed(Log()).end(10_000_000).findings("skew")
+    even_reads = Log()
+    even_reads.stage([10_000] + [1000] * 7, shuffle_read=2 * MIB)
+    assert not even_reads.end().findings("skew")
+
+
+def test_advice_never_names_what_is_already_on():
+    assert list(changes(skewed_join(version="3.1.2").findings("skew")[0])) == [AQE + "enabled"]
+    assert changes(skewed_join().findings("skew")[0]) == {}
+    assert skewed_join(version="2.4.8").findings("skew")[0].evidence.origin == "other"
+
+
+def test_uneven_input_is_no_matter_of_keys():
+    log = Log()
+    (finding,) = (
+        skewed(log, reads="input", execution=log.query(Node("Scan"))).end().findings("skew")
+    )
+    assert finding.evidence.origin == "inputScan"
+    assert list(changes(finding)) == ["spark.sql.files.maxPartitionBytes"]
+
+
+def test_a_stage_with_little_of_the_runs_work_is_not_critical():
+    log = skewed(Log(executors=50))
+    log.stage([20_000] * 100)
+    assert log.end().findings("skew")[0].band == "warning"

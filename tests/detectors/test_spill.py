@@ -1,0 +1,62 @@
+import pytest
+
+import sparksleuth
+from tests.support.paths import LOGS
+from tests.support.synthetic import Log, Node, changes
+
+GIB = 1 << 30
+PARTITIONS = "spark.sql.shuffle.partitions"
+
+
+def spilling(conf=None, version="3.1.2", in_sql=True, **per_task):
+    log = Log(
+        version=version, conf={PARTITIONS: "8", "spark.executor.memory": "4g", **(conf or {})}
+    )
+    given = dict(shuffle_read=GIB, memory_spill=2 * GIB, disk_spill=GIB // 2) | per_task
+    log.stage([60_000] * 8, execution=log.query(Node("Sort")) if in_sql else None, **given)
+    return log.end().findings("spill")
+
+
+def test_real_spill_names_its_operator_and_the_heap_that_local_mode_uses():
+    (finding,) = sparksleuth.analyze(sparksleuth.load(LOGS / "spill.zstd")).findings
+    assert (finding.type, finding.stage_id) == ("spill", 2)
+    assert finding.evidence.operators[0].name == "Sort"
+    assert finding.evidence.exchanges[0].partitions == 6
+    assert list(changes(finding)) == ["spark.driver.memory"]
+
+
+def test_volume_spill_asks_for_partitions_and_memory():
+    (finding,) = spilling()
+    assert (finding.observation.value, finding.evidence.spill_magnitude) == (16 * GIB, "medium")
+    assert changes(finding) == {
+        PARTITIONS: ("increase", 64),
+        "spark.executor.memory": ("increase", None),
+    }
+    assert finding.estimate.claim.core_time_ms == 120_000
+    assert finding.estimate.high_ms == pytest.approx(30_000)
+
+
+def test_tasks_at_their_share_of_the_heap_ask_for_fewer_cores():
+    assert changes(spilling(peak_bytes=GIB)[0])["spark.executor.cores"] == ("decrease", 1)
+
+
+def test_rdd_code_is_not_told_to_change_a_sql_setting():
+    assert PARTITIONS not in changes(spilling(in_sql=False)[0])
+
+
+def test_partitions_that_aqe_merged_call_for_a_smaller_advisory_size():
+    (finding,) = spilling({PARTITIONS: "200"}, version="3.5.0")
+    assert changes(finding)["spark.sql.adaptive.advisoryPartitionSizeInBytes"][0] == "decrease"
+
+
+def test_memory_does_not_help_a_few_spilling_tasks():
+    assert changes(spilling(memory_spill=[GIB] + [0] * 7)[0]) == {}
+
+
+def test_spark_1_spill_without_a_disk_figure_is_not_priced_at_nothing():
+    (finding,) = spilling(version="1.6.1", disk_spill=0)
+    assert (finding.band, finding.estimate.wall_clock) == ("warning", None)
+
+
+def test_a_large_shuffle_that_fits_is_no_finding():
+    assert not spilling(memory_spill=0, disk_spill=0)

@@ -1,0 +1,53 @@
+import pytest
+
+import sparksleuth
+from tests.support.paths import LOGS
+from tests.support.synthetic import Log, changes
+
+
+def tail(slow, usual):
+    return [slow] * 3 + [usual] * 17
+
+
+def straggling(**per_task):
+    log = Log(executors=10)
+    log.stage(tail(10_000, 1000), **{"input": 2 << 20, "gc_ms": 0, **per_task})
+    (finding,) = log.end().findings("straggler")
+    return finding
+
+
+def test_real_straggler():
+    (finding,) = sparksleuth.analyze(sparksleuth.load(LOGS / "straggler.zstd")).findings
+    assert (finding.type, finding.stage_id, finding.evidence.cause) == (
+        "straggler",
+        2,
+        "unexplained",
+    )
+    assert "waited" in finding.advice.recommendation
+
+
+@pytest.mark.parametrize(
+    ("per_task", "cause", "settings"),
+    [
+        (dict(gc_ms=tail(8000, 0)), "gc", ["spark.executor.memory"]),
+        (dict(fetch_ms=tail(8000, 0)), "fetchWait", []),
+        (dict(host=tail("sick", "well")), "host", ["spark.speculation"]),
+        ({}, "unexplained", []),
+        (dict(input=0), "unattributed", []),
+    ],
+)
+def test_advice_follows_the_cause(per_task, cause, settings):
+    finding = straggling(**per_task)
+    assert (finding.observation.metric, finding.observation.value) == ("stragglerShare", 15)
+    assert (finding.evidence.cause, list(changes(finding))) == (cause, settings)
+
+
+def test_speculative_winners_lead_when_they_are_many():
+    finding = straggling(speculative=tail(True, False))
+    assert (finding.observation.metric, finding.observation.value) == ("speculativeTasks", 3)
+
+
+def test_ordinary_variation_is_no_finding():
+    log = Log()
+    log.stage(tail(2900, 1000))
+    assert not log.end().findings("straggler")

@@ -1,0 +1,110 @@
+import itertools
+import threading
+
+import pytest
+import zstandard
+
+import sparksleuth
+from sparksleuth.eventlog.errors import LoadCancelledError
+from sparksleuth.eventlog.pipeline import MAX_SLICE_BYTES, pump, slices_of
+from sparksleuth.eventlog.sources import open_source
+from tests.support.paths import FORMATS, SMALL_RUN
+from tests.support.results import report_text
+
+PATIENCE_S = 10
+
+
+class Source:
+    """Endless, and tells how far it was drawn and whether it was closed."""
+
+    def __init__(self, fails_at=None):
+        self.fails_at = fails_at
+        self.drawn = 0
+        self.is_closed = False
+        self.threads = set()
+        self.progress = threading.Condition()
+
+    def items(self):
+        try:
+            for item in itertools.count():
+                if item == self.fails_at:
+                    raise OSError("disk failed")
+                with self.progress:
+                    self.drawn += 1
+                    self.threads.add(threading.current_thread())
+                    self.progress.notify_all()
+                yield item
+        finally:
+            self.is_closed = True
+
+    def await_drawn(self, count):
+        with self.progress:
+            assert self.progress.wait_for(lambda: self.drawn >= count, PATIENCE_S)
+
+    def assert_stopped(self):
+        assert self.is_closed
+        assert not any(thread.is_alive() for thread in self.threads)
+
+
+def test_decompression_runs_exactly_three_slices_ahead_on_another_thread():
+    source, cancel, leads = Source(), threading.Event(), []
+
+    def consume(item):
+        source.await_drawn(item + 3)
+        with source.progress:
+            source.progress.wait(0.002)  # Gives a fourth slice its chance.
+            leads.append(source.drawn - item)
+        if item == 20:
+            cancel.set()
+
+    with pytest.raises(LoadCancelledError):
+        pump(source.items(), consume, cancel)
+    assert leads == [3] * 21
+    assert threading.current_thread() not in source.threads
+    source.assert_stopped()
+
+
+def test_an_error_in_decompression_reaches_the_caller_after_the_slices_before_it():
+    source, consumed = Source(fails_at=5), []
+    with pytest.raises(OSError, match="disk failed"):
+        pump(source.items(), consumed.append, threading.Event())
+    assert consumed == [0, 1, 2, 3, 4]
+    source.assert_stopped()
+
+
+def test_an_error_in_parsing_stops_decompression():
+    source = Source()
+
+    def consume(_item):
+        source.await_drawn(3)
+        raise ValueError("parser failed")
+
+    with pytest.raises(ValueError, match="parser failed"):
+        pump(source.items(), consume, threading.Event())
+    assert source.drawn == 3
+    source.assert_stopped()
+
+
+def test_without_a_second_thread_the_result_is_the_same(monkeypatch, reference_report):
+    def refuse(_thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert report_text(sparksleuth.load(FORMATS / f"{SMALL_RUN}.zstd")) == reference_report
+
+
+def test_slices_are_bounded_by_their_decoded_size(tmp_path):
+    (tmp_path / "log").write_bytes(zstandard.compress(b"\n" * (30 << 20)))
+    with open_source(tmp_path / "log") as layout:
+        sizes = [len(piece.data) for piece in slices_of(layout.parts)]
+    assert sum(sizes) == 30 << 20
+    assert max(sizes) <= MAX_SLICE_BYTES
+
+
+def test_progress_rises_to_the_stored_size():
+    folder, seen = FORMATS / f"eventlog_v2_{SMALL_RUN}", []
+    sparksleuth.load(folder, on_progress=seen.append)
+    read = [progress.read_bytes for progress in seen]
+    assert len(read) == 12
+    assert read == sorted(set(read))
+    assert read[-1] == seen[0].total_bytes == sum(part.stat().st_size for part in folder.iterdir())

@@ -1,0 +1,81 @@
+import pytest
+
+from sparksleuth.model.fingerprints import stage_fingerprint
+from sparksleuth.model.operators import operator_named
+from sparksleuth.model.stage_labels import stage_label
+from tests.support.synthetic import Log, Node
+
+
+def run_of(plan, name="save at job.py:1"):
+    log = Log()
+    log.stage([10], execution=log.query(plan), nodes=list(plan.walk()), name=name)
+    run = log.run()
+    return run, run.stages[0]
+
+
+@pytest.mark.parametrize(
+    ("plan", "label"),
+    [
+        (Node("Scan parquet spark_catalog.sales.orders"), "Scan sales.orders"),
+        (
+            Node(
+                "Scan csv ",
+                "FileScan csv [a#1] Location: InMemoryFileIndex(1 paths)[s3://b/visits], X",
+            ),
+            "Scan visits",
+        ),
+        (
+            Node("Project", None, Node("SortMergeJoin", "SortMergeJoin [id#1L], [id#2L], Inner")),
+            "SortMergeJoin on id",
+        ),
+        (
+            Node(
+                "PhotonGroupingAgg",
+                "PhotonGroupingAgg(keys=[sku#3], functions=[])",
+                Node("PhotonScan parquet db.t"),
+            ),
+            "HashAggregate by sku from db.t",
+        ),
+        (
+            Node(
+                "Window",
+                "Window [rank() windowspecdefinition(region#1, day#2 ASC NULLS FIRST, f())]",
+            ),
+            "Window over region",
+        ),
+    ],
+)
+def test_a_stage_is_named_by_its_main_operator_and_table(plan, label):
+    assert stage_label(*run_of(plan)) == label
+
+
+def test_an_rdd_stage_is_named_by_its_first_and_last_step():
+    log = Log()
+    names = enumerate(("textFile", "map", "reduceByKey"))
+    log.stage([10], rdds=[{"RDD ID": n, "Scope": f'{{"name":"{name}"}}'} for n, name in names])
+    run = log.run()
+    assert stage_label(run, run.stages[0]) == "textFile → reduceByKey"
+
+
+@pytest.mark.parametrize(
+    ("name", "operator"),
+    [
+        ("GpuColumnarExchange", "Exchange"),
+        ("ShuffledHashJoinExecTransformer", "ShuffledHashJoin"),
+        ("PhotonBroadcastHashJoin", "BroadcastHashJoin"),
+        ("SortMergeJoin(skew=true)", "SortMergeJoin"),
+        ("WholeStageCodegenTransformer (3)", "WholeStageCodegen"),
+    ],
+)
+def test_other_engines_operators_have_sparks_names(name, operator):
+    assert operator_named(name) == operator
+
+
+def test_a_fingerprint_ignores_what_changes_between_runs():
+    def fingerprint(text, name):
+        return stage_fingerprint(*run_of(Node("Filter", text), name))
+
+    first = fingerprint("Filter (a#1 = b#2L), [plan_id=4]", "Save at job.py:10")
+    assert first.startswith("save at job.py:#§")
+    assert first == fingerprint("Filter (b#9L = a#7), [plan_id=88]", "save at job.py:12")
+    assert first != fingerprint("Filter (a#1 = c#2L), [plan_id=4]", "save at job.py:10")

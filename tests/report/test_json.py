@@ -1,0 +1,45 @@
+import re
+
+import sparksleuth
+from sparksleuth.report.schema import Report
+from tests.support.paths import LOGS
+from tests.support.results import report_of, report_text
+from tests.support.synthetic import Log
+
+
+def test_keys_come_in_their_published_order():
+    report = report_of(sparksleuth.load(LOGS / "join-skew.zstd"))
+    assert " ".join(report) == (
+        "schemaVersion summary verdict evidenceAvailability detectors findings recommendations "
+        "cleanChecks notRunChecks generator app metrics effectiveConf"
+    )
+    finding = report["findings"][0]
+    assert " ".join(finding) == (
+        "id key type name tag impactBand stageId metric value recommendation detectorVersion "
+        "evidence remediation actionLabel confidence validationRequired docAnchor impactEstimate "
+        "impact impactMeaning estimateProvenance"
+    )
+    assert list(finding["evidence"]) == sorted(finding["evidence"])
+    assert report["verdict"]["steps"][0]["leadFindingId"] == finding["id"]
+    assert finding["key"].removeprefix("skew|skew|stage:") in report["metrics"]["stages"]
+
+
+def test_whole_numbers_have_no_fraction_but_text_is_untouched():
+    log = Log(name="version 3.0")
+    log.stage([9000, 1000, 1000])
+    text = report_text(log.end().run())
+    assert '"value": 9,' in text
+    assert '"name": "version 3.0"' in text
+    assert not re.search(r"\d\.0,?$", text, re.MULTILINE)
+
+
+def test_a_report_reads_back_into_its_models():
+    text = report_text(sparksleuth.load(LOGS / "spill.zstd"))
+    assert Report.model_validate_json(text).findings[0].type == "spill"
+
+
+def test_unknown_is_null():
+    report = report_of(Log(version=None, executors=0).run())
+    assert set(report["summary"]["runShape"].values()) == {None}
+    assert set(report["metrics"]["data"].values()) == {None}
+    assert set(report["metrics"]["allocation"].values()) == {None}
