@@ -1,5 +1,6 @@
 import itertools
 import json
+import re
 import tracemalloc
 
 import pytest
@@ -36,6 +37,8 @@ SAME_RESULT = {
     "no final newline": lambda data: data.rstrip(),
     "spaces after colons": rewritten(),
     "sorted keys": rewritten(sort_keys=True, separators=(",", ":")),
+    "12.0 for 12": lambda data: re.sub(rb'(?<=":)\d{1,15}(?=[,}])', rb"\g<0>.0", data),
+    "numbers as text": lambda data: re.sub(rb'(?<=[^\\]":)\d+(?=[,}])', rb'"\g<0>"', data),
     "utf-16": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
     "unknown events": lambda data: data.replace(b"\n", b'\n{"Event":"Vendor","x":NaN}\n'),
 }

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sparksleuth.model.application import JobStatus
+from sparksleuth.model.error_text import headline
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
-from sparksleuth.model.units import first_line, shorten
+from sparksleuth.model.units import shorten
 
 _REASON_CHARACTERS = 240
 
@@ -44,7 +45,7 @@ def outcome_of(run: Run) -> Outcome:
         total_jobs=len(ended),
         is_complete=run.is_complete,
         failed_job_stage_ids=stage_ids,
-        failure_reason=shorten(first_line(reason), _REASON_CHARACTERS) if reason else None,
+        failure_reason=shorten(headline(reason), _REASON_CHARACTERS) if reason else None,
         failure_stage_id=stage.id if stage else None,
     )
 

@@ -79,7 +79,7 @@ class LineDecoder:
         other line, and any that a short way cannot vouch for, goes to `_read_line`. Slices and
         `partition` stand in for `startswith` and `find`, which are slower to call.
         """
-        decode_task, add_task = self._task_end.decode_strictly, self._builder.tasks.add
+        decode_task, add_task = self._task_end.decode_unrepaired, self._builder.tasks.add
         number, unfinished = self._line, b""
         for line in lines:
             if line[-1] != _LINE_FEED:

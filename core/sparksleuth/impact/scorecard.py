@@ -26,7 +26,7 @@ class Unavailable(StrEnum):
     def explanation(self) -> str:
         return {
             Unavailable.APPLICATION_TIMING: "The log does not say when the application started.",
-            Unavailable.CORE_USAGE: "The log does not hold the times of all tasks.",
+            Unavailable.CORE_USAGE: "No task ended, or some are missing from the log.",
             Unavailable.EXECUTOR_CAPACITY: "The log does not say how many cores there were.",
         }[self]
 

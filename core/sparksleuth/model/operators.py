@@ -50,7 +50,7 @@ def operator_of(node: PlanNode) -> str:
 def operator_named(node_name: str) -> str:
     match = _NAME.match(node_name)
     assert match
-    name = _ENGINE_SUFFIX.sub("", match[1])
+    name = _ENGINE_SUFFIX.sub("", match[1]) or node_name
     return _EQUIVALENTS.get(name, name)
 
 

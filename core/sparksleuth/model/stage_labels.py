@@ -69,6 +69,7 @@ def _describe_nodes(nodes: Sequence[PlanNode]) -> str:
         return f"Scan {source}" if source else without_expression_ids(main.name).partition("[")[0]
     if _rank(operator) == _LAST_RANK:
         operator = operator_of(nodes[-1])  # A chain of filters is better known by its source.
+        operator += " after a shuffle" if nodes[-1].children and not source else ""
     return " ".join(filter(None, (operator, _keys_phrase(main), source and f"from {source}")))
 
 
@@ -102,5 +103,5 @@ def _describe_scopes(stage: Stage) -> str:
     if steps:
         return steps[0] if len(steps) == 1 else f"{steps[-1]} → {steps[0]}"
     if any("Exchange" in name or "Shuffle" in name for name in stage.scope_names):
-        return "Shuffle"
+        return "Repartition"
     return first_line(stage.name or "").partition(" at ")[0] or "Unnamed stage"

@@ -3,6 +3,7 @@
 import re
 
 from sparksleuth.eventlog import events
+from sparksleuth.model.error_text import headline, python_error
 from sparksleuth.model.secrets import SecretMasker
 from sparksleuth.model.tasks import TaskFailure
 from sparksleuth.model.units import first_line, shorten
@@ -10,8 +11,6 @@ from sparksleuth.model.units import first_line, shorten
 _LINE_CHARACTERS = 300
 _EXCERPT_CHARACTERS = 2000
 _EXCERPT_FRAMES = 8
-_TRACEBACK = "Traceback (most recent call last)"
-_UNINDENTED_LINE = re.compile(r"\n(\S[^\n]*)")
 _FRAME = re.compile(r"^\tat [^\n]*", re.MULTILINE)
 _CAUSED_BY = "\nCaused by: "
 
@@ -46,7 +45,7 @@ class FailureTable:
         return self._codes[key]
 
     def _headline(self, text: str | None) -> str | None:
-        return self._line(_python_error(text) or first_line(text)) or None if text else None
+        return self._line(headline(text)) or None if text else None
 
     def _line(self, line: str) -> str:
         # Masked first: a secret that the cut leaves half of would no longer be recognised.
@@ -62,7 +61,7 @@ class FailureTable:
             return None
         header = first_line(trace) or first_line(f"{end.class_name}: {end.description}")
         _, is_caused, cause = trace.rpartition(_CAUSED_BY)
-        closing = [_python_error(trace), f"Caused by: {first_line(cause)}" if is_caused else None]
+        closing = [python_error(trace), f"Caused by: {first_line(cause)}" if is_caused else None]
         head = [self._line(line) for line in (header, *frames[:_EXCERPT_FRAMES])]
         tail = [self._line(line) for line in closing if line]
         while len("\n".join(head + tail)) > _EXCERPT_CHARACTERS:
@@ -72,10 +71,3 @@ class FailureTable:
 
 def format_frame(frame: events.StackFrame) -> str:
     return f"{frame.declaring_class}.{frame.method_name}({frame.file_name}:{frame.line_number})"
-
-
-def _python_error(text: str) -> str | None:
-    """A traceback names its error last: on the first line that is not indented."""
-    start = text.rfind(_TRACEBACK)
-    match = _UNINDENTED_LINE.search(text, start) if start >= 0 else None
-    return match[1].strip() if match else None

@@ -9,6 +9,8 @@ def whole_number(value: object) -> int | None:
     """`None` for a list, an odd string, or the -1 with which Spark marks an unset metric."""
     if type(value) is str:
         return int(value) if value.isdecimal() and len(value) <= _MAX_DIGITS else None
+    if type(value) is float and value.is_integer():
+        value = int(value)
     return value if type(value) is int and 0 <= value < 10**_MAX_DIGITS else None
 
 
