@@ -22,7 +22,7 @@ class HeldLoad:
         self._load = load
         self.is_held = threading.Event()
 
-    def __call__(self, path, *, on_progress, cancel):
+    def __call__(self, path, *, on_progress, cancel, **_options):
         def hold(progress):
             if not self.is_held.is_set():
                 on_progress(reader.Progress(read_bytes=2**32, total_bytes=2**34))

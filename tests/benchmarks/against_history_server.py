@@ -9,12 +9,14 @@ Needs Linux, Java, pyspark in this Python, and the `shared` folder beside the cl
 import argparse
 import os
 import re
+import select
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,18 +46,29 @@ def grow(work, name, times=1):
     return log
 
 
+def peak_mib(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+
 def ours(log):
-    """The whole process, from its start to its exit."""
+    """The whole command, from its start to its exit. Memory adds up the peaks of its processes."""
     program = Path(sys.executable).with_name("sparksleuth-analyze")
+    peaks = {}
     started = time.perf_counter()
     with subprocess.Popen(
         [program, log, "--no-cache", "--format", "json"], stdout=subprocess.DEVNULL
     ) as process:
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+        with os.fdopen(os.pidfd_open(process.pid)) as exited:
+            while not select.select([exited], [], [], 0.1)[0]:
+                with suppress(OSError, TypeError):  # One of them has just ended.
+                    peaks |= {child: peak_mib(child) for child in children.read_text().split()}
+        seconds = time.perf_counter() - started
         _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
     if os.waitstatus_to_exitcode(status) not in (0, 3):
         sys.exit(f"{program.name} failed on {log}")
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    return Cost(seconds, usage.ru_maxrss / 1024 + sum(peaks.values()))
 
 
 def server(log):
@@ -77,8 +90,7 @@ def server(log):
             with history._http.open(url) as answer, Path(os.devnull).open("wb") as nowhere:
                 shutil.copyfileobj(answer, nowhere)
             seconds = time.perf_counter() - started
-            status = Path(f"/proc/{history._process.pid}/status").read_text()
-            return Cost(seconds, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024)
+            return Cost(seconds, peak_mib(history._process.pid))
         finally:
             history.stop()
 

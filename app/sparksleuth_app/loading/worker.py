@@ -56,7 +56,9 @@ class ParseWorker(QThread):
         from sparksleuth.eventlog import errors, reader
 
         try:
-            run = reader.load(self.path, on_progress=self._record, cancel=self._cancel)
+            run = reader.load(
+                self.path, on_progress=self._record, cancel=self._cancel, use_spare_cores=True
+            )
         except errors.LoadCancelledError:
             return None
         except errors.LogError as error:

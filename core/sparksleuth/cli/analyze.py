@@ -80,7 +80,7 @@ def _analyze(options: _Options) -> None:
     from sparksleuth.report.json_format import to_json
     from sparksleuth.report.tables import export_tables
 
-    run = load(options.log)
+    run = load(options.log, use_spare_cores=True)
     for notice in run.reading.notices:
         _say(" ".join(("warning:", notice.text, *notice.details[:3])))
     text = to_json(build_report(analyze(run)))

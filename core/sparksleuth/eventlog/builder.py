@@ -12,6 +12,7 @@ from sparksleuth.eventlog.collectors.skipped import SkippedLines
 from sparksleuth.eventlog.collectors.stages import StageCollector
 from sparksleuth.eventlog.collectors.tasks import TaskCollector
 from sparksleuth.eventlog.decoding import Event, EventDecoder, Line
+from sparksleuth.eventlog.task_queue import TaskQueue
 from sparksleuth.model.reading import EventCounts, Reading
 from sparksleuth.model.run import Run
 from sparksleuth.model.secrets import SecretMasker
@@ -20,14 +21,16 @@ _CORE = "SparkListener"
 _SQL = "org.apache.spark.sql.execution.ui.SparkListener"
 
 _LineHandler = Callable[[Line, int], None]
+_decode_stage_completed = EventDecoder(events.StageCompleted).decode
 
 
 class RunBuilder:
-    def __init__(self, *, is_compacted: bool = False) -> None:
+    def __init__(self, *, is_compacted: bool = False, helper_count: int = 0) -> None:
         self._is_compacted = is_compacted
         masker = SecretMasker()
         self.skipped = SkippedLines()
-        self.tasks = TaskCollector(masker)
+        self._tasks = TaskCollector(masker)
+        self.task_queue = TaskQueue(self._tasks.add, self.skipped, helper_count)
         self._app = ApplicationCollector(masker)
         self._executors = ExecutorCollector(masker)
         self._jobs = JobCollector(masker)
@@ -58,8 +61,8 @@ class RunBuilder:
             _CORE + "StageSubmitted": _on(
                 events.StageSubmitted, self._stages.submit, self._cache.note_rdds
             ),
-            _CORE + "StageCompleted": _on_numbered(events.StageCompleted, self._complete_stage),
-            _CORE + "TaskEnd": _on_numbered(events.TaskEnd, self.tasks.add),
+            _CORE + "StageCompleted": self._complete_stage,
+            _CORE + "TaskEnd": self._end_task,
             _SQL + "SQLExecutionStart": self._executions.start,
             _SQL + "SQLAdaptiveExecutionUpdate": self._executions.update_plan,
             _SQL + "SQLExecutionEnd": _on(events.ExecutionEnd, self._executions.end),
@@ -70,7 +73,7 @@ class RunBuilder:
 
     @property
     def has_events(self) -> bool:
-        return self._has_events or len(self.tasks) > 0
+        return self._has_events or self.task_queue.has_tasks
 
     def add_line(self, event_name: str, line: Line, number: int) -> bool:
         """False for an event type that we do not model. Raises `BadLineError`."""
@@ -83,12 +86,13 @@ class RunBuilder:
 
     def snapshot(self) -> Run:
         """The run so far. Later events leave it unchanged."""
+        self.task_queue.flush()
         jobs = self._jobs.snapshot()
-        stage_keys = self._stages.keys_that_ran(self.tasks.stage_keys())
-        tasks = self.tasks.snapshot(stage_keys)
+        stage_keys = self._stages.keys_that_ran(self._tasks.stage_keys())
+        tasks = self._tasks.snapshot(stage_keys)
         stages, unrun_stages = self._stages.snapshot(stage_keys, tasks, jobs)
         executions = self._executions.snapshot(jobs, stages)
-        executors = self._executors.snapshot(tasks, self.tasks.heap_peak_bytes)
+        executors = self._executors.snapshot(tasks, self._tasks.heap_peak_bytes)
         app = self._app.snapshot()
         timestamps = [
             self._app.last_timestamp_ms,
@@ -124,14 +128,20 @@ class RunBuilder:
                     environment_updates=self._app.environment_updates,
                     stage_submissions=self._stages.submissions,
                     rdd_storage_snapshots=self._cache.rdd_snapshots,
-                    executor_metric_rows=self._executors.metric_rows + self.tasks.heap_samples,
+                    executor_metric_rows=self._executors.metric_rows + self._tasks.heap_samples,
                     block_updates=self._cache.block_updates,
                 ),
             ),
         )
 
-    def _complete_stage(self, event: events.StageCompleted, line: int) -> None:
-        execution_id = self._stages.complete(event, line)
+    def _end_task(self, line: Line, number: int) -> None:
+        self.task_queue.text += line
+        self.task_queue.text += b"\n"
+        self.task_queue.line_numbers.append(number)
+
+    def _complete_stage(self, line: Line, number: int) -> None:
+        event = _decode_stage_completed(line)
+        execution_id = self._stages.complete(event, number)
         if execution_id is not None:
             self._executions.add_stage_values(execution_id, event.stage_info)
 
@@ -145,8 +155,3 @@ def _on(event_type: type[Event], *receivers: Callable[[Event], None]) -> _LineHa
             receive(event)
 
     return handle
-
-
-def _on_numbered(event_type: type[Event], receive: Callable[[Event, int], None]) -> _LineHandler:
-    decode = EventDecoder(event_type).decode
-    return lambda line, number: receive(decode(line), number)

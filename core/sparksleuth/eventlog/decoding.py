@@ -24,18 +24,18 @@ class BadLineError(Exception):
 class EventDecoder(Generic[Event]):
     def __init__(self, event_type: type[Event]) -> None:
         # Not strict, since converters write 12 as 12.0 or "12".
-        self.decode_unrepaired = msgspec.json.Decoder(event_type, strict=False).decode
+        self._decode = msgspec.json.Decoder(event_type, strict=False).decode
 
     def decode(self, line: Line) -> Event:
         """Bytes that are no Unicode cost the event one character, not its place in the run."""
         try:
             try:
-                return self.decode_unrepaired(line)
+                return self._decode(line)
             except msgspec.ValidationError:
                 raise
             except (msgspec.DecodeError, UnicodeDecodeError):
                 text = str(line, "utf-8", "replace")
-                return self.decode_unrepaired(_LONE_SURROGATE.sub("\ufffd", text))
+                return self._decode(_LONE_SURROGATE.sub("\ufffd", text))
         except msgspec.ValidationError:
             raise BadLineError(SkipReason.WRONG_SHAPE) from None
         except msgspec.DecodeError:

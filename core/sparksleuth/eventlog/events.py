@@ -300,7 +300,7 @@ class TaskMetrics(_Core):
 
 class TaskEnd(_Core, kw_only=True):
     stage_id: Id
-    stage_attempt_id: Annotated[int, Meta(ge=-1, lt=1 << 31)] = 0
+    stage_attempt_id: Id = 0
     task_end_reason: TaskEndReason
     task_info: TaskInfo
     task_executor_metrics: TaskExecutorMetrics | None = None

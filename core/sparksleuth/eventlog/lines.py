@@ -4,8 +4,6 @@ import io
 import re
 from collections.abc import Iterable
 
-import msgspec
-
 from sparksleuth.eventlog import events
 from sparksleuth.eventlog.builder import RunBuilder
 from sparksleuth.eventlog.decoding import BadLineError, EventDecoder
@@ -21,6 +19,10 @@ _TASK_START_CLOSES = (b'"Accumulables":[]}}\n', b'Accumulables":[]}}\r\n')
 _CLOSE_BYTES = len(_TASK_START_CLOSES[0])
 _ACCUMULABLES_KEY = b'"Accumulables":'
 _KEY_BYTES = len(_ACCUMULABLES_KEY)
+_NEXT_KEY = b'},"Task '
+_NEXT_KEY_BYTES = len(_NEXT_KEY)
+_NO_SAMPLE = b'},"Task Executor Metrics":{"JVMHeapMemory":0,'
+_NO_SAMPLE_BYTES = len(_NO_SAMPLE)
 # A byte order mark can stand on any line of files that were joined.
 _LINE_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*(\{\s*"Event"\s*:\s*"([^"\\]{1,200})")?')
 _SPACE = b" \t\r\n\x0b\x0c"
@@ -33,7 +35,6 @@ class LineDecoder:
         self._line = 0
         self._open_line = bytearray()
         self._open_line_is_too_long = False
-        self._task_end = EventDecoder(events.TaskEnd)
         self._envelope = EventDecoder(events.Envelope)
         self.ignored = 0
         """Lines of event types that we do not model."""
@@ -46,6 +47,7 @@ class LineDecoder:
             self._close_open_line()
             rest = self._read_lines(lines)
         self._extend_open_line(rest)
+        self._builder.task_queue.advance()
 
     def end_part(self, name: str | None, *, is_damaged: bool = False) -> None:
         """A file has ended, so its last line is whole even without a line end."""
@@ -79,7 +81,8 @@ class LineDecoder:
         other line, and any that a short way cannot vouch for, goes to `_read_line`. Slices and
         `partition` stand in for `startswith` and `find`, which are slower to call.
         """
-        decode_task, add_task = self._task_end.decode_unrepaired, self._builder.tasks.add
+        task_text = self._builder.task_queue.text
+        add_task_number = self._builder.task_queue.line_numbers.append
         number, unfinished = self._line, b""
         for line in lines:
             if line[-1] != _LINE_FEED:
@@ -91,20 +94,23 @@ class LineDecoder:
                 continue
             if head == _TASK_END_HEAD:
                 # A task's accumulables are most of its bytes and repeat its metrics: cut them out.
-                # With no "[" before the first "]", that "]" is their end and no line is glued on.
+                # The keys on either side prove the cut, and a "[" within it betrays a glued line.
                 before, _, rest = line.partition(b"[")
                 accumulables, _, after = rest.partition(b"]")
                 if (
                     before[-_KEY_BYTES:] == _ACCUMULABLES_KEY
+                    and after[:_NEXT_KEY_BYTES] == _NEXT_KEY
                     and _OPENING_BRACKET not in accumulables
                 ):
-                    try:
-                        task = decode_task(b"0".join((before, after)))
-                    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                        pass
+                    task_text += before
+                    if after[:_NO_SAMPLE_BYTES] == _NO_SAMPLE:  # Twenty more zeros follow.
+                        task_text += b"0}"
+                        task_text += after[after.find(b"}", 1) + 1 :]
                     else:
-                        add_task(task, number)
-                        continue
+                        task_text += b"0"
+                        task_text += after
+                    add_task_number(number)
+                    continue
             self._read_line(line, number)
         self._line = number
         return unfinished

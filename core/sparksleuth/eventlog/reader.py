@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from sparksleuth.eventlog.allocator import keep_freed_buffers
 from sparksleuth.eventlog.builder import RunBuilder
 from sparksleuth.eventlog.collectors.application import SeveralApplicationsError
 from sparksleuth.eventlog.errors import LogError
@@ -18,6 +19,8 @@ from sparksleuth.model.run import Run
 
 # Gigabytes of something else are refused after this many lines, not at their end.
 _LINES_BEFORE_REFUSAL = 10_000
+# One process finds and trims the lines, and cannot keep more than this many busy.
+_MAX_HELPERS = 2
 
 
 @dataclass(frozen=True)
@@ -33,17 +36,24 @@ def load(
     *,
     on_progress: Callable[[Progress], None] | None = None,
     cancel: threading.Event | None = None,
+    use_spare_cores: bool = False,
 ) -> Run:
     """Read an event log: a file in any of Spark's codecs, a rolling or Databricks folder, or a zip.
 
     Raises `LogError` for anything that is no readable log, and `LoadCancelledError` once `cancel`
-    is set.
+    is set. With `use_spare_cores`, helper processes share the decoding of a large log; as with any
+    use of `multiprocessing`, the calling script then needs an `if __name__ == "__main__"` guard.
     """
     path = Path(path)
     name = display_name(path)
+    helper_count = min(_MAX_HELPERS, (os.cpu_count() or 1) - 1) if use_spare_cores else 0
     try:
         with open_source(path) as layout:
-            return _read(layout, name, on_progress, cancel or threading.Event())
+            builder = RunBuilder(is_compacted=layout.is_compacted, helper_count=helper_count)
+            try:
+                return _read(layout, name, builder, on_progress, cancel or threading.Event())
+            finally:
+                builder.task_queue.stop_helpers()
     except FileNotFoundError as error:
         raise LogError(f"{error.filename or path} does not exist; check the path.") from error
     except OSError as error:
@@ -61,10 +71,11 @@ def load(
 def _read(
     layout: Layout,
     name: str,
+    builder: RunBuilder,
     on_progress: Callable[[Progress], None] | None,
     cancel: threading.Event,
 ) -> Run:
-    builder = RunBuilder(is_compacted=layout.is_compacted)
+    keep_freed_buffers()
     decoder = LineDecoder(builder)
     total_bytes = sum(part.size_bytes for part in layout.parts)
     first: Slice | None = None

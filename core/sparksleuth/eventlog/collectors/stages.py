@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import Struct
 
 from sparksleuth.eventlog import events
-from sparksleuth.eventlog.collectors.tasks import StageKey
 from sparksleuth.eventlog.collectors.values import execution_id_of, known_time, whole_number
+from sparksleuth.eventlog.task_rows import StageKey
 from sparksleuth.model.application import Job, JobStatus
 from sparksleuth.model.secrets import SecretMasker
 from sparksleuth.model.stages import Stage, StageStatus, StageTotals

@@ -1,0 +1,148 @@
+"""Decodes task ends in batches: here, or in a helper process whenever one is free.
+
+Whoever decodes a batch, it is stored in the log's order, so the result is always the same.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sparksleuth.eventlog import events
+from sparksleuth.eventlog.collectors.skipped import SkippedLines
+from sparksleuth.eventlog.decoding import BadLineError, EventDecoder
+from sparksleuth.eventlog.task_rows import TaskRows, decode_batch, pack
+
+if TYPE_CHECKING:
+    from sparksleuth.eventlog.helper_process import HelperProcess
+
+_BATCH_BYTES = 1 << 20
+# A helper takes all that waits, so this is also how much it is given at once.
+_WAITING_BATCHES = 5
+# Fewer are decoded sooner than a process starts.
+_TASKS_BEFORE_HELPERS = 5000
+
+
+@dataclass(eq=False)
+class _Batch:
+    text: bytearray
+    line_numbers: list[int]
+    rows: TaskRows | None = None
+
+
+class TaskQueue:
+    def __init__(
+        self,
+        store: Callable[[TaskRows, list[int]], None],
+        skipped: SkippedLines,
+        helper_count: int,
+    ) -> None:
+        self._store = store
+        self._skipped = skipped
+        self._helpers_to_start = helper_count
+        self._decode_line = EventDecoder(events.TaskEnd).decode
+        self.text = bytearray()
+        """Append a task end here, with its line feed, and its line's number to `line_numbers`."""
+        self.line_numbers: list[int] = []
+        self._unstored: deque[_Batch] = deque()
+        self._waiting: list[_Batch] = []
+        self._busy: dict[HelperProcess, list[_Batch]] = {}
+        self._free: list[HelperProcess] = []
+        self._task_count = 0
+
+    @property
+    def has_tasks(self) -> bool:
+        return bool(self._task_count or self.line_numbers)
+
+    def advance(self) -> None:
+        """To be called after each slice."""
+        if len(self.text) < _BATCH_BYTES:
+            return
+        self._close_batch()
+        if self._helpers_to_start and self._task_count >= _TASKS_BEFORE_HELPERS:
+            self._start_helpers()
+        if len(self._waiting) > 1:
+            # Helpers that fall far behind are waited for, so that memory stays bounded.
+            self._collect(wait=len(self._unstored) > 5 * _WAITING_BATCHES)
+            if self._free:
+                self._hand_over(self._free.pop())
+        self._decode_waiting(leave=_WAITING_BATCHES if self._busy or self._free else 0)
+        self._store_decoded()
+
+    def flush(self) -> None:
+        self._close_batch()
+        self._decode_waiting(leave=0)
+        self._collect(wait=True)
+        self._store_decoded()
+
+    def stop_helpers(self) -> None:
+        for helper in (*self._busy, *self._free):
+            helper.stop()
+        self._waiting += [batch for batches in self._busy.values() for batch in batches]
+        self._busy, self._free, self._helpers_to_start = {}, [], 0
+
+    def _close_batch(self) -> None:
+        if self.line_numbers:
+            batch = _Batch(self.text, self.line_numbers)
+            self._task_count += len(batch.line_numbers)
+            self.text, self.line_numbers = bytearray(), []
+            self._unstored.append(batch)
+            self._waiting.append(batch)
+
+    def _start_helpers(self) -> None:
+        from sparksleuth.eventlog.helper_process import HelperProcess
+
+        count, self._helpers_to_start = self._helpers_to_start, 0
+        try:
+            for _ in range(count):
+                self._busy[HelperProcess()] = []
+        except OSError:
+            return  # The system has no process to spare.
+
+    def _hand_over(self, helper: "HelperProcess") -> None:
+        self._busy[helper], self._waiting = self._waiting, []
+        try:
+            helper.request([batch.text for batch in self._busy[helper]])
+        except OSError:
+            self._dismiss(helper)
+
+    def _collect(self, *, wait: bool) -> None:
+        for helper, batches in list(self._busy.items()):
+            try:
+                if not ((wait and batches) or helper.has_answer()):
+                    continue
+                answer = helper.answer()
+            except (OSError, EOFError):
+                self._dismiss(helper)
+                continue
+            for batch, rows in zip(self._busy.pop(helper), answer, strict=True):
+                batch.rows = rows or self._decode_one_by_one(batch)
+            self._free.append(helper)
+
+    def _dismiss(self, helper: "HelperProcess") -> None:
+        """A helper that died costs time, not tasks."""
+        helper.stop()
+        for batch in self._busy.pop(helper):
+            self._decode_here(batch)
+
+    def _decode_waiting(self, *, leave: int) -> None:
+        while len(self._waiting) > leave:
+            self._decode_here(self._waiting.pop(0))
+
+    def _decode_here(self, batch: _Batch) -> None:
+        batch.rows = decode_batch(batch.text) or self._decode_one_by_one(batch)
+
+    def _decode_one_by_one(self, batch: _Batch) -> TaskRows:
+        ends, sound_numbers = [], []
+        for number, line in zip(batch.line_numbers, batch.text.split(b"\n"), strict=False):
+            try:
+                ends.append(self._decode_line(line))
+                sound_numbers.append(number)
+            except BadLineError as error:
+                self._skipped.add(number, error.reason)
+        batch.line_numbers = sound_numbers
+        return pack(ends)
+
+    def _store_decoded(self) -> None:
+        while self._unstored and (rows := self._unstored[0].rows) is not None:
+            self._store(rows, self._unstored.popleft().line_numbers)
