@@ -5,7 +5,7 @@ import pytest
 import sparksleuth
 from sparksleuth.analysis import analysis
 from sparksleuth.analysis.findings import hash_identity, number_text
-from sparksleuth.detectors import skew, spill
+from sparksleuth.detectors.stage import skew, spill
 from tests.support.paths import LOGS
 from tests.support.synthetic import Log
 

@@ -3,11 +3,11 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.detectors.catalogue import CARD_ORDER
-from sparksleuth.detectors.gc import GC
-from sparksleuth.detectors.incomplete_run import INCOMPLETE_RUN
-from sparksleuth.detectors.skew import SKEW
-from sparksleuth.detectors.spill import SPILL
+from sparksleuth.detectors.stage.gc import GC
+from sparksleuth.detectors.stage.skew import SKEW
+from sparksleuth.detectors.stage.spill import SPILL
 from sparksleuth_app.charts.strip import Span, Strip, lanes_of
 from sparksleuth_app.findings import declarations
 from sparksleuth_app.tables.view import Table

@@ -3,7 +3,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QWidget
 
-from sparksleuth.detectors.skew import SKEW
+from sparksleuth.detectors.stage.skew import SKEW
 from sparksleuth_app.charts.bars import StackedBar
 from sparksleuth_app.charts.histogram import HistogramChart
 from sparksleuth_app.charts.time_axis import tick_label, ticks_ms

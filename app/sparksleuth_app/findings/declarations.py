@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.detectors.contract import Evidence, FindingType
-from sparksleuth.detectors.gc import GC, GcEvidence
-from sparksleuth.detectors.incomplete_run import INCOMPLETE_RUN
-from sparksleuth.detectors.skew import SKEW
-from sparksleuth.detectors.spill import SPILL
-from sparksleuth.detectors.straggler import STRAGGLER, StragglerEvidence
+from sparksleuth.detectors.stage.gc import GC, GcEvidence
+from sparksleuth.detectors.stage.skew import SKEW
+from sparksleuth.detectors.stage.spill import SPILL
+from sparksleuth.detectors.stage.straggler import STRAGGLER, StragglerEvidence
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.savings import OF_RUN_TIME
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.detectors.contract import AnyDetector, FindingType, Scope
-from sparksleuth.detectors.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.reading import MissingEvents
 
@@ -20,6 +20,8 @@ class Check:
 def why_not_run(detector: AnyDetector, facts: RunFacts) -> str | None:
     if detector.scope is Scope.STAGE and not facts.judged_stages:
         return "No stage finished in this log."
+    if detector.needs_whole_run and not facts.run.is_complete:
+        return "The log has no end, so the run's length is unknown."
     missing = facts.run.reading.missing_events
     if missing and detector.scope is not Scope.CONFIG and INCOMPLETE_RUN not in detector.emits:
         if missing is MissingEvents.COMPACTED:

@@ -8,9 +8,9 @@ from functools import cached_property
 import msgspec
 
 from sparksleuth.detectors.advice.remedy import Advice
+from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.detectors.catalogue import CARD_ORDER
 from sparksleuth.detectors.contract import AnyDetector, Doubt, Evidence, FindingType, Observation
-from sparksleuth.detectors.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Estimate
 from sparksleuth.impact.savings import Saving, saving_of

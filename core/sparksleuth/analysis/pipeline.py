@@ -1,7 +1,8 @@
 """From detectors to findings: detect, suppress, reconcile, price and band."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from sparksleuth.analysis.checks import Check, why_not_run
 from sparksleuth.analysis.findings import Finding, hash_identity, identity_of
@@ -38,6 +39,8 @@ def run_detectors(
 
 
 def _detect(detector: AnyDetector, context: Context) -> _Result:
+    if detector.needs_whole_run and not context.facts.run.is_complete:
+        return _Result(detector, [])
     try:
         limits = context.thresholds(detector.thresholds_type)
         return _Result(detector, list(detector.detect(context, limits)))
@@ -61,17 +64,19 @@ def _suppress(results: Sequence[_Result]) -> None:
 
 def _reconcile_memory_advice(results: Sequence[_Result]) -> None:
     """The heap is one setting for all stages, so none may ask for less while one needs more."""
-    if any(
-        seen.memory_advice is MemoryAdvice.GROW
-        for result in results
-        for seen in result.observations
-    ):
-        for result in results:
-            result.observations = [
-                seen
-                for seen in result.observations
-                if seen.memory_advice is not MemoryAdvice.SHRINK
-            ]
+    everything = [seen for result in results for seen in result.observations]
+    growing = [seen for seen in everything if seen.memory_advice is MemoryAdvice.GROW]
+    if not growing:
+        return
+    stage_ids = tuple(sorted(_stage_ids(growing)))
+    for result in results:
+        kept = []
+        for seen in result.observations:
+            if seen.memory_advice is not MemoryAdvice.SHRINK:
+                kept.append(seen)
+            elif seen.word_keeping_heap:
+                kept.append(replace(seen, word=partial(seen.word_keeping_heap, stage_ids)))
+        result.observations = kept
 
 
 def _findings(results: Sequence[_Result], context: Context) -> Iterator[Finding]:
@@ -133,6 +138,7 @@ def _checks(
         for kind in detector.emits:
             if kind in found:
                 continue
+            found.add(kind)  # Several detectors may emit one type, which is then one check.
             reason = result.error or why_not_run(detector, context.facts)
             if kind in caveats:
                 reason = caveats[kind].advice.recommendation

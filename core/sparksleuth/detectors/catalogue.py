@@ -1,19 +1,25 @@
 """Every detector, in the order in which reports list them."""
 
-from sparksleuth.detectors import gc, incomplete_run, skew, spill, straggler
-from sparksleuth.detectors.contract import AnyDetector, FindingType
+from sparksleuth.detectors.application import catalogue as application
+from sparksleuth.detectors.contract import AnyDetector, FindingType, Scope
+from sparksleuth.detectors.plan import catalogue as plan
+from sparksleuth.detectors.reliability import catalogue as reliability
+from sparksleuth.detectors.stage import catalogue as stage
 
-CATALOGUE: tuple[AnyDetector, ...] = (
-    skew.DETECTOR,
-    spill.DETECTOR,
-    gc.DETECTOR,
-    straggler.DETECTOR,
-    incomplete_run.DETECTOR,
+_SCOPES = (Scope.STAGE, Scope.APP, Scope.CONFIG, Scope.SQL)
+
+CATALOGUE: tuple[AnyDetector, ...] = tuple(
+    sorted(
+        (*stage.DETECTORS, *reliability.DETECTORS, *application.DETECTORS, *plan.DETECTORS),
+        key=lambda detector: (_SCOPES.index(detector.scope), detector.order),
+    )
 )
 
 CARD_ORDER: tuple[FindingType, ...] = tuple(
     sorted(
-        (kind for detector in sorted(CATALOGUE, key=lambda d: d.order) for kind in detector.emits),
+        dict.fromkeys(
+            kind for detector in sorted(CATALOGUE, key=lambda d: d.order) for kind in detector.emits
+        ),
         key=lambda kind: kind.is_reference,
     )
 )

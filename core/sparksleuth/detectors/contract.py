@@ -15,6 +15,10 @@ from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.plans import Execution, PlanNode
 
+MATERIAL_SHARE = 0.05
+"""The default of every relative gate: a cause that takes this much of the run's time or task time
+is reported even below a detector's floor in bytes, milliseconds or count."""
+
 _UNIT_SPELLINGS = {"gib": "GiB", "mb": "MB"}
 
 
@@ -113,6 +117,9 @@ class Observation:
     claim: Claim = NO_CLAIM
     doubt: Doubt | None = None
     memory_advice: MemoryAdvice | None = None
+    word_keeping_heap: Callable[[tuple[int, ...]], Advice] | None = None
+    """Replaces a `SHRINK` finding's words when others need more heap, given their stages' ids.
+    Without it, the finding is dropped."""
     is_caveat: bool = False
     """Reports missing evidence, and is never ranked as a fix."""
     band_policy: BandPolicy | None = None
@@ -149,6 +156,10 @@ class Detector(Generic[Limits]):
     """What would have made it fire."""
     blind_spot: Callable[[RunFacts], str | None] = _sees_everything
     """Why finding nothing in this log would prove nothing."""
+    needs_whole_run: bool = False
+    """It is not run on a log without an end."""
+    borrows_from: str | None = None
+    """Another detector whose thresholds it also uses."""
     suppressed_by: str | None = None
     """Loses its findings on each stage where this other detector has one."""
 

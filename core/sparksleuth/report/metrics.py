@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
 
 from sparksleuth.analysis.analysis import Analysis
-from sparksleuth.detectors.skew import SkewThresholds, duration_ratio
+from sparksleuth.detectors.stage.skew import SkewThresholds, duration_ratio
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.config import DYNAMIC_ALLOCATION
 from sparksleuth.model.fingerprints import stage_fingerprint

@@ -37,9 +37,16 @@ class CodeChange:
 class Remedy:
     text: str = ""
     changes: tuple[ConfChange | CodeChange, ...] = ()
+    _joined: tuple["Remedy", ...] = ()
+
+    @property
+    def parts(self) -> tuple["Remedy", ...]:
+        """What was added up to make it. Give each setting a part, so that it can be left out."""
+        return self._joined or (self,)
 
     def __add__(self, other: "Remedy") -> "Remedy":
-        return Remedy(f"{self.text} {other.text}".strip(), self.changes + other.changes)
+        text = f"{self.text} {other.text}".strip()
+        return Remedy(text, self.changes + other.changes, self.parts + other.parts)
 
 
 @dataclass(frozen=True)

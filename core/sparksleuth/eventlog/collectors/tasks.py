@@ -78,7 +78,7 @@ class TaskCollector:
         for name, values in facts.items():
             self._columns[name][start:stop] = values
         are_known = measures >= 0
-        has_values = (measures > 0).any(axis=1).tolist()
+        has_values = measures.max(axis=1, initial=0) > 0
         for name, values, known, needs_writing in zip(
             MEASURES, measures * are_known, are_known, has_values, strict=True
         ):

@@ -23,7 +23,7 @@ from sparksleuth.detectors.contract import (
     Scope,
     Thresholds,
 )
-from sparksleuth.detectors.skew import (
+from sparksleuth.detectors.stage.skew import (
     SkewThresholds,
     costly_spread,
     describe_data,
@@ -285,4 +285,5 @@ DETECTOR = Detector(
     detect=_detect,
     summarize=_summarize,
     blind_spot=needs_task_times,
+    borrows_from="skew",
 )

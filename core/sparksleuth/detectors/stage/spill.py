@@ -37,8 +37,8 @@ from sparksleuth.detectors.contract import (
     Scope,
     Thresholds,
 )
-from sparksleuth.detectors.skew import SkewThresholds, data_skew
-from sparksleuth.detectors.spill_sources import (
+from sparksleuth.detectors.stage.skew import SkewThresholds, data_skew
+from sparksleuth.detectors.stage.spill_sources import (
     FeedingExchange,
     SpillingOperator,
     describe_exchange,

@@ -1,0 +1,1 @@
+"""Detectors of the whole run: its cluster, its caches and its configuration."""

@@ -1,0 +1,1 @@
+"""Detectors of what a SQL plan does wastefully."""

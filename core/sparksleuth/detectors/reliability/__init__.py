@@ -1,0 +1,1 @@
+"""Detectors of failures, repeated work and bad hosts."""

@@ -1,0 +1,1 @@
+"""Detectors of what makes one stage slow."""
