@@ -1,9 +1,8 @@
 """The evidence report. Its keys, their order and its enum values are a contract."""
 
-from typing import Annotated, Literal, TypeVar
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
-from pydantic.alias_generators import to_camel
+from pydantic import JsonValue
 
 from sparksleuth.analysis.ledger import EvidenceState
 from sparksleuth.analysis.rollup import GroupKind
@@ -12,21 +11,7 @@ from sparksleuth.detectors.contract import Confidence, Scope
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Basis, EstimateMethod, WasteUnit
 from sparksleuth.model.reading import MissingEvents
-
-_Value = TypeVar("_Value")
-Omittable = Annotated[_Value | None, Field(exclude_if=lambda value: value is None)]
-"""Left out where it does not apply. A plain `X | None` is always written, as null."""
-Number = int | float
-
-
-class Model(BaseModel):
-    model_config = ConfigDict(
-        alias_generator=to_camel,
-        validate_by_name=True,
-        serialize_by_alias=True,
-        frozen=True,
-        allow_inf_nan=False,
-    )
+from sparksleuth.report.base import Model, Number, Omittable
 
 
 class AppSummary(Model):

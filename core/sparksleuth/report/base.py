@@ -1,0 +1,21 @@
+"""What all of the report's models share."""
+
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+_Value = TypeVar("_Value")
+Omittable = Annotated[_Value | None, Field(exclude_if=lambda value: value is None)]
+"""Left out where it does not apply. A plain `X | None` is always written, as null."""
+Number = int | float
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        frozen=True,
+        allow_inf_nan=False,
+    )
