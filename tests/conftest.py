@@ -29,3 +29,14 @@ def load_bytes(tmp_path):
         return sparksleuth.load(tmp_path / name)
 
     return load
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--update-snapshots", action="store_true", help="rewrite the findings snapshot and schema"
+    )
+
+
+@pytest.fixture
+def update_snapshots(request):
+    return request.config.getoption("--update-snapshots")

@@ -17,7 +17,7 @@ def test_keys_come_in_their_published_order():
     assert " ".join(finding) == (
         "id key type name tag impactBand stageId metric value recommendation detectorVersion "
         "evidence remediation actionLabel confidence validationRequired docAnchor impactEstimate "
-        "impact impactMeaning estimateProvenance"
+        "impact impactMeaning estimateProvenance stageLabel"
     )
     assert list(finding["evidence"]) == sorted(finding["evidence"])
     assert report["verdict"]["steps"][0]["leadFindingId"] == finding["id"]

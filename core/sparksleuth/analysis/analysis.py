@@ -10,6 +10,7 @@ from sparksleuth.analysis.ledger import LedgerEntry, ledger_of
 from sparksleuth.analysis.outcome import Outcome, outcome_of
 from sparksleuth.analysis.pipeline import run_detectors
 from sparksleuth.analysis.rollup import FixGroup, roll_up
+from sparksleuth.analysis.tuning import tuning_of
 from sparksleuth.analysis.verdict import Verdict, verdict_of
 from sparksleuth.detectors.catalogue import CATALOGUE
 from sparksleuth.detectors.contract import Context
@@ -59,15 +60,19 @@ class Analysis:
     def findings_by_stage_id(self) -> Mapping[int, list[Finding]]:
         """Each stage's findings, in the verdict's order."""
         by_stage: dict[int, list[Finding]] = {}
-        for finding in sorted(self.findings, key=lambda finding: finding.priority):
+        for finding in sorted(self.findings, key=lambda finding: finding.urgency):
             for stage_id in finding.stage_ids:
                 by_stage.setdefault(stage_id, []).append(finding)
         return by_stage
 
 
-def analyze(run: Run) -> Analysis:
-    """Run every detector on a run, then price and rank what they find."""
-    context = Context(RunFacts(run), {})
+def analyze(run: Run, *, thresholds: object = None) -> Analysis:
+    """Run every detector on a run, then price and rank what they find.
+
+    `thresholds` overrides defaults, as in `{"skew": {"ratioWarn": 5}}`; `ValueError` if unusable.
+    """
+    tuning = {} if thresholds is None else tuning_of(thresholds)
+    context = Context(RunFacts(run), tuning)
     findings, checks = run_detectors(CATALOGUE, context)
     not_run = tuple(check for check in checks if check.not_run_reason)
     outcome = outcome_of(run)

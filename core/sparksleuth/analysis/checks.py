@@ -1,7 +1,9 @@
 """The finding types that found nothing, and whether that proves anything."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from sparksleuth.analysis.tuning import Moved
 from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.detectors.contract import AnyDetector, FindingType, Scope
 from sparksleuth.impact.facts import RunFacts
@@ -13,6 +15,7 @@ class Check:
     kind: FindingType
     scope: Scope
     threshold_summary: str
+    tuned: Mapping[str, Moved]
     not_run_reason: str | None
     """`None` for a check that passed."""
 

@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 
 import msgspec
 
+from sparksleuth.analysis.conflicts import AdviceArbiter
+from sparksleuth.analysis.tuning import Moved, describe_moved
 from sparksleuth.detectors.advice.remedy import Advice
 from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.detectors.catalogue import CARD_ORDER
 from sparksleuth.detectors.contract import AnyDetector, Doubt, Evidence, FindingType, Observation
 from sparksleuth.impact.bands import Band
-from sparksleuth.impact.claims import Estimate
+from sparksleuth.impact.claims import Basis, Estimate
 from sparksleuth.impact.savings import Saving, saving_of
 from sparksleuth.impact.stage_statistics import StageStats
 
@@ -34,6 +35,9 @@ class Finding:
     estimate: Estimate
     observation: Observation
     detector: AnyDetector
+    tuned: Mapping[str, Moved]
+    """The moved thresholds that bear on it."""
+    arbiter: AdviceArbiter
 
     def __repr__(self) -> str:
         return f"<Finding {self.id}: {self.type}, {self.band}, stage {self.stage_id}>"
@@ -71,9 +75,18 @@ class Finding:
     def doubt(self) -> Doubt | None:
         return self.observation.doubt
 
-    @cached_property
+    @property
+    def what_to_verify(self) -> str | None:
+        sentences = [self.doubt.what_to_verify] if self.doubt else []
+        if self.tuned:
+            sentences.append(f"Found with tuned thresholds: {describe_moved(self.tuned)}.")
+            if self.estimate.basis is not Basis.INFORMATIONAL:
+                sentences.append("The estimate is uncalibrated for any but the defaults.")
+        return " ".join(sentences) or None
+
+    @property
     def advice(self) -> Advice:
-        return self.observation.word()
+        return self.arbiter.advice_for(self.observation)
 
     @property
     def saving(self) -> Saving | None:
@@ -88,6 +101,11 @@ class Finding:
         """Sorts the largest saving first, then by band and card order."""
         high_ms = self.estimate.high_ms
         return (1.0 if high_ms is None else -high_ms, self.band.rank, _CARD_RANKS[self.kind])
+
+    @property
+    def urgency(self) -> tuple[bool, tuple[float, int, int]]:
+        """As `priority`, but a negligible saving does not go before a warning without a figure."""
+        return self.band is Band.INFO, self.priority
 
 
 def identity_of(observation: Observation) -> str:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from sparksleuth.analysis.checks import Check, why_not_run
+from sparksleuth.analysis.conflicts import AdviceArbiter
 from sparksleuth.analysis.findings import Finding, hash_identity, identity_of
+from sparksleuth.analysis.tuning import thresholds_bearing_on
 from sparksleuth.detectors.contract import (
     AnyDetector,
     BandPolicy,
@@ -34,7 +36,14 @@ def run_detectors(
     results = [_detect(detector, context) for detector in detectors]
     _suppress(results)
     _reconcile_memory_advice(results)
-    findings = sorted(_findings(results, context), key=lambda finding: finding.band.rank)
+    arbiter = AdviceArbiter()
+    findings = sorted(_findings(results, context, arbiter), key=lambda finding: finding.band.rank)
+    # What keeps a job from failing comes before what speeds it up.
+    by_importance = sorted(
+        findings,
+        key=lambda f: (_policy(f.observation, f.detector) is not BandPolicy.FAILURE, f.urgency),
+    )
+    arbiter.enlist(finding.observation for finding in by_importance)
     return tuple(findings), tuple(_checks(results, findings, context))
 
 
@@ -79,9 +88,12 @@ def _reconcile_memory_advice(results: Sequence[_Result]) -> None:
         result.observations = kept
 
 
-def _findings(results: Sequence[_Result], context: Context) -> Iterator[Finding]:
+def _findings(
+    results: Sequence[_Result], context: Context, arbiter: AdviceArbiter
+) -> Iterator[Finding]:
     taken: dict[str, list[Observation]] = {}
     for result in results:
+        tuned = thresholds_bearing_on(result.detector, context)
         for observation in result.observations:
             digest = hash_identity(identity_of(observation))
             namesakes = taken.setdefault(digest, [])
@@ -95,6 +107,8 @@ def _findings(results: Sequence[_Result], context: Context) -> Iterator[Finding]
                 estimate=estimate,
                 observation=observation,
                 detector=result.detector,
+                tuned=tuned,
+                arbiter=arbiter,
             )
 
 
@@ -104,10 +118,14 @@ def _is_duplicate(one: Observation, other: Observation) -> bool:
     )
 
 
+def _policy(observation: Observation, detector: AnyDetector) -> BandPolicy:
+    return observation.band_policy or detector.band_policy
+
+
 def _band(
     observation: Observation, estimate: Estimate, detector: AnyDetector, context: Context
 ) -> Band:
-    policy = observation.band_policy or detector.band_policy
+    policy = _policy(observation, detector)
     band, run_ms = observation.band, context.facts.run.duration_ms
     if policy is BandPolicy.DERIVED and estimate.high_ms is not None and run_ms:
         limits = context.thresholds(detector.thresholds_type)
@@ -143,4 +161,6 @@ def _checks(
             if kind in caveats:
                 reason = caveats[kind].advice.recommendation
             summary = detector.summarize(kind, context.thresholds(detector.thresholds_type))
-            yield Check(kind, detector.scope, summary, reason)
+            yield Check(
+                kind, detector.scope, summary, thresholds_bearing_on(detector, context), reason
+            )

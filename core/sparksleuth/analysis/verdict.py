@@ -14,6 +14,8 @@ from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.units import MS_PER_HOUR, counted, format_duration, format_percent
 
 _STEPS = 3
+_STAGE_FAILED = "stageFailed"
+_JOB_FAILURE_RATE = "jobFailureRate"
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Step:
     """All in this place, the leading one first."""
     stats: StageStats | None
     stage_label: str | None
+    failure_reason: str | None
+    """The run's, where this is the stage that gave it."""
 
     @property
     def lead(self) -> Finding:
@@ -39,11 +43,18 @@ class Step:
         return f"{action} in stage {self.stats.id}" if self.stats else action
 
     @property
+    def recommendation(self) -> str:
+        advice = self.lead.advice
+        if self.failure_reason is None:
+            return advice.recommendation
+        return f"{advice.measured} Spark's reason: “{self.failure_reason}” {advice.remedy.text}"
+
+    @property
     def text(self) -> str:
         """The whole step on one line."""
         place = f" ({self.stage_label})" if self.stage_label else ""
         saving = f" At stake: {self.lead.saving}." if self.lead.saving else ""
-        return " ".join(f"{self.heading}{place}: {self.lead.advice.recommendation}{saving}".split())
+        return " ".join(f"{self.heading}{place}: {self.recommendation}{saving}".splitlines())
 
 
 @dataclass(frozen=True)
@@ -69,11 +80,13 @@ class Verdict:
 def verdict_of(
     facts: RunFacts, findings: Sequence[Finding], not_run: Sequence[Check], outcome: Outcome
 ) -> Verdict:
-    actionable = sorted((f for f in findings if f.is_actionable), key=lambda f: f.priority)
+    actionable = sorted((f for f in findings if f.is_actionable), key=lambda f: f.urgency)
+    if outcome.failed_jobs:
+        actionable.sort(key=lambda finding: _failure_rank(finding, outcome))
     places: dict[str, list[Finding]] = {}
     for finding in actionable:
         places.setdefault(_place_key(finding), []).append(finding)
-    steps = tuple(_step(facts, key, found) for key, found in list(places.items())[:_STEPS])
+    steps = tuple(_step(facts, key, found, outcome) for key, found in list(places.items())[:_STEPS])
     title = _title(facts, steps, not_run, outcome)
     remaining = len(places) - len(steps)
 
@@ -101,6 +114,14 @@ def verdict_of(
     )
 
 
+def _failure_rank(finding: Finding, outcome: Outcome) -> int:
+    if finding.type == _STAGE_FAILED:
+        if finding.stage_id == outcome.failure_stage_id:
+            return 0
+        return 1 if finding.stage_id in outcome.failed_job_stage_ids else 2
+    return 2 if finding.type == _JOB_FAILURE_RATE else 3
+
+
 def _place_key(finding: Finding) -> str:
     if len(finding.stage_ids) == 1:
         return f"stage:{finding.stage_ids[0]}"
@@ -110,12 +131,14 @@ def _place_key(finding: Finding) -> str:
     return f"app:{finding.type}:{variant}" if variant else f"app:{finding.type}"
 
 
-def _step(facts: RunFacts, key: str, findings: list[Finding]) -> Step:
+def _step(facts: RunFacts, key: str, findings: list[Finding], outcome: Outcome) -> Step:
     lead = findings[0]
     stats = lead.stats
     if stats is None and len(lead.stage_ids) == 1:
         stats = facts.judged_by_id.get(lead.stage_ids[0])
-    return Step(key, tuple(findings), stats, facts.label(stats) if stats else None)
+    is_quoted = lead.type == _STAGE_FAILED and lead.stage_id == outcome.failure_stage_id
+    reason = outcome.failure_reason if is_quoted else None
+    return Step(key, tuple(findings), stats, facts.label(stats) if stats else None, reason)
 
 
 def _title(

@@ -3,14 +3,21 @@
 import argparse
 import gc
 import os
+import shutil
 import sys
 import traceback
 from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sparksleuth import __version__
+from sparksleuth.cli.progress import reading_progress
 from sparksleuth.eventlog.errors import LogError
+from sparksleuth.model.units import printable
+
+if TYPE_CHECKING:
+    from sparksleuth.report.schema import Report
 
 PROGRAM = "sparksleuth-analyze"
 
@@ -24,7 +31,11 @@ class ExitCode(IntEnum):
 
 class _Options(argparse.Namespace):
     log: Path
-    format: str
+    format: str | None
+    redact: bool
+    thresholds: Path | None
+    overrides: object = None
+    """What the thresholds file holds."""
     out: Path | None
     export_tables: Path | None
 
@@ -42,7 +53,22 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         help="an event log in any of Spark's codecs, a rolling or Databricks folder, or a zip",
     )
-    parser.add_argument("--format", choices=["json"], default="json", help="the report's format")
+    parser.add_argument(
+        "--format",
+        choices=["text", "json", "md"],
+        help="the report's format (default: text on a terminal, else json)",
+    )
+    parser.add_argument(
+        "--redact",
+        action="store_true",
+        help="replace hosts, application ids, users and error messages in all output",
+    )
+    parser.add_argument(
+        "--thresholds",
+        metavar="FILE",
+        type=Path,
+        help='JSON that overrides detector thresholds, such as {"skew": {"ratioWarn": 5}}',
+    )
     parser.add_argument(
         "--out", metavar="PATH", type=Path, help="write the report here, not to standard output"
     )
@@ -69,6 +95,15 @@ def _parse(arguments: Sequence[str] | None) -> _Options:
             parser.error("--out: that would overwrite the log; name another file")
     if (tables := options.export_tables) and tables.exists() and not tables.is_dir():
         parser.error(f"--export-tables: {tables} is a file; name a folder")
+    if options.thresholds:
+        from sparksleuth.analysis.tuning import ThresholdsError, read_overrides, tuning_of
+
+        try:
+            options.overrides = read_overrides(options.thresholds)
+            tuning_of(options.overrides)
+        except ThresholdsError as error:
+            _say(f"cannot use the thresholds in {options.thresholds}: {error}.")
+            parser.exit(ExitCode.BAD_INPUT)
     return options
 
 
@@ -77,15 +112,21 @@ def _analyze(options: _Options) -> None:
     from sparksleuth.eventlog.reader import load
     from sparksleuth.report.build import build_report
     from sparksleuth.report.files import replacing
-    from sparksleuth.report.json_format import to_json
+    from sparksleuth.report.redaction import WHAT_REMAINS, Redactor
     from sparksleuth.report.tables import export_tables
 
-    run = load(options.log, use_spare_cores=True)
+    with reading_progress() as on_progress:
+        run = load(options.log, on_progress=on_progress, use_spare_cores=True)
     for notice in run.reading.notices:
-        _say(" ".join(("warning:", notice.text, *notice.details[:3])))
-    text = to_json(build_report(analyze(run)))
+        # The name of a rolling log's part holds the application's id.
+        _say(" ".join(("warning:", notice.text, *(() if options.redact else notice.details[:3]))))
+    report = build_report(analyze(run, thresholds=options.overrides))
+    redactor = Redactor(run, report) if options.redact else None
+    if redactor:
+        report = redactor.report(report)
+    text = _render(report, options, WHAT_REMAINS if redactor else None)
     if options.export_tables:
-        export_tables(run, options.export_tables)
+        export_tables(run, options.export_tables, redactor.text if redactor else None)
     if options.out:
         with replacing(options.out) as file:
             file.write(text)
@@ -95,9 +136,29 @@ def _analyze(options: _Options) -> None:
         sys.stdout.buffer.flush()
 
 
+def _render(report: "Report", options: _Options, note: str | None) -> str:
+    is_terminal = options.out is None and sys.stdout.isatty()
+    match options.format or ("text" if is_terminal else "json"):
+        case "text":
+            from sparksleuth.report.text_format import to_text
+
+            if is_terminal:
+                return to_text(report, note, width=shutil.get_terminal_size().columns, colour=True)
+            return to_text(report, note)
+        case "md":
+            from sparksleuth.report.markdown_format import to_markdown
+
+            return to_markdown(report, note)
+        case _:
+            from sparksleuth.report.json_format import to_json
+
+            if note and sys.stderr.isatty():
+                _say(note)
+            return to_json(report)
+
+
 def _say(message: str) -> None:
-    printable = "".join(letter if letter.isprintable() else "\ufffd" for letter in message)
-    print(f"{PROGRAM}: {printable}", file=sys.stderr)
+    print(f"{PROGRAM}: {printable(message)}", file=sys.stderr)
 
 
 def run_command(arguments: Sequence[str] | None = None) -> ExitCode:
@@ -105,7 +166,9 @@ def run_command(arguments: Sequence[str] | None = None) -> ExitCode:
     try:
         _analyze(options)
     except LogError as error:
-        _say(str(error))
+        # Its message names the file, and so usually the application.
+        redacted = "the candidate log cannot be read; run without --redact to see why."
+        _say(redacted if options.redact else str(error))
         return ExitCode.BAD_INPUT
     except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -97,7 +97,7 @@ class FindingType:
     """Describes the run more than it asks for a change, and is listed last."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Observation:
     """A finding before it is priced and banded."""
 

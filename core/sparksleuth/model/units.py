@@ -87,3 +87,10 @@ def shorten(text: str, limit: int) -> str:
 
 def first_line(text: str) -> str:
     return text.lstrip().partition("\n")[0].strip()
+
+
+def printable(text: str) -> str:
+    """Without the control characters by which a log's text could drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in text)

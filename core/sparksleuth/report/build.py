@@ -3,20 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable
 
-import msgspec
-
 from sparksleuth import __version__
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.checks import Check
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.ledger import LedgerEntry
 from sparksleuth.analysis.rollup import FixGroup, GroupKind
+from sparksleuth.analysis.tuning import moved_thresholds, thresholds_bearing_on, values_of
 from sparksleuth.analysis.verdict import Step, Verdict
 from sparksleuth.detectors.catalogue import CATALOGUE
 from sparksleuth.detectors.contract import AnyDetector
 from sparksleuth.model.config import Properties
 from sparksleuth.report import schema
-from sparksleuth.report.finding_rows import finding_row
+from sparksleuth.report.finding_rows import finding_row, tuned_row
 from sparksleuth.report.metrics import metrics_of
 
 
@@ -33,7 +32,7 @@ def build_report(analysis: Analysis) -> schema.Report:
             entries=[_availability(entry) for entry in analysis.ledger]
         ),
         detectors=[_detector(analysis, detector) for detector in CATALOGUE],
-        findings=[finding_row(run, finding) for finding in findings],
+        findings=[finding_row(analysis.facts, finding) for finding in findings],
         recommendations=[_recommendation(group) for group in analysis.fix_groups],
         clean_checks=[_check(check) for check in analysis.clean_checks],
         not_run_checks=[_check(check) for check in analysis.not_run_checks],
@@ -81,6 +80,12 @@ def _summary(analysis: Analysis) -> schema.Summary:
         ),
         skipped_lines=run.reading.skipped_lines,
         missing_events=run.reading.missing_events,
+        tuned_thresholds={
+            detector.type: row
+            for detector in CATALOGUE
+            if (row := tuned_row(moved_thresholds(detector, analysis.context)))
+        }
+        or None,
     )
 
 
@@ -124,7 +129,7 @@ def _step(step: Step) -> schema.StepRow:
         tag=lead.tag,
         lead_finding_id=lead.id,
         action_label=lead.advice.action,
-        recommendation=lead.advice.recommendation,
+        recommendation=step.recommendation,
         impact=saving.figure if saving else None,
         impact_meaning=saving.meaning if saving else None,
         related_types=list(step.related_types),
@@ -150,8 +155,9 @@ def _detector(analysis: Analysis, detector: AnyDetector) -> schema.DetectorRow:
         type=detector.type,
         version=detector.version,
         scope=detector.scope,
-        thresholds=msgspec.to_builtins(analysis.context.thresholds(detector.thresholds_type)),
+        thresholds=values_of(analysis.context.thresholds(detector.thresholds_type)),
         doc_anchor=detector.emits[0].doc_anchor,
+        tuned_thresholds=tuned_row(thresholds_bearing_on(detector, analysis.context)),
     )
 
 
@@ -179,6 +185,7 @@ def _check(check: Check) -> schema.CheckRow:
         type=check.kind.type,
         tag=check.kind.tag,
         threshold_summary=check.threshold_summary,
+        tuned_thresholds=tuned_row(check.tuned),
         reason=check.not_run_reason,
     )
 

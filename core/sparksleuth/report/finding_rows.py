@@ -1,20 +1,24 @@
 """A finding as a row of the report."""
 
+from collections.abc import Mapping
 from typing import cast
 
 import msgspec
 from pydantic import JsonValue
 
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.tuning import Moved
 from sparksleuth.detectors.advice.remedy import CodeChange, ConfChange
 from sparksleuth.impact.claims import Estimate
+from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.savings import provenance_of
 from sparksleuth.model.fingerprints import digest, stage_fingerprint
 from sparksleuth.model.run import Run
 from sparksleuth.report import schema
 
 
-def finding_row(run: Run, finding: Finding) -> schema.FindingRow:
+def finding_row(facts: RunFacts, finding: Finding) -> schema.FindingRow:
+    run = facts.run
     observation, advice, saving = finding.observation, finding.advice, finding.saving
     evidence = _published_evidence(finding)
     return schema.FindingRow(
@@ -34,13 +38,21 @@ def finding_row(run: Run, finding: Finding) -> schema.FindingRow:
         remediation=[_remediation(change) for change in advice.remedy.changes],
         action_label=advice.action,
         confidence=finding.doubt.confidence if finding.doubt else None,
-        validation_required=finding.doubt.what_to_verify if finding.doubt else None,
+        validation_required=finding.what_to_verify,
         doc_anchor=finding.kind.doc_anchor,
         impact_estimate=_impact_estimate(finding.estimate),
         impact=saving.figure if saving else None,
         impact_meaning=saving.meaning if saving else None,
         estimate_provenance=provenance_of(finding.estimate),
+        tuned_thresholds=tuned_row(finding.tuned),
+        stage_label=facts.label(finding.stats) if finding.stats else None,
     )
+
+
+def tuned_row(moved: Mapping[str, Moved]) -> dict[str, schema.TunedThreshold] | None:
+    return {
+        k: schema.TunedThreshold(value=m.value, default=m.default) for k, m in moved.items()
+    } or None
 
 
 def _published_evidence(finding: Finding) -> dict[str, JsonValue]:

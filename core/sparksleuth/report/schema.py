@@ -14,6 +14,14 @@ from sparksleuth.model.reading import MissingEvents
 from sparksleuth.report.base import Model, Number, Omittable
 
 
+class TunedThreshold(Model):
+    value: Number | tuple[Number, ...]
+    default: Number | tuple[Number, ...]
+
+
+Tuned = Omittable[dict[str, TunedThreshold]]
+
+
 class AppSummary(Model):
     id: str | None
     name: str | None
@@ -61,6 +69,7 @@ class Summary(Model):
     run_shape: RunShape
     skipped_lines: int
     missing_events: Omittable[MissingEvents] = None
+    tuned_thresholds: Omittable[dict[str, dict[str, TunedThreshold]]] = None
 
 
 class StepRow(Model):
@@ -125,8 +134,9 @@ class DetectorRow(Model):
     type: str
     version: int
     scope: Scope
-    thresholds: dict[str, Number | list[Number]]
+    thresholds: dict[str, Number | tuple[Number, ...]]
     doc_anchor: Omittable[str] = None
+    tuned_thresholds: Tuned = None
 
 
 class ConfRemediation(Model):
@@ -186,6 +196,8 @@ class FindingRow(Model):
     impact: Omittable[str] = None
     impact_meaning: Omittable[str] = None
     estimate_provenance: Omittable[str] = None
+    tuned_thresholds: Tuned = None
+    stage_label: Omittable[str] = None
 
 
 class RecommendationRow(Model):
@@ -208,6 +220,7 @@ class CheckRow(Model):
     type: str
     tag: str
     threshold_summary: str
+    tuned_thresholds: Tuned = None
     reason: Omittable[str] = None
 
 
@@ -314,3 +327,8 @@ class Report(Model):
     app: AppIdentity
     metrics: Metrics
     effective_conf: EffectiveConf | None
+
+
+def json_schema() -> dict[str, JsonValue]:
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, **Report.model_json_schema(mode="serialization")}

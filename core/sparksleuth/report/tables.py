@@ -25,7 +25,8 @@ _TASK_ROWS_AT_ONCE = 20_000
 _CELL_CHARACTERS = 32_000
 
 
-def export_tables(run: Run, folder: Path) -> None:
+def export_tables(run: Run, folder: Path, redact: Callable[[str, str], str] | None = None) -> None:
+    """`redact` is given each text with its column's name."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in (
         ("stages", _stages),
@@ -37,7 +38,17 @@ def export_tables(run: Run, folder: Path) -> None:
     ):
         # Excel reads UTF-8 only after a byte order mark.
         with replacing(folder / f"{name}.csv", "utf-8-sig") as file:
-            csv.writer(file).writerows(table(run))
+            csv.writer(file).writerows(_redacted(table(run), redact) if redact else table(run))
+
+
+def _redacted(table: _Table, redact: Callable[[str, str], str]) -> _Table:
+    header = next(table)
+    yield header
+    for row in table:
+        yield [
+            redact(str(column), cell) if type(cell) is str else cell
+            for column, cell in zip(header, row, strict=True)
+        ]
 
 
 def as_cell(value: Cell) -> Cell:

@@ -1,0 +1,73 @@
+"""Keeps findings from pulling one setting both ways. The more important finding has its way."""
+
+import threading
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+
+from sparksleuth.detectors.advice.remedy import Advice, ConfChange, Direction, Remedy, change_code
+from sparksleuth.detectors.contract import Observation
+
+_COMPARATIVES = {Direction.INCREASE: "higher", Direction.DECREASE: "lower"}
+
+
+class AdviceArbiter:
+    """Words findings on demand: asking for one words only those that rank above it."""
+
+    def __init__(self) -> None:
+        self._unworded: deque[Observation] = deque()
+        self._worded: dict[Observation, Advice] = {}
+        self._decided: dict[str, tuple[ConfChange, Observation]] = {}
+        self._lock = threading.Lock()
+
+    def enlist(self, by_importance: Iterable[Observation]) -> None:
+        self._unworded.extend(by_importance)
+
+    def advice_for(self, observation: Observation) -> Advice:
+        with self._lock:
+            while observation not in self._worded:
+                earlier = self._unworded.popleft()
+                advice = earlier.word()
+                parts = (self._settle(part, earlier) for part in advice.remedy.parts)
+                self._worded[earlier] = replace(advice, remedy=sum(parts, Remedy()))
+            return self._worded[observation]
+
+    def _settle(self, part: Remedy, observation: Observation) -> Remedy:
+        changes = [change for change in part.changes if isinstance(change, ConfChange)]
+        for change in changes:
+            decided, decider = self._decided.get(change.key, (change, observation))
+            if _are_opposed(change, decided):
+                return _give_way(change, observation, decided, decider)
+        for change in changes:
+            self._decided.setdefault(change.key, (change, observation))
+        return part
+
+
+def _are_opposed(one: ConfChange, other: ConfChange) -> bool:
+    if one.direction is other.direction is Direction.SET:
+        return one.suggested != other.suggested
+    return {one.direction, other.direction} == set(_COMPARATIVES)
+
+
+def _give_way(
+    change: ConfChange, observation: Observation, decided: ConfChange, decider: Observation
+) -> Remedy:
+    place = f" in stage {decider.stats.id}" if decider.stats else ""
+    reason = f"the {decider.kind.tag} finding{place} needs it "
+    reason += _COMPARATIVES.get(decided.direction, "otherwise")
+    own_query, other_query = _execution_id(observation), _execution_id(decider)
+    if change.key.startswith("spark.sql.") and own_query not in (None, other_query):
+        verb = {Direction.INCREASE: "Raise", Direction.DECREASE: "Lower"}.get(
+            change.direction, "Set"
+        )
+        target = "" if change.suggested is None else f" to {change.suggested}"
+        return change_code(
+            f"{verb} {change.key}{target} for this query alone, with spark.conf.set: {reason}."
+        )
+    return Remedy(f"Changing {change.key} would help here, but {reason}.")
+
+
+def _execution_id(observation: Observation) -> int | None:
+    if observation.stats:
+        return observation.stats.stage.execution_id
+    return observation.execution.id if observation.execution else None

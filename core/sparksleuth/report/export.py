@@ -1,0 +1,38 @@
+"""The report as a file that the window saves."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.report.build import build_report
+from sparksleuth.report.files import replacing
+from sparksleuth.report.json_format import to_json
+from sparksleuth.report.markdown_format import to_markdown
+from sparksleuth.report.redaction import WHAT_REMAINS, redact
+
+
+class FileFormat(StrEnum):
+    MARKDOWN = "md"
+    JSON = "json"
+
+
+def suggested_name(analysis: Analysis, file_format: FileFormat, *, redacted: bool) -> str:
+    if redacted:
+        return f"evidence-app-1-redacted.{file_format}"
+    safe_id = re.sub(r"[^\w.-]", "_", analysis.run.app.id or "run")[:100]
+    return f"evidence-{safe_id}.{file_format}"
+
+
+def export_report(
+    analysis: Analysis, path: Path, file_format: FileFormat, *, redacted: bool
+) -> None:
+    """Raises `OSError`, and then leaves an existing file as it was."""
+    report = build_report(analysis)
+    if redacted:
+        report = redact(report, analysis.run)
+    with replacing(path) as file:
+        if file_format is FileFormat.JSON:
+            file.write(to_json(report))
+        else:
+            file.write(to_markdown(report, WHAT_REMAINS if redacted else None))

@@ -1,0 +1,198 @@
+"""The report as Markdown. Its headings are a contract."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from pydantic import JsonValue
+
+from sparksleuth.analysis.tuning import Moved, describe_moved
+from sparksleuth.model.units import (
+    UNKNOWN,
+    counted,
+    format_bytes,
+    format_duration,
+    printable,
+)
+from sparksleuth.report import schema
+from sparksleuth.report.json_format import compact_json
+
+# "[redacted]" stays readable unless it would begin a link.
+_MARKUP = re.compile(r"(\[redacted\](?![(:\[]))|[\\`*\[\]<>|~&]|(?<![^\W_])_|_(?![^\W_])")
+_BLOCK_MARKER = re.compile(r"^(\d*)([#+=.)-])")
+
+
+def to_markdown(report: schema.Report, note: str | None = None) -> str:
+    sections = (
+        (
+            "# Spark run evidence report",
+            [*_overview(report.summary), *([f"- {note}"] if note else [])],
+        ),
+        ("## Verdict", list(_verdict(report))),
+        (f"## Fix these first ({len(report.recommendations)})", list(_fixes(report))),
+        (f"## Findings ({len(report.findings)})", list(_findings(report.findings)) or ["None."]),
+        ("## Evidence availability", list(_availability(report.evidence_availability))),
+        (
+            f"## Not checked on this log ({len(report.not_run_checks)})",
+            _checks(report.not_run_checks),
+        ),
+        (f"## Clean checks ({len(report.clean_checks)})", _checks(report.clean_checks)),
+        ("## Detectors", [_detector(row) for row in report.detectors]),
+    )
+    blocks = ("\n".join((heading, "", *lines)).rstrip() for heading, lines in sections if lines)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _plain(text: str | None) -> str:
+    """On one line, and never markup."""
+    if text is None:
+        return UNKNOWN
+    escaped = _MARKUP.sub(
+        lambda match: match[1] or f"\\{match[0]}", " ".join(printable(text).split())
+    )
+    return _BLOCK_MARKER.sub(r"\1\\\2", escaped) if not re.match(r"\d+\.\d", escaped) else escaped
+
+
+def _tally(counts: schema.BandCounts) -> str:
+    return f"critical {counts.critical}, warning {counts.warning}, info {counts.info}"
+
+
+def _tuned(thresholds: Mapping[str, schema.TunedThreshold] | None, prefix: str = "") -> str:
+    moved = {prefix + name: Moved(t.value, t.default) for name, t in (thresholds or {}).items()}
+    return describe_moved(moved)
+
+
+def _tuned_suffix(thresholds: Mapping[str, schema.TunedThreshold] | None) -> str:
+    return f" (tuned: {_tuned(thresholds)})" if thresholds else ""
+
+
+def _overview(summary: schema.Summary) -> Iterator[str]:
+    app, outcome, shape = summary.app, summary.outcome, summary.run_shape
+    yield f"- Application: {_plain(app.name)} ({_plain(app.id)})"
+    yield f"- Spark version: {_plain(app.spark_version)}"
+    if summary.tuned_thresholds:
+        moved = (_tuned(tuned, f"{name}.") for name, tuned in summary.tuned_thresholds.items())
+        yield f"- Tuned thresholds: {', '.join(moved)}"
+    yield (
+        f"- Stages: {summary.stage_count} · Jobs: {summary.job_count} · "
+        f"SQL executions: {summary.sql_execution_count}"
+    )
+    yield f"- Findings: {summary.finding_count} ({_tally(summary.impact_band_counts)})"
+    yield (
+        f"- Findings to act on: {summary.actionable_finding_count} "
+        f"({_tally(summary.actionable_impact_band_counts)})"
+    )
+    if outcome.failed_jobs:
+        reason = f": {_plain(outcome.failure_reason)}" if outcome.failure_reason else ""
+        yield f"- Outcome: {outcome.failed_jobs} of {outcome.total_jobs} jobs failed{reason}"
+    if summary.skipped_lines:
+        yield f"- Skipped lines: {summary.skipped_lines}"
+    if summary.missing_events:
+        yield f"- Missing events: {summary.missing_events}"
+    if summary.clean:
+        yield "- Clean run: yes"
+    yield from _run_shape(shape)
+
+
+def _run_shape(shape: schema.RunShape) -> Iterator[str]:
+    if shape.wall_clock_ms is not None:
+        yield f"- Wall-clock: {format_duration(shape.wall_clock_ms)}"
+    if shape.efficiency_pct is not None:
+        yield f"- Efficiency: {shape.efficiency_pct}% of the run had a stage running"
+    if shape.unused_core_time_pct is not None:
+        yield f"- Unused core time: {shape.unused_core_time_pct}%"
+    if shape.etl_phases_ms:
+        phases = (f"{name} {format_duration(ms)}" for name, ms in shape.etl_phases_ms)
+        yield f"- ETL phases: {', '.join(phases)}"
+    if shape.peak_busy_cores is not None:
+        yield f"- Peak busy cores: {shape.peak_busy_cores}"
+
+
+def _verdict(report: schema.Report) -> Iterator[str]:
+    verdict = report.verdict
+    yield from (f"**{_plain(verdict.title)}**", "", _plain(" ".join(verdict.summary)), "")
+    for number, step in enumerate(verdict.steps, 1):
+        yield f"{number}. [{step.tag}] {_plain(step.text)}"
+        if step.related_types:
+            yield f"   - Also here: {', '.join(step.related_types)}"
+    if verdict.remaining_places:
+        yield from ("", f"More places to look at: {verdict.remaining_places}")
+
+
+def _fixes(report: schema.Report) -> Iterator[str]:
+    for number, row in enumerate(report.recommendations, 1):
+        marker = f"{number}. "
+        yield f"{marker}[{row.tag}] {_plain(row.action_label)}"
+        facts = [f"{row.impact} {row.impact_meaning}"] if row.impact else []
+        facts += [_tally(row.by_impact_band)] if row.by_impact_band else []
+        yield f"{' ' * len(marker)}- {' · '.join((*facts, counted(row.finding_count, 'finding')))}"
+
+
+def _findings(rows: Sequence[schema.FindingRow]) -> Iterator[str]:
+    for row in rows:
+        stage = "" if row.stage_id is None else f" (stage {row.stage_id})"
+        yield from (f"### {row.name} · {row.impact_band}{stage}", "")
+        value = _plain(row.value_text) if row.value is None else compact_json(row.value)
+        yield f"- action: {_plain(row.action_label)}"
+        yield f"- {row.metric}: {value}"
+        yield f"- {_plain(row.recommendation)}"
+        impact = None
+        if row.impact and row.impact_estimate:
+            method = row.impact_estimate.estimate_method
+            impact = f"{row.impact} {row.impact_meaning} (estimateMethod: {method})"
+        for label, text in (
+            ("operation", row.stage_label),
+            ("confidence", row.confidence),
+            ("validation", row.validation_required),
+            ("tuned thresholds", _tuned(row.tuned_thresholds)),
+            ("impact", impact),
+            ("estimate", row.estimate_provenance),
+        ):
+            if text:
+                yield f"- {label}: {_plain(text)}"
+        yield f"- detector version: {row.detector_version}"
+        if row.evidence:
+            yield "- evidence:"
+        for key, evidence in row.evidence.items():
+            yield from _evidence(key, evidence)
+        yield ""
+
+
+def _evidence(key: str, value: JsonValue) -> Iterator[str]:
+    if key == "failureGroups" and isinstance(value, list):
+        yield f"  - {key}:"
+        for group in value:
+            if isinstance(group, dict):
+                yield from _failure_group(group)
+    elif key.lower().endswith("bytes") and isinstance(value, int | float):
+        yield f"  - {key}: {format_bytes(value)}"
+    else:
+        yield f"  - {key}: {_plain(value if isinstance(value, str) else compact_json(value))}"
+
+
+def _failure_group(group: Mapping[str, JsonValue]) -> Iterator[str]:
+    name = group.get("className") or group.get("reason")
+    text = group.get("message") or group.get("lossReason")
+    yield f"    - {group.get('count')} × {_plain(f'{name}: {text}' if text else str(name))}"
+    if excerpt := group.get("stackExcerpt"):
+        yield ""
+        yield from (f"{' ' * 10}{printable(line.strip())}" for line in str(excerpt).splitlines())
+        yield ""
+
+
+def _availability(ledger: schema.EvidenceAvailability | None) -> Iterator[str]:
+    return (f"- {e.key}: {e.state} ({e.summary})" for e in (ledger.entries if ledger else ()))
+
+
+def _checks(rows: Sequence[schema.CheckRow]) -> list[str]:
+    return [
+        f"- [{row.tag}] {row.type}: {_plain(row.reason or row.threshold_summary)}"
+        f"{_tuned_suffix(row.tuned_thresholds)}"
+        for row in rows
+    ]
+
+
+def _detector(row: schema.DetectorRow) -> str:
+    return (
+        f"- {row.type} (v{row.version}, {row.scope}), thresholds: {compact_json(row.thresholds)}"
+        f"{_tuned_suffix(row.tuned_thresholds)}"
+    )

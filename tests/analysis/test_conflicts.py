@@ -1,0 +1,48 @@
+from sparksleuth.analysis.conflicts import AdviceArbiter
+from sparksleuth.detectors.advice.remedy import Advice, decrease, increase
+from sparksleuth.detectors.contract import Observation
+from sparksleuth.detectors.stage.spill import SPILL
+from sparksleuth.impact.bands import Band
+from sparksleuth.model.config import Config
+from tests.support.synthetic import Log, Node
+
+CONFIG = Config((3, 5), None)
+PARTITIONS, CORES = "spark.sql.shuffle.partitions", "spark.executor.cores"
+
+
+def arbitrate(*remedies):
+    """Each remedy is for a stage in a query of its own, the most important first."""
+    log, worded = Log(), []
+    for _ in remedies:
+        log.stage([10], execution=log.query(Node("Sort")))
+
+    def observation(stats, remedy):
+        def word():
+            worded.append(stats.id)
+            return Advice("Act", "Seen.", remedy)
+
+        return Observation(kind=SPILL, metric="m", band=Band.INFO, stats=stats, word=word)
+
+    observations = list(map(observation, log.analysis().facts.stage_stats, remedies))
+    arbiter = AdviceArbiter()
+    arbiter.enlist(observations)
+    return (lambda place: arbiter.advice_for(observations[place]).remedy), worded
+
+
+def test_the_lesser_finding_loses_only_the_opposed_setting():
+    remedy, _ = arbitrate(decrease(CONFIG, CORES), increase(CONFIG, CORES) + increase(CONFIG, "x"))
+    assert [change.key for change in remedy(1).changes] == ["x"]
+    assert "stage 0 needs it lower" in remedy(1).text
+    assert remedy(0).changes == decrease(CONFIG, CORES).changes
+
+
+def test_a_sql_setting_can_differ_by_query():
+    remedy, _ = arbitrate(increase(CONFIG, PARTITIONS), decrease(CONFIG, PARTITIONS, to=20))
+    (change,) = remedy(1).changes
+    assert change.hint.startswith(f"Lower {PARTITIONS} to 20 for this query alone")
+
+
+def test_findings_below_the_one_asked_for_stay_unworded():
+    remedy, worded = arbitrate(*[increase(CONFIG, CORES)] * 3)
+    assert remedy(1).changes == remedy(0).changes
+    assert worded == [0, 1]

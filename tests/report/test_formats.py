@@ -1,0 +1,109 @@
+import json
+import re
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+import sparksleuth
+from sparksleuth.cli import progress
+from sparksleuth.cli.analyze import run_command
+from sparksleuth.report.build import build_report
+from sparksleuth.report.export import FileFormat, export_report, suggested_name
+from sparksleuth.report.json_format import to_json
+from sparksleuth.report.markdown_format import to_markdown
+from sparksleuth.report.schema import json_schema
+from sparksleuth.report.text_format import to_text
+from tests.support.paths import LOGS
+from tests.support.synthetic import Log
+
+HOSTILE = "# <img src=x>[a](b) [bold]|\n\x1b[2J*x*"
+SCHEMA = Path(__file__).parents[2] / "docs" / "report.schema.json"
+
+
+def report_for(name):
+    return build_report(sparksleuth.analyze(sparksleuth.load(LOGS / name)))
+
+
+@pytest.fixture
+def hostile_report():
+    log = Log(name=HOSTILE)
+    log.stage([9000, 1000, 1000], name=HOSTILE, failure=HOSTILE)
+    return build_report(log.end().analysis())
+
+
+def test_markdown_has_its_published_headings_in_order():
+    markdown = to_markdown(report_for("join-skew.zstd"))
+    assert [re.sub(r"\d+", "n", line) for line in re.findall(r"(?m)^##? .*", markdown)] == [
+        "# Spark run evidence report",
+        "## Verdict",
+        "## Fix these first (n)",
+        "## Findings (n)",
+        "## Evidence availability",
+        "## Not checked on this log (n)",
+        "## Clean checks (n)",
+        "## Detectors",
+    ]
+    assert "### Task Skew · critical (stage 4)\n" in markdown
+    assert "- impact: 19.0s of run time (estimateMethod: measured)\n" in markdown
+
+
+def test_markdown_shows_a_failure_with_its_indented_excerpt():
+    markdown = to_markdown(report_for("job-failure.zstd"))
+    assert "- Outcome: 1 of 2 jobs failed: " in markdown
+    assert re.search(r"\n    - \d+ × org.apache.*\n\n {10}org.apache.*\n {10}at ", markdown)
+
+
+def test_log_text_is_never_markdown(hostile_report):
+    markdown = to_markdown(hostile_report)
+    assert r"- Application: \# \<img src=x\>\[a\](b) \[bold\]\| �\[2J\*x\* (" in markdown
+    assert not re.search(r"(?<!\\)<img|\x1b", markdown)
+
+
+def test_log_text_never_drives_the_terminal(hostile_report):
+    text = to_text(hostile_report)
+    assert text.startswith("# <img src=x>[a](b) [bold]| �[2J*x*")
+    assert "\x1b" not in text
+
+
+def test_text_leads_with_the_verdict_and_fits_the_terminal():
+    lines = to_text(report_for("join-skew.zstd"), width=70).splitlines()
+    assert "Start with stage 4: a hot key holds up the join" in lines[:4]
+    assert "        Stage 4, SortMergeJoin on customer · 19.0s of run time" in lines
+    assert max(map(len, lines)) <= 70
+
+
+def test_a_terminal_gets_coloured_text_and_a_progress_bar(capsys, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setattr(progress, "_QUIET_S", 0)
+    for stream in (sys.stdout, sys.stderr):
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    run_command([str(LOGS / "join-skew.zstd")])
+    captured = capsys.readouterr()
+    assert "\x1b[1mStart with stage 4" in captured.out
+    assert "Reading" in captured.err
+
+
+@pytest.mark.parametrize("file_format", FileFormat)
+@pytest.mark.parametrize("redacted", [False, True])
+def test_an_export_equals_the_commands_output(file_format, redacted, tmp_path, capsys):
+    analysis = sparksleuth.analyze(sparksleuth.load(LOGS / "spill.zstd"))
+    name = suggested_name(analysis, file_format, redacted=redacted)
+    assert name == f"evidence-{'app-1-redacted' if redacted else analysis.run.app.id}.{file_format}"
+    export_report(analysis, tmp_path / name, file_format, redacted=redacted)
+    run_command([str(LOGS / "spill.zstd"), "--format", file_format, *["--redact"] * redacted])
+    assert (tmp_path / name).read_text("utf-8") == capsys.readouterr().out
+
+
+def test_the_published_schema_is_current(update_snapshots):
+    if update_snapshots:
+        SCHEMA.write_text(json.dumps(json_schema(), indent=2) + "\n", "utf-8")
+    assert json.loads(SCHEMA.read_text("utf-8")) == json_schema()
+
+
+@pytest.mark.parametrize("name", ["join-skew.zstd", "job-failure.zstd", "table-write.zstd"])
+def test_reports_satisfy_the_published_schema(name):
+    schema = json.loads(SCHEMA.read_text("utf-8"))
+    jsonschema.validate(json.loads(to_json(report_for(name))), schema)
