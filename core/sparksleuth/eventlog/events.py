@@ -334,6 +334,12 @@ class ExecutionStart(ExecutionReference):
     modified_configs: LoggedProperties | None = None
 
 
+class PlanDescription(ExecutionReference):
+    """The long text of a start event, which can run to megabytes and is seldom needed."""
+
+    physical_plan_description: object = None
+
+
 class AdaptivePlanUpdate(ExecutionReference):
     spark_plan_info: PlanInfo
 

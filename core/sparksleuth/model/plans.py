@@ -68,6 +68,8 @@ class Execution(Struct, frozen=True, eq=False, kw_only=True, gc=False):
     first_plan: Plan | None = None
     plan: Plan | None = None
     """The last that adaptive execution logged, else the first."""
+    command_arguments: str | None = None
+    """From the plan's long text, for a write command whose node does not name its target."""
     job_ids: tuple[int, ...] = ()
     stage_ids: tuple[int, ...] = ()
     """Those that ran."""

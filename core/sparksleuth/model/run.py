@@ -10,6 +10,7 @@ from sparksleuth.model.plans import Execution, PlanNode
 from sparksleuth.model.reading import Reading
 from sparksleuth.model.stages import CachedRdd, Stage
 from sparksleuth.model.tasks import Tasks
+from sparksleuth.model.writes import Writes
 
 _MANAGERS = (
     ("local-cluster", "local cluster"),
@@ -90,6 +91,10 @@ class Run:
     @cached_property
     def executions_by_id(self) -> Mapping[int, Execution]:
         return {execution.id: execution for execution in self.executions}
+
+    @cached_property
+    def writes(self) -> Writes:
+        return Writes(self.executions, self.stages)
 
     def execution_of(self, stage: Stage) -> Execution | None:
         return None if stage.execution_id is None else self.executions_by_id.get(stage.execution_id)

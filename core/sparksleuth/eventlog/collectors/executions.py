@@ -16,6 +16,7 @@ from sparksleuth.model.config import Properties
 from sparksleuth.model.plans import Execution, Plan
 from sparksleuth.model.secrets import SecretMasker
 from sparksleuth.model.stages import Stage
+from sparksleuth.model.writes_commands import arguments_line, command_lacking_arguments
 
 _LEADING_EXECUTION_ID = re.compile(rb'\{[^{]{0,200}?"executionId": ?(\d{1,18})[,}]')
 
@@ -42,6 +43,7 @@ class ExecutionCollector:
         self._drafts: dict[int, _Draft] = {}
         self._last_configs: tuple[events.LoggedProperties, Properties] = ({}, Properties())
         self._decode_start = EventDecoder(events.ExecutionStart).decode
+        self._decode_description = EventDecoder(events.PlanDescription).decode
         self._decode_update = EventDecoder(events.AdaptivePlanUpdate).decode
         self._decode_reference = EventDecoder(events.ExecutionReference).decode
 
@@ -64,6 +66,7 @@ class ExecutionCollector:
             start_ms=known_time(event.time),
             modified_properties=self._modified_properties(event.modified_configs),
             first_plan=plan,
+            command_arguments=self._command_arguments(plan, line) if plan else None,
         )
 
     def update_plan(self, line: Line, number: int) -> None:
@@ -126,6 +129,18 @@ class ExecutionCollector:
                 )
             )
         return tuple(executions)
+
+    def _command_arguments(self, plan: Plan, line: Line) -> str | None:
+        command = command_lacking_arguments(plan)
+        if command is None:
+            return None
+        try:
+            description = self._decode_description(line).physical_plan_description
+        except BadLineError:
+            return None  # The query is still worth having without its target.
+        if not isinstance(description, str):
+            return None
+        return self._masker.optional_text(arguments_line(command, description))
 
     def _draft(self, execution_id: int) -> _Draft:
         draft = self._drafts.get(execution_id)

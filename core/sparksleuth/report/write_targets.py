@@ -1,0 +1,62 @@
+"""Lists a run's SQL writes for the report."""
+
+from msgspec.structs import asdict
+
+from sparksleuth.model.run import Run
+from sparksleuth.model.units import counted
+from sparksleuth.model.writes import Write
+from sparksleuth.report.write_schema import (
+    ExecutionWithoutPlan,
+    MergeRowCounts,
+    WriteRow,
+    WriteTargets,
+)
+
+
+def write_targets_of(run: Run) -> WriteTargets:
+    return WriteTargets(
+        writes=[_row(write) for write in run.writes.all],
+        executions_without_plan=[
+            ExecutionWithoutPlan(
+                sql_execution_id=execution.id,
+                reason="unreadableStart" if execution.start_was_unreadable else "noPlan",
+            )
+            for execution in run.executions
+            if execution.plan is None
+        ],
+        skipped_lines=run.reading.skipped_lines,
+    )
+
+
+def unknown_output_rows_reason(run: Run) -> str | None:
+    """Why the `writeOutputRows` check did not run, or `None` if no write lacks its row count."""
+    uncounted = [
+        write
+        for write in run.writes.all
+        if write.output_rows is None and write.command.is_plain and not write.discards_rows
+    ]
+    if not uncounted:
+        return None
+    first = uncounted[0]
+    return (
+        f"The log has no row count for {counted(len(uncounted), 'write')} "
+        f"({'first ' if len(uncounted) > 1 else ''}{first.command.name} "
+        f"in SQL execution {first.execution.id})."
+    )
+
+
+def _row(write: Write) -> WriteRow:
+    kind, target = write.target or (None, None)
+    return WriteRow(
+        sql_execution_id=write.execution.id,
+        node_id=write.execution.node_id(write.node),
+        command=write.command.name,
+        recognized=write.command.family is not None,
+        kind=kind,
+        target=target,
+        output_rows=write.output_rows,
+        output_rows_source=write.rows_source,
+        output_bytes=write.output_bytes,
+        merge_rows=MergeRowCounts(**asdict(write.merge_rows)) if write.merge_rows else None,
+        raw=write.text,
+    )
