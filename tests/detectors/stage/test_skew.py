@@ -2,6 +2,7 @@ import pytest
 
 import sparksleuth
 from tests.support.paths import LOGS
+from tests.support.stage_findings import real_findings
 from tests.support.synthetic import Log, Node, changes
 
 MIB = 1 << 20
@@ -22,7 +23,7 @@ def skewed_join(**options):
 
 
 def test_real_join_skew_and_its_fixed_twin():
-    (finding,) = sparksleuth.analyze(sparksleuth.load(LOGS / "join-skew.zstd")).findings
+    (finding,) = real_findings("join-skew", "skew")
     assert (finding.type, finding.stage_id, finding.band) == ("skew", 4, "critical")
     assert changes(finding) == {AQE + "skewJoin.enabled": ("set", True)}
     assert sparksleuth.analyze(sparksleuth.load(LOGS / "join-skew-fixed.zstd")).is_clean
@@ -53,9 +54,19 @@ def test_look_alikes():
 
 
 def test_advice_never_names_what_is_already_on():
-    assert list(changes(skewed_join(version="3.1.2").findings("skew")[0])) == [AQE + "enabled"]
+    low_threshold = {AQE + "skewJoin.skewedPartitionThresholdInBytes": "8m"}
+    (finding,) = skewed_join(version="3.1.2", conf=low_threshold).findings("skew")
+    assert list(changes(finding)) == [AQE + "enabled"]
     assert changes(skewed_join().findings("skew")[0]) == {}
     assert skewed_join(version="2.4.8").findings("skew")[0].evidence.origin == "other"
+
+
+def test_switching_aqe_on_comes_with_the_sizes_that_let_it_act():
+    assert changes(skewed_join(version="3.1.2").findings("skew")[0]) == {
+        AQE + "enabled": ("set", True),
+        AQE + "skewJoin.skewedPartitionThresholdInBytes": ("decrease", "5m"),
+        AQE + "advisoryPartitionSizeInBytes": ("decrease", "1m"),
+    }
 
 
 def test_uneven_input_is_no_matter_of_keys():

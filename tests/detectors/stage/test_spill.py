@@ -1,7 +1,6 @@
 import pytest
 
-import sparksleuth
-from tests.support.paths import LOGS
+from tests.support.stage_findings import real_findings
 from tests.support.synthetic import Log, Node, changes
 
 GIB = 1 << 30
@@ -18,7 +17,7 @@ def spilling(conf=None, version="3.1.2", in_sql=True, **per_task):
 
 
 def test_real_spill_names_its_operator_and_the_heap_that_local_mode_uses():
-    (finding,) = sparksleuth.analyze(sparksleuth.load(LOGS / "spill.zstd")).findings
+    (finding,) = real_findings("spill", "spill")
     assert (finding.type, finding.stage_id) == ("spill", 2)
     assert finding.evidence.operators[0].name == "Sort"
     assert finding.evidence.exchanges[0].partitions == 6

@@ -1,7 +1,6 @@
 import pytest
 
-import sparksleuth
-from tests.support.paths import LOGS
+from tests.support.stage_findings import real_findings
 from tests.support.synthetic import Log, changes
 
 
@@ -17,7 +16,7 @@ def straggling(**per_task):
 
 
 def test_real_straggler():
-    (finding,) = sparksleuth.analyze(sparksleuth.load(LOGS / "straggler.zstd")).findings
+    (finding,) = real_findings("straggler", "straggler")
     assert (finding.type, finding.stage_id, finding.evidence.cause) == (
         "straggler",
         2,

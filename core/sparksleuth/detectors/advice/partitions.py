@@ -1,10 +1,17 @@
 """Finds the setting or the code that decided how many tasks read a shuffle."""
 
 import math
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sparksleuth.detectors.advice.remedy import Remedy, change_code, decrease, increase
+from sparksleuth.detectors.advice.remedy import (
+    Remedy,
+    change_code,
+    decrease,
+    increase,
+    size_setting,
+)
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.config import AQE, Config
@@ -17,6 +24,10 @@ SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
 ADVISORY_SIZE = AQE + "advisoryPartitionSizeInBytes"
 PARALLELISM_FIRST = AQE + "coalescePartitions.parallelismFirst"
 _INITIAL_PARTITIONS = AQE + "coalescePartitions.initialPartitionNum"
+_MIN_PARTITION_SIZE = AQE + "coalescePartitions.minPartitionSize"
+_DEFAULT_MIN_PARTITION_BYTES = MIB
+_ORIGIN = re.compile(r"\b(?:ENSURE_REQUIREMENTS|RE(?:PARTITION|BALANCE)\w*)")
+_COUNTED_BY_USER = re.compile(r"REPARTITION_(?:BY|WITH)_NUM|RoundRobinPartitioning.*, false")
 
 
 class Lever(StrEnum):
@@ -29,9 +40,19 @@ class Lever(StrEnum):
     """The job's own `repartition`, or RDD parallelism."""
 
 
+class Partitions(StrEnum):
+    """What stands between a shuffle and enough partitions."""
+
+    SUFFICIENT = "sufficient"
+    AQE_COALESCED = "aqeCoalesced"
+    OWN_PARTITIONING = "ownPartitioning"
+    RAISE = "raise"
+
+
 @dataclass(frozen=True)
 class PartitionLever:
     lever: Lever
+    stats: StageStats
     config: Config
     key: str
     configured: int | None
@@ -42,17 +63,94 @@ class PartitionLever:
     exchanges: tuple[PlanNode, ...]
     """Those that the stage reads."""
 
-    def more_partitions(self, count: int | None = None) -> Remedy:
+    @property
+    def partitions(self) -> Partitions:
+        return self.partitions_for(self.needed)
+
+    def partitions_for(self, count: int) -> Partitions:
+        if count <= self.stats.task_count:
+            return Partitions.SUFFICIENT
+        if self.lever is Lever.COALESCED:
+            return Partitions.AQE_COALESCED
+        # A setting that did not decide the count would not change it either.
+        return Partitions.OWN_PARTITIONING if self.lever is Lever.OWN else Partitions.RAISE
+
+    def more_partitions(self, count: int) -> Remedy:
         """`count` is suggested only where it is more than the setting already gives."""
         if self.lever is Lever.OWN:
-            target = f" to about {count:,}" if count else ""
-            return change_code(
-                f"The job's own code sets this stage's partition count: raise it{target}."
-            )
+            return self._more_in_code(count)
+        is_more = count > (self.configured or 0)
         if self.lever is Lever.COALESCED:
-            return decrease(self.config, ADVISORY_SIZE, "so that AQE merges fewer partitions")
-        is_more = count is not None and count > (self.configured or 0)
-        return increase(self.config, self.key, "for smaller partitions", count if is_more else None)
+            remedy = self._merge_fewer(self.stats.shuffle_read_bytes / count)
+            if is_more:
+                remedy += increase(self.config, self.key, "so that there are enough", count)
+            return remedy
+        remedy = increase(self.config, self.key, "for more tasks", count if is_more else None)
+        if self.lever is Lever.ADJUSTED:
+            remedy += Remedy(f"AQE's splits made {self.stats.task_count:,} tasks of that setting.")
+        return remedy + self.checkpoint_note
+
+    @property
+    def checkpoint_note(self) -> Remedy:
+        if not any("State" in name for name in self.stats.stage.scope_names):
+            return Remedy()
+        return Remedy("A stateful stream takes a new count only with a new checkpoint.")
+
+    def _more_in_code(self, count: int) -> Remedy:
+        tasks = self.stats.task_count
+        if calls_coalesce(self.stats):
+            return widen_coalesce(self.stats, count)
+        if any(_COUNTED_BY_USER.search(exchange.text) for exchange in self.exchanges):
+            remedy = change_code(f"Raise the job's repartition({tasks}) to about {count:,}.")
+        elif any("SinglePartition" in exchange.text for exchange in self.exchanges):
+            return change_code(
+                "The plan gathers all rows in one partition, which no setting changes: look for a "
+                "window without partitionBy, a large limit or an aggregate without keys."
+            )
+        else:
+            remedy = change_code(
+                f"The job's own code sets this stage's partition count: raise it from {tasks:,} "
+                f"to about {count:,}."
+            )
+            if self.is_rdd_code and self.config.integer("spark.default.parallelism") == tasks:
+                remedy += increase(
+                    self.config, "spark.default.parallelism", "if the code names no count", count
+                )
+        return remedy + _single_file_note(self.stats)
+
+    @property
+    def is_rdd_code(self) -> bool:
+        return _is_rdd_code(self.stats)
+
+    def _merge_fewer(self, partition_bytes: float) -> Remedy:
+        size, purpose = size_setting(partition_bytes), "so that AQE merges fewer partitions"
+        is_smaller = partition_bytes < (self.config.size_bytes(ADVISORY_SIZE) or 0)
+        remedy = decrease(self.config, ADVISORY_SIZE, purpose, size if is_smaller else None)
+        floor_bytes = self.config.size_bytes(_MIN_PARTITION_SIZE) or _DEFAULT_MIN_PARTITION_BYTES
+        if partition_bytes < floor_bytes and not self.config.is_before((3, 2)):
+            remedy += decrease(self.config, _MIN_PARTITION_SIZE, "to allow that size", size)
+        return remedy
+
+
+def calls_coalesce(stats: StageStats) -> bool:
+    """Without a shuffle, which narrows all the work before it in the stage too."""
+    names = stats.stage.scope_names
+    return "Coalesce" in names or (
+        "coalesce" in names and "ShuffledRDD" not in stats.stage.rdd_names
+    )
+
+
+def widen_coalesce(stats: StageStats, count: int) -> Remedy:
+    return change_code(
+        f"The job's coalesce({stats.task_count}) narrows the whole stage: raise it to about "
+        f"{count:,}, or use repartition so that the work before it stays parallel."
+    ) + _single_file_note(stats)
+
+
+def _single_file_note(stats: StageStats) -> Remedy:
+    if stats.task_count > 1 or not stats.output_bytes:
+        return Remedy()
+    return Remedy("If the output must be one file, run other work alongside it.")
 
 
 def partition_lever(facts: RunFacts, stats: StageStats) -> PartitionLever:
@@ -69,8 +167,8 @@ def partition_lever(facts: RunFacts, stats: StageStats) -> PartitionLever:
     if execution and is_adaptive and exchanges:
         is_resized = any(_is_under_aqe_read(execution, exchange) for exchange in exchanges)
 
-    if stats.stage.execution_id is None and not _runs_sql_operators(stats):
-        lever = Lever.OWN  # RDD code pays no heed to the SQL setting, even at the same count.
+    if _is_rdd_code(stats) or calls_coalesce(stats) or any(map(_has_fixed_count, exchanges)):
+        lever = Lever.OWN  # These pay no heed to the SQL setting, even at the same count.
     elif configured is None or tasks == configured:
         lever = Lever.PROPERTY
     elif coalesces and tasks < configured and is_resized is not False:
@@ -80,7 +178,9 @@ def partition_lever(facts: RunFacts, stats: StageStats) -> PartitionLever:
     else:
         lever = Lever.OWN
     needed = math.ceil(stats.shuffle_read_bytes / TARGET_PARTITION_BYTES)
-    return PartitionLever(lever, config, key, configured, needed, is_resized, tuple(exchanges))
+    return PartitionLever(
+        lever, stats, config, key, configured, needed, is_resized, tuple(exchanges)
+    )
 
 
 def exchanges_read(facts: RunFacts, stats: StageStats) -> list[PlanNode]:
@@ -95,9 +195,21 @@ def exchanges_read(facts: RunFacts, stats: StageStats) -> list[PlanNode]:
     ]
 
 
-def _runs_sql_operators(stats: StageStats) -> bool:
-    """True of a DataFrame turned into an RDD, whose stages belong to no execution."""
-    return any("Exchange" in name or "Codegen" in name for name in stats.stage.scope_names)
+def shuffle_origin(exchange: PlanNode) -> str | None:
+    """Who asked for the shuffle: the planner, or a `repartition` or hint."""
+    match = _ORIGIN.search(exchange.text)
+    return match[0] if match else None
+
+
+def _has_fixed_count(exchange: PlanNode) -> bool:
+    return "SinglePartition" in exchange.text or bool(_COUNTED_BY_USER.search(exchange.text))
+
+
+def _is_rdd_code(stats: StageStats) -> bool:
+    """The stages of a DataFrame turned into an RDD belong to no execution either."""
+    return stats.stage.execution_id is None and not any(
+        "Exchange" in name or "Codegen" in name for name in stats.stage.scope_names
+    )
 
 
 def _is_under_aqe_read(execution: Execution, exchange: PlanNode) -> bool:

@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from sparksleuth.detectors.advice.aqe_skew import (
+    KEY_FIX,
+    AqeSkew,
+    admit_by_size,
+    diagnose_aqe_skew,
+)
 from sparksleuth.detectors.advice.remedy import Remedy, change_code, decrease, switch_on
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import Reads, StageStats
 from sparksleuth.model.config import AQE
 from sparksleuth.model.operators import SHUFFLED_JOINS, operator_of
-
-KEY_FIX = change_code("Salt the hot key, or partition by a key whose values are more even.")
 
 
 class SkewOrigin(StrEnum):
@@ -24,18 +28,22 @@ class SkewRemedy:
     action: str
     cause: str
     remedy: Remedy
+    aqe_skew: AqeSkew | None = None
 
 
-def skew_remedy(facts: RunFacts, stats: StageStats) -> SkewRemedy:
-    config = facts.config_of(stats)
-    if stats.reads is Reads.INPUT:
+def skew_remedy(
+    facts: RunFacts, stats: StageStats, *, data_is_cause: bool = True, reads: Reads | None = None
+) -> SkewRemedy:
+    """`reads` says which data is uneven, where that is not what the stage reads most of."""
+    config, reads = facts.config_of(stats), reads or stats.reads
+    if reads is Reads.INPUT:
         remedy = change_code("Even out the sizes of the input files.")
         if stats.stage.execution_id is not None:
             remedy += decrease(config, "spark.sql.files.maxPartitionBytes", "to split large files")
         return SkewRemedy(
             SkewOrigin.INPUT_SCAN, "Even out the input", "some input files are far larger", remedy
         )
-    if stats.reads is not Reads.SHUFFLE or config.is_before((3, 0)) or not _joins(facts, stats):
+    if reads is not Reads.SHUFFLE or config.is_before((3, 0)) or not _joins(facts, stats):
         return SkewRemedy(
             SkewOrigin.OTHER, "Spread the hot keys", "a few tasks get most of the data", KEY_FIX
         )
@@ -43,12 +51,19 @@ def skew_remedy(facts: RunFacts, stats: StageStats) -> SkewRemedy:
     # Unknown without a version, and then on wherever AQE exists.
     if config.setting(AQE + "skewJoin.enabled") is not None:
         remedy += switch_on(config, AQE + "skewJoin.enabled", "so that AQE splits large partitions")
-    return SkewRemedy(
-        SkewOrigin.SHUFFLE_JOIN,
-        "Split the hot join key",
-        "a hot key holds up the join",
-        remedy if remedy.changes else KEY_FIX,
-    )
+    action, cause = "Split the hot join key", "a hot key holds up the join"
+    if remedy.changes:
+        remedy += admit_by_size(config, stats)
+        return SkewRemedy(SkewOrigin.SHUFFLE_JOIN, action, cause, remedy)
+    execution = facts.run.execution_of(stats.stage)
+    found = None
+    if execution:
+        found = diagnose_aqe_skew(execution, config, stats, data_is_cause=data_is_cause)
+    if found is None:
+        return SkewRemedy(SkewOrigin.SHUFFLE_JOIN, action, cause, KEY_FIX)
+    if not found.remedy.changes:
+        action, cause = "Find why a few join tasks lag", "a few tasks hold up the join"
+    return SkewRemedy(SkewOrigin.SHUFFLE_JOIN, action, cause, found.remedy, found.finding)
 
 
 def _joins(facts: RunFacts, stats: StageStats) -> bool:

@@ -1,11 +1,26 @@
 """This package's part of the catalogue."""
 
 from sparksleuth.detectors.contract import AnyDetector
-from sparksleuth.detectors.stage import gc, skew, spill, straggler
+from sparksleuth.detectors.stage import (
+    gc,
+    partition_sizing,
+    shuffle,
+    skew,
+    spill,
+    stage_shape,
+    stage_slowness,
+    straggler,
+    tiny_task,
+)
 
 DETECTORS: tuple[AnyDetector, ...] = (
     skew.DETECTOR,
+    stage_shape.DETECTOR,
+    shuffle.DETECTOR,
+    partition_sizing.DETECTOR,
     spill.DETECTOR,
     gc.DETECTOR,
+    stage_slowness.DETECTOR,
     straggler.DETECTOR,
+    tiny_task.DETECTOR,
 )

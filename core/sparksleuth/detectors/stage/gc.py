@@ -1,6 +1,6 @@
 """Tasks spend much of their time collecting garbage, or so little that the heap may be too big."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal
 
@@ -8,6 +8,7 @@ from sparksleuth.detectors.advice.memory import ease_garbage_collection, heap_ke
 from sparksleuth.detectors.advice.remedy import Advice, decrease
 from sparksleuth.detectors.blind_spots import needs_task_metric
 from sparksleuth.detectors.contract import (
+    MATERIAL_SHARE,
     BandPolicy,
     Context,
     Detector,
@@ -20,6 +21,7 @@ from sparksleuth.detectors.contract import (
     Scope,
     Thresholds,
 )
+from sparksleuth.detectors.stage.pooling import MIN_POOLED_MS, describe_pool, largest_first
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
 from sparksleuth.impact.facts import RunFacts
@@ -32,6 +34,9 @@ class GcThresholds(Thresholds, frozen=True):
     low_info_pct100: float = 5
     min_run_time_ms: float = 10_000
     low_info_floor_pct: float = 0.005
+    material_share: float = MATERIAL_SHARE
+    """Of the run's task time, lost to GC in the stages under `min_run_time_ms` together."""
+    min_pooled_ms: float = MIN_POOLED_MS
 
 
 class GcEvidence(Evidence, frozen=True):
@@ -59,11 +64,15 @@ def _detect(context: Context, limits: GcThresholds) -> Iterator[Observation]:
     # smaller heap saves nothing.
     has_better_evidence = bool(facts.heap_peaks_bytes) and facts.run.spark_properties is not None
     hints_at_size = not has_better_evidence and not facts.run.config.is_local_master
+    small = []
     for stats in facts.judged_stages:
-        if stats.run_time_ms < limits.min_run_time_ms or stats.stage.totals.gc_time_ms is None:
+        if stats.stage.totals.gc_time_ms is None:
             continue
-        if stats.gc_pct > limits.warn_pct100:
-            yield _high(facts, stats, limits)
+        if stats.run_time_ms < limits.min_run_time_ms:
+            if stats.gc_pct > limits.warn_pct100:
+                small.append(stats)
+        elif stats.gc_pct > limits.warn_pct100:
+            yield _high(facts, [stats], limits)
         elif (
             stats.gc_pct < limits.low_info_pct100
             and hints_at_size
@@ -71,9 +80,18 @@ def _detect(context: Context, limits: GcThresholds) -> Iterator[Observation]:
             and not (stats.stage.totals.failed_tasks or stats.stage.failure_reason)
         ):
             yield _low(facts, stats, limits)
+    small_gc_ms = sum(stats.gc_time_ms for stats in small)
+    if small and small_gc_ms >= max(
+        limits.min_pooled_ms, limits.material_share * facts.task_time_ms
+    ):
+        yield _high(facts, small, limits)
 
 
-def _high(facts: RunFacts, stats: StageStats, limits: GcThresholds) -> Observation:
+def _high(facts: RunFacts, stages: Sequence[StageStats], limits: GcThresholds) -> Observation:
+    savings = largest_first(
+        StageSaving(each, each.duration_ms * each.gc_pct / 100) for each in stages
+    )
+    stats, gc_ms = savings[0].stats, sum(each.gc_time_ms for each in stages)
     return Observation(
         kind=GC,
         stats=stats,
@@ -81,11 +99,8 @@ def _high(facts: RunFacts, stats: StageStats, limits: GcThresholds) -> Observati
         value=round_to(stats.gc_pct, 1),
         band=Band.WARNING,
         evidence=GcEvidence(),
-        claim=Claim.of_stage(
-            StageSaving(stats, stats.duration_ms * stats.gc_time_ms / stats.run_time_ms),
-            EstimateMethod.MODELED,
-            raw=RawWaste(stats.gc_time_ms, WasteUnit.CORE_MS),
-            core_time_ms=stats.gc_time_ms,
+        claim=Claim(
+            EstimateMethod.MODELED, RawWaste(gc_ms, WasteUnit.CORE_MS), savings, core_time_ms=gc_ms
         ),
         doubt=Doubt.graded(
             "A pause counts against every task on the executor: check which stage allocated.",
@@ -93,7 +108,7 @@ def _high(facts: RunFacts, stats: StageStats, limits: GcThresholds) -> Observati
             high=stats.gc_pct >= 3 * limits.warn_pct100,
         ),
         memory_advice=MemoryAdvice.GROW,
-        word=partial(_word_high, facts, stats),
+        word=partial(_word_high, facts, savings),
     )
 
 
@@ -115,11 +130,13 @@ def _low(facts: RunFacts, stats: StageStats, limits: GcThresholds) -> Observatio
     )
 
 
-def _word_high(facts: RunFacts, stats: StageStats) -> Advice:
+def _word_high(facts: RunFacts, savings: Sequence[StageSaving]) -> Advice:
+    stats = savings[0].stats
     return Advice(
         "Cut garbage collection",
         f"Garbage collection took {format_percent(stats.gc_pct, 1)} of the tasks' time "
-        f"({format_duration(stats.gc_time_ms)} of {format_duration(stats.run_time_ms)}).",
+        f"({format_duration(stats.gc_time_ms)} of {format_duration(stats.run_time_ms)})."
+        + describe_pool(savings),
         ease_garbage_collection(facts.run.config),
         "garbage collection slows its tasks",
     )
@@ -140,7 +157,8 @@ def _summarize(_kind: FindingType, limits: GcThresholds) -> str:
     return (
         f"GC takes over {format_percent(limits.warn_pct100, 3)} (or under "
         f"{format_percent(limits.low_info_pct100, 3)}) of a stage with "
-        f"{format_duration(limits.min_run_time_ms)} of task time or more."
+        f"{format_duration(limits.min_run_time_ms)} of task time or more, or "
+        f"{format_percent(100 * limits.material_share, 3)} of all task time in smaller stages."
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from sparksleuth.detectors.advice.aqe_skew import AqeSkew
 from sparksleuth.detectors.advice.remedy import Advice
 from sparksleuth.detectors.advice.skew import SkewOrigin, SkewRemedy, skew_remedy
 from sparksleuth.detectors.blind_spots import needs_task_times
@@ -47,6 +48,7 @@ class SkewThresholds(Thresholds, frozen=True):
 class SkewEvidence(Evidence, frozen=True):
     origin: SkewOrigin
     cause: TailCause
+    aqe_skew: AqeSkew | None = None
     data_ratio: float | None = None
 
 
@@ -158,6 +160,7 @@ def _detect(context: Context, limits: SkewThresholds) -> Iterator[Observation]:
             evidence=SkewEvidence(
                 origin=fix.origin,
                 cause=tail.cause,
+                aqe_skew=fix.aqe_skew,
                 data_ratio=tail.data_ratio and round_to(tail.data_ratio, 1),
             ),
             claim=spread.claim,

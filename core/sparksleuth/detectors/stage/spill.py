@@ -18,7 +18,6 @@ from sparksleuth.detectors.advice.remedy import (
     ConfChange,
     Direction,
     Remedy,
-    change_code,
     decrease,
     increase,
 )
@@ -42,7 +41,6 @@ from sparksleuth.detectors.stage.spill_sources import (
     FeedingExchange,
     SpillingOperator,
     describe_exchange,
-    shuffle_origin,
     spilling_operators,
 )
 from sparksleuth.impact.bands import Band
@@ -268,14 +266,10 @@ def _partitions_that_fit(lever: PartitionLever, stats: StageStats) -> int:
 
 def _more_partitions(lever: PartitionLever, stats: StageStats, is_crowded: bool) -> Remedy:
     needed = _partitions_that_fit(lever, stats)
-    if lever.exchanges and shuffle_origin(lever.exchanges[0]) == "REPARTITION_BY_NUM":
-        return change_code(f"Raise the count in the job's repartition call to about {needed:,}.")
     remedy = lever.more_partitions(needed)
     if lever.lever is not Lever.COALESCED or not is_crowded:
         return remedy
-    if needed > (lever.configured or 0):
-        return remedy + increase(lever.config, lever.key, "so that there are enough", needed)
-    if lever.config.is_on(PARALLELISM_FIRST):
+    if needed <= (lever.configured or 0) and lever.config.is_on(PARALLELISM_FIRST):
         key = AQE + "coalescePartitions.minPartitionNum"
         if lever.config.integer(key) != needed:
             change = ConfChange(key, Direction.SET, needed)

@@ -4,6 +4,7 @@ import re
 
 from msgspec import field
 
+from sparksleuth.detectors.advice.partitions import shuffle_origin
 from sparksleuth.detectors.contract import Evidence
 from sparksleuth.model.operators import AGGREGATES, is_join, operator_of
 from sparksleuth.model.plan_text import (
@@ -19,7 +20,6 @@ _SPILLERS = AGGREGATES | {"Sort", "Window"}
 _OPERATORS_LISTED = 5
 _ARGUMENT_CHARACTERS = 300
 _WRAPPERS = ("WholeStageCodegen", "InputAdapter")
-_ORIGIN = re.compile(r"\b(?:ENSURE_REQUIREMENTS|RE(?:PARTITION|BALANCE)\w*)")
 
 
 class SpillingOperator(Evidence, frozen=True):
@@ -66,12 +66,6 @@ def _operator(execution: Execution, spill_bytes: int, node: PlanNode) -> Spillin
         feeds,
         is_global,
     )
-
-
-def shuffle_origin(exchange: PlanNode) -> str | None:
-    """Who asked for the shuffle: the planner, or a `repartition` or hint."""
-    match = _ORIGIN.search(exchange.text)
-    return match[0] if match else None
 
 
 def describe_exchange(execution: Execution, exchange: PlanNode) -> FeedingExchange:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from sparksleuth.detectors.advice.aqe_skew import AqeSkew
 from sparksleuth.detectors.advice.memory import ease_garbage_collection
 from sparksleuth.detectors.advice.remedy import Advice, Remedy
 from sparksleuth.detectors.advice.skew import SkewOrigin, SkewRemedy, skew_remedy
@@ -76,6 +77,7 @@ class StragglerEvidence(Evidence, frozen=True):
     host: str | None = None
     host_tasks: int | None = None
     origin: SkewOrigin | None = None
+    aqe_skew: AqeSkew | None = None
 
 
 STRAGGLER = FindingType(
@@ -147,7 +149,9 @@ def _detect(context: Context, limits: StragglerThresholds) -> Iterator[Observati
         tail = diagnose_tail(stats, skew_limits.data_share_min)
         if spread is not None and tail.cause is TailCause.DATA:
             continue  # That is skew.
-        data_fix = skew_remedy(facts, stats) if _data_is_to_blame(tail) else None
+        data_fix = None
+        if _data_is_to_blame(tail):
+            data_fix = skew_remedy(facts, stats, data_is_cause=tail.cause is TailCause.DATA)
         is_attributed = tail.cause is not TailCause.UNATTRIBUTED
         yield Observation(
             kind=STRAGGLER,
@@ -165,6 +169,7 @@ def _detect(context: Context, limits: StragglerThresholds) -> Iterator[Observati
                 host=tail.host,
                 host_tasks=tail.host_tasks,
                 origin=data_fix.origin if data_fix else None,
+                aqe_skew=data_fix.aqe_skew if data_fix else None,
             ),
             claim=_claim(facts, stats),
             doubt=figure.doubt,

@@ -1,0 +1,128 @@
+"""Stages whose few, long tasks leave most cores idle, and what more tasks would return."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sparksleuth.detectors.contract import MATERIAL_SHARE, Confidence, Doubt, Thresholds
+from sparksleuth.detectors.stage.task_slots import TaskSlots
+from sparksleuth.impact.bands import WARNING_RUN_SHARE
+from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.units import MIB, counted, format_duration
+
+DIVISIBLE = Doubt(
+    Confidence.MEDIUM,
+    "The saving holds if the work divides: check that the rows have enough distinct keys or files.",
+)
+_SHORTEST_USEFUL_TASK_MS = 2000
+_WAVES = 2
+_EVEN_RATIO = 3
+_DIVISIBLE_RECORDS_PER_TASK = 1000
+_DIVISIBLE_BYTES_PER_TASK = 16 * MIB
+
+
+class NarrowThresholds(Thresholds, frozen=True):
+    material_share: float = MATERIAL_SHARE
+    """Of the run, that more tasks would return in the narrow stages of one call site."""
+    narrow_core_share: float = 0.5
+    narrow_min_task_ms: float = 3000
+
+
+@dataclass(frozen=True)
+class Widening:
+    stats: StageStats
+    slots: int
+    """Those that the stage could have had."""
+    task_count: int
+    """Enough to fill them, without making the tasks tiny."""
+
+    @property
+    def saving(self) -> StageSaving:
+        return splitting_saves(self.stats, min(self.slots, self.task_count))
+
+
+class NarrowStage(NamedTuple):
+    widening: Widening
+    alike_count: int
+    """The narrow stages of its call site, itself included."""
+    alike_ms: int
+
+    def describe(self) -> str:
+        stats = self.widening.stats
+        text = (
+            f"{counted(stats.task_count, 'task')} ran for {format_duration(stats.active_ms)} where "
+            f"the cluster had room for {self.widening.slots:,} at once."
+        )
+        if self.alike_count > 1:
+            text += (
+                f" The same code makes {self.alike_count:,} such stages, which take "
+                f"{format_duration(self.alike_ms)} in all."
+            )
+        return text
+
+
+def splitting_saves(stats: StageStats, parallel_tasks: int) -> StageSaving:
+    share_left = min(1.0, stats.task_count / max(1, parallel_tasks))
+    saved_ms = min(stats.duration_ms, stats.max_ms) * (1 - share_left)
+    return StageSaving(stats, saved_ms, longest_task_left_ms=stats.max_ms * share_left)
+
+
+def splitting_claim(saving: StageSaving) -> Claim:
+    return Claim.of_stage(saving, EstimateMethod.MODELED)
+
+
+def widening_of(slots: TaskSlots, stats: StageStats) -> Widening | None:
+    """`None` unless cores were free for more tasks than the stage had."""
+    if not 0 < stats.task_count < slots.peak:
+        return None
+    free = round(slots.within_reach(stats) - slots.taken_by_others(stats))
+    if free <= stats.task_count:
+        return None
+    most = max(2 * stats.task_count, stats.run_time_ms // _SHORTEST_USEFUL_TASK_MS)
+    return Widening(stats, free, most if most < free else min(_WAVES, most // free) * free)
+
+
+def narrow_stages(facts: RunFacts, limits: NarrowThresholds) -> dict[int, NarrowStage]:
+    """By stage id. A loop's stages are judged together: each alone may be a small part."""
+    if facts.run.duration_ms is None:
+        return {}
+    by_call_site: dict[tuple[str | None, int], list[Widening]] = {}
+    for widening in _widenings(facts, limits):
+        stats = widening.stats
+        by_call_site.setdefault((stats.stage.name, stats.task_count), []).append(widening)
+    found: dict[int, NarrowStage] = {}
+    for alike in by_call_site.values():
+        claim = Claim(EstimateMethod.MODELED, stages=tuple(each.saving for each in alike))
+        saved_ms = facts.pricer.estimate(claim).high_ms or 0
+        if saved_ms >= limits.material_share * facts.run.duration_ms:
+            alike_ms = sum(each.stats.duration_ms for each in alike)
+            found |= {each.stats.id: NarrowStage(each, len(alike), alike_ms) for each in alike}
+    return found
+
+
+def _widenings(facts: RunFacts, limits: NarrowThresholds) -> Iterator[Widening]:
+    slots = TaskSlots(facts)
+    for stats in facts.judged_stages:
+        if (
+            stats.task_count <= limits.narrow_core_share * slots.peak
+            and stats.run_time_ms >= limits.narrow_min_task_ms * stats.task_count
+            and not facts.is_short(stats, WARNING_RUN_SHARE)
+            and _has_work_to_divide(stats)
+            and (widening := widening_of(slots, stats))
+            and stats.task_count <= limits.narrow_core_share * widening.slots
+        ):
+            yield widening
+
+
+def _has_work_to_divide(stats: StageStats) -> bool:
+    """Not so with a handful of rows, with one task far behind, or with tasks that failed."""
+    if stats.failed_tasks or stats.max_ms > _EVEN_RATIO * stats.p50_ms:
+        return False
+    totals = stats.stage.totals
+    records = (totals.input_records or 0) + (totals.shuffle_read_records or 0)
+    return (
+        records >= _DIVISIBLE_RECORDS_PER_TASK * stats.task_count
+        or stats.read_bytes >= _DIVISIBLE_BYTES_PER_TASK * stats.task_count
+    )

@@ -1,0 +1,164 @@
+"""A stage reads a large shuffle, or spends much of the run waiting for one."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from sparksleuth.detectors.advice.partitions import PartitionLever, Partitions, partition_lever
+from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code
+from sparksleuth.detectors.blind_spots import needs_task_metric
+from sparksleuth.detectors.contract import (
+    MATERIAL_SHARE,
+    BandPolicy,
+    Context,
+    Detector,
+    Evidence,
+    FindingType,
+    FixEffort,
+    Observation,
+    Scope,
+    Thresholds,
+)
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.operators import SHUFFLED_JOINS, operator_of
+from sparksleuth.model.units import MIB, counted, format_bytes, format_duration, format_percent
+
+LINK_BYTES_PER_MS = 125_000
+_ASSUMPTIONS = (
+    "Each executor fetches at 125 MB/s, and no more is saved than the tasks waited for data. "
+    "Writing, sorting and decoding the shuffle are not counted."
+)
+
+
+class ShuffleThresholds(Thresholds, frozen=True):
+    min_bytes: float = 50 * MIB
+    stage_floor_pct: float = 0.005
+    material_share: float = MATERIAL_SHARE
+    """Of the run's task time, spent waiting for a shuffle of any size."""
+    min_fetch_wait_ms: float = 5000
+
+
+class ShuffleEvidence(Evidence, frozen=True):
+    partitions: Partitions
+
+
+SHUFFLE = FindingType(
+    type="shuffle",
+    name="Shuffle",
+    tag="SHFL",
+    action_label="Shuffle less data",
+    generic_advice=(
+        "Much data moves between stages. Broadcast the small side of a join, and filter, "
+        "aggregate and drop columns before the shuffle."
+    ),
+    evidence_type=ShuffleEvidence,
+    doc_anchor="#bottleneck-shuffle",
+)
+
+
+def needs_shuffle_reads(facts: RunFacts) -> str | None:
+    """Spark 1 logs no shuffle figures for a task that reads none."""
+    if facts.run.config.version is None or facts.run.config.is_before((2, 0)):
+        return needs_task_metric("its metrics", lambda tasks: tasks.run_time_ms)(facts)
+    return needs_task_metric("shuffle reads", lambda tasks: tasks.shuffle_read_bytes)(facts)
+
+
+def _detect(context: Context, limits: ShuffleThresholds) -> Iterator[Observation]:
+    facts = context.facts
+    long_wait_ms = max(limits.min_fetch_wait_ms, limits.material_share * facts.task_time_ms, 1)
+    for stats in facts.judged_stages:
+        is_large = stats.shuffle_read_bytes > limits.min_bytes
+        if not is_large and stats.fetch_wait_ms < long_wait_ms:
+            continue
+        if facts.is_short(stats, limits.stage_floor_pct):
+            continue
+        lever = partition_lever(facts, stats)
+        yield Observation(
+            kind=SHUFFLE,
+            stats=stats,
+            metric="shuffleReadBytes",
+            value=stats.shuffle_read_bytes,
+            band=Band.INFO,
+            evidence=ShuffleEvidence(lever.partitions),
+            claim=_claim(stats, is_large),
+            word=partial(_word, facts, lever, is_large),
+        )
+
+
+def _wait_share(stats: StageStats) -> float | None:
+    if stats.stage.totals.fetch_wait_ms is None or not stats.run_time_ms:
+        return None
+    return min(1.0, stats.fetch_wait_ms / stats.run_time_ms)
+
+
+def _claim(stats: StageStats, is_large: bool) -> Claim:
+    saving = StageSaving(stats, stats.shuffle_read_bytes / LINK_BYTES_PER_MS / stats.executor_count)
+    method, wait_share = EstimateMethod.MODELED, _wait_share(stats)
+    if wait_share is not None:
+        waited_ms = wait_share * stats.duration_ms
+        if not is_large:  # Then it is not the bytes that took the time.
+            saving = StageSaving(stats, waited_ms, stats.fetch_wait_ms, stats.max_ms - waited_ms)
+            method = EstimateMethod.MEASURED
+        elif waited_ms < saving.ms:
+            saving, method = StageSaving(stats, waited_ms), EstimateMethod.MEASURED
+    raw = RawWaste(stats.shuffle_read_bytes, WasteUnit.BYTES)
+    return Claim.of_stage(saving, method, raw=raw, assumptions=_ASSUMPTIONS if is_large else None)
+
+
+def _word(facts: RunFacts, lever: PartitionLever, is_large: bool) -> Advice:
+    stats = lever.stats
+    measured = (
+        f"{counted(stats.task_count, 'task')} read {format_bytes(stats.shuffle_read_bytes)} of "
+        "shuffle data"
+    )
+    if stats.task_count > 1:
+        measured += f", {format_bytes(stats.shuffle_read_bytes / stats.task_count)} each on average"
+    measured += "."
+    if (wait_share := _wait_share(stats)) is not None:
+        share = format_percent(100 * wait_share, 1)
+        measured += f" Waiting for it took {share} of the task time"
+        measured += "." if wait_share >= MATERIAL_SHARE else ", so the network is not the limit."
+    if not is_large:
+        remedy = Remedy(
+            f"{format_duration(stats.fetch_wait_ms)} is a long wait for so little: look for an "
+            "overloaded or lost executor, or for very many small blocks."
+        )
+        return Advice("Find what slows the fetches", measured, remedy, "it waits for shuffle data")
+    remedy = _move_less(facts, stats)
+    if lever.partitions is not Partitions.SUFFICIENT:
+        remedy += lever.more_partitions(lever.needed)
+    return Advice(SHUFFLE.action_label, measured, remedy, "it reads a large shuffle")
+
+
+def _move_less(facts: RunFacts, stats: StageStats) -> Remedy:
+    nodes = facts.run.plan_nodes_of(stats.stage)
+    if any(operator_of(node) in SHUFFLED_JOINS for node in nodes):
+        return change_code(
+            "If one side of the join fits in memory, broadcast it; otherwise filter and drop "
+            "columns before the join."
+        )
+    remedy = change_code("Filter, aggregate and drop columns before the shuffle.")
+    return remedy if nodes else remedy + Remedy("If it feeds a join, broadcast the small side.")
+
+
+def _summarize(_kind: FindingType, limits: ShuffleThresholds) -> str:
+    return (
+        f"A stage reads over {format_bytes(limits.min_bytes)} of shuffle data, or waits for it "
+        f"for {format_percent(100 * limits.material_share, 3)} of the run's task time."
+    )
+
+
+DETECTOR = Detector(
+    type=SHUFFLE.type,
+    emits=(SHUFFLE,),
+    scope=Scope.STAGE,
+    order=20,
+    fix_effort=FixEffort.CONFIG,
+    band_policy=BandPolicy.DERIVED,
+    thresholds_type=ShuffleThresholds,
+    detect=_detect,
+    summarize=_summarize,
+    blind_spot=needs_shuffle_reads,
+)

@@ -1,0 +1,202 @@
+"""A stage runs for very long, or for much of the run on a few of the cores."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from sparksleuth.detectors.advice.partitions import calls_coalesce, partition_lever, widen_coalesce
+from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code, decrease, size_setting
+from sparksleuth.detectors.contract import (
+    BandPolicy,
+    Context,
+    Detector,
+    Evidence,
+    FindingType,
+    FixEffort,
+    Observation,
+    Scope,
+)
+from sparksleuth.detectors.stage.narrow_stages import (
+    DIVISIBLE,
+    NarrowStage,
+    NarrowThresholds,
+    Widening,
+    narrow_stages,
+    splitting_claim,
+    widening_of,
+)
+from sparksleuth.detectors.stage.task_slots import TaskSlots
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import NO_CLAIM, Claim, StageSaving
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.stage_statistics import Reads, StageStats
+from sparksleuth.model.operators import SCAN, operator_of
+from sparksleuth.model.stage_labels import is_python_stage
+from sparksleuth.model.units import (
+    MIB,
+    NS_PER_MS,
+    counted,
+    format_bytes,
+    format_duration,
+    format_number,
+    format_percent,
+    round_to,
+)
+
+_MS_PER_MINUTE = 60_000
+_MAX_PARTITION_BYTES = "spark.sql.files.maxPartitionBytes"
+_SMALLEST_USEFUL_SPLIT_BYTES = 4 * MIB
+_IDLE_CPU_SHARE = 0.01
+_BUSY_CPU_SHARE = 0.5
+
+
+class StageSlownessThresholds(NarrowThresholds, frozen=True):
+    info_min: float = 15
+
+
+class StageSlownessEvidence(Evidence, frozen=True):
+    reads: Reads
+
+
+STAGE_SLOWNESS = FindingType(
+    type="stageSlowness",
+    name="Slow Stage",
+    tag="SLOW",
+    action_label="Shorten the slow stage",
+    generic_advice=(
+        "With cores to spare, give the stage more tasks. With all of them busy, make each row "
+        "cheaper, read fewer rows or add cores."
+    ),
+    evidence_type=StageSlownessEvidence,
+    doc_anchor="#bottleneck-stage-slowness",
+)
+
+
+def _detect(context: Context, limits: StageSlownessThresholds) -> Iterator[Observation]:
+    facts = context.facts
+    slots, narrow = TaskSlots(facts), narrow_stages(facts, limits)
+    long_ms = max(1, limits.info_min * _MS_PER_MINUTE)
+    for stats in facts.judged_stages:
+        # A narrow stage that reads a shuffle is `partitionSizing`'s to report.
+        is_narrow = stats.id in narrow and stats.reads is not Reads.SHUFFLE
+        if not is_narrow and stats.duration_ms < long_ms:
+            continue
+        widening = None if _only_waits(facts, stats) else widening_of(slots, stats)
+        found = None
+        if widening:
+            found = narrow.get(stats.id) or NarrowStage(widening, 1, stats.duration_ms)
+        elif stats.duration_ms < long_ms:
+            continue
+        yield Observation(
+            kind=STAGE_SLOWNESS,
+            stats=stats,
+            metric="stageDurationMinutes",
+            value=round_to(stats.duration_ms / _MS_PER_MINUTE, 1),
+            band=Band.INFO,
+            evidence=StageSlownessEvidence(stats.reads),
+            claim=_claim(stats, found) if slots.peak else NO_CLAIM,
+            doubt=DIVISIBLE if found else None,
+            word=partial(_word_narrow, facts, found) if found else partial(_word, facts, stats),
+        )
+
+
+def _claim(stats: StageStats, narrow: NarrowStage | None) -> Claim:
+    return splitting_claim(narrow.widening.saving if narrow else StageSaving(stats, 0))
+
+
+def _cpu_share(facts: RunFacts, stats: StageStats) -> float | None:
+    """The JVM's CPU time leaves out what Python workers compute."""
+    if not (stats.cpu_time_ns and stats.run_time_ms) or is_python_stage(facts.run, stats.stage):
+        return None
+    return min(1.0, stats.cpu_time_ns / NS_PER_MS / stats.run_time_ms)
+
+
+def _only_waits(facts: RunFacts, stats: StageStats) -> bool:
+    cpu_share = _cpu_share(facts, stats)
+    return not stats.read_bytes and cpu_share is not None and cpu_share < _IDLE_CPU_SHARE
+
+
+def _word_narrow(facts: RunFacts, narrow: NarrowStage) -> Advice:
+    stats = narrow.widening.stats
+    return Advice(
+        "Spread the work over more tasks",
+        narrow.describe(),
+        _more_tasks(facts, narrow.widening),
+        f"it runs as only {counted(stats.task_count, 'task')}",
+    )
+
+
+def _more_tasks(facts: RunFacts, widening: Widening) -> Remedy:
+    stats, count = widening.stats, widening.task_count
+    if stats.reads is Reads.SHUFFLE:
+        lever = partition_lever(facts, stats)
+        return lever.more_partitions(max(count, lever.needed))
+    if calls_coalesce(stats):
+        return widen_coalesce(stats, count)
+    if any("JDBC" in name for name in (*stats.stage.scope_names, *stats.stage.rdd_names)):
+        return change_code(
+            "Read the table in parallel: give the JDBC source a partitionColumn, its bounds, and "
+            f"a numPartitions of up to {count:,}, as far as the database can take it."
+        )
+    config, split_bytes = facts.config_of(stats), stats.input_bytes / count
+    scans_files = any(operator_of(node) == SCAN for node in facts.run.plan_nodes_of(stats.stage))
+    limit_bytes = config.size_bytes(_MAX_PARTITION_BYTES) or 0
+    if scans_files and _SMALLEST_USEFUL_SPLIT_BYTES <= split_bytes < limit_bytes:
+        purpose = f"for about {count:,} tasks"
+        return decrease(config, _MAX_PARTITION_BYTES, purpose, size_setting(split_bytes)) + Remedy(
+            "A gzip file or a Parquet row group cannot be split: write those smaller, or "
+            "repartition right after the read."
+        )
+    return change_code(
+        f"Read the source in about {count:,} partitions, or repartition before the costly step."
+    )
+
+
+def _word(facts: RunFacts, stats: StageStats) -> Advice:
+    measured = f"The stage took {format_duration(stats.duration_ms)}"
+    if facts.run.duration_ms:
+        share = min(1, stats.duration_ms / facts.run.duration_ms)
+        measured += f", {format_percent(100 * share)} of the run"
+    measured += "."
+    if stats.task_count:
+        measured += f" The median of {counted(stats.task_count, 'task')} ran for "
+        measured += format_duration(stats.p50_ms)
+        read_bytes = stats.read_bytes / stats.task_count
+        measured += f", and the mean read was {format_bytes(read_bytes)}." if read_bytes else "."
+    cpu_share = _cpu_share(facts, stats)
+    if cpu_share is not None:
+        measured += f" The CPU was busy for {format_percent(100 * cpu_share)} of the task time."
+    if cpu_share is not None and cpu_share < _BUSY_CPU_SHARE:
+        remedy = Remedy("The tasks mostly waited: look for slow storage, a remote call or a lock.")
+        return Advice("Find what the tasks wait for", measured, remedy, "its tasks mostly wait")
+    remedy = change_code("Profile the code that runs for each row, and feed it fewer rows.")
+    if facts.allocation.peak_cores and stats.task_count > stats.slots:
+        remedy += Remedy("Tasks queued for cores, so more cores would help; more partitions won't.")
+    return Advice("Make each row cheaper", measured, remedy, "its rows are costly to process")
+
+
+def _summarize(_kind: FindingType, limits: StageSlownessThresholds) -> str:
+    return (
+        f"A stage takes {format_number(limits.info_min)} minutes or more, or reads its source in "
+        f"so few tasks that it costs {format_percent(100 * limits.material_share, 3)} of the run."
+    )
+
+
+def _needs_stage_times(facts: RunFacts) -> str | None:
+    if any(stats.stage.duration_ms is not None for stats in facts.judged_stages):
+        return None
+    return "No stage in this log reports its start and end."
+
+
+DETECTOR = Detector(
+    type=STAGE_SLOWNESS.type,
+    emits=(STAGE_SLOWNESS,),
+    scope=Scope.STAGE,
+    order=65,
+    fix_effort=FixEffort.CODE,
+    band_policy=BandPolicy.DERIVED,
+    version=2,
+    thresholds_type=StageSlownessThresholds,
+    detect=_detect,
+    summarize=_summarize,
+    blind_spot=_needs_stage_times,
+)
