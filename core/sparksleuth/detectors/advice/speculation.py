@@ -1,13 +1,24 @@
 """Advice on running a second copy of a slow task."""
 
-from sparksleuth.detectors.advice.remedy import Remedy, switch_on
+import math
+
+from sparksleuth.detectors.advice.remedy import Remedy, change_code, increase, switch_on
 from sparksleuth.model.config import Config
-from sparksleuth.model.units import format_percent
+from sparksleuth.model.units import format_percent, format_ratio
+
+_MULTIPLIER = "spark.speculation.multiplier"
+_QUANTILE = "spark.speculation.quantile"
+# Beyond these, speculation would hardly ever come in time.
+_HIGHEST_USEFUL_MULTIPLIER = 10
+_LATE_QUANTILE = 0.95
 
 
 def speculation_note(config: Config) -> Remedy:
-    multiplier = config.text("spark.speculation.multiplier")
-    quantile = config.number("spark.speculation.quantile")
+    """Nothing in local mode, where Spark never speculates."""
+    if config.is_local_master:
+        return Remedy()
+    multiplier = config.text(_MULTIPLIER)
+    quantile = config.number(_QUANTILE)
     when = "a task that lags"
     if multiplier and quantile is not None:
         when = (
@@ -19,3 +30,20 @@ def speculation_note(config: Config) -> Remedy:
     return switch_on(
         config, "spark.speculation", f"(if the job's writes are safe to repeat) to rerun {when}"
     )
+
+
+def speculate_less(config: Config, usual_slow_ratio: float | None) -> Remedy:
+    """`usual_slow_ratio` is the multiple of the median that needlessly copied tasks took."""
+    if (usual_slow_ratio or 0) >= _HIGHEST_USEFUL_MULTIPLIER:
+        return change_code(
+            f"The copied tasks take {format_ratio(usual_slow_ratio)} the median and a copy did not "
+            "beat them, so split up or speed up their work: no useful multiplier would spare them."
+        )
+    multiplier, quantile = config.number(_MULTIPLIER), config.number(_QUANTILE)
+    spared = math.floor(usual_slow_ratio) + 1 if usual_slow_ratio else None
+    if spared and spared <= (multiplier or 0):
+        spared = None
+    remedy = increase(config, _MULTIPLIER, "so that tasks that are merely long get no copy", spared)
+    if quantile is None or quantile < _LATE_QUANTILE:
+        remedy += increase(config, _QUANTILE, "so that copies start later")
+    return remedy

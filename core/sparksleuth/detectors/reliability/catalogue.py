@@ -1,6 +1,20 @@
 """This package's part of the catalogue."""
 
 from sparksleuth.detectors.contract import AnyDetector
-from sparksleuth.detectors.reliability import slow_host
+from sparksleuth.detectors.reliability import (
+    failures,
+    job_failure_rate,
+    retry_waste,
+    slow_host,
+    speculation_waste,
+    stage_failed,
+)
 
-DETECTORS: tuple[AnyDetector, ...] = (slow_host.DETECTOR,)
+DETECTORS: tuple[AnyDetector, ...] = (
+    slow_host.DETECTOR,
+    stage_failed.DETECTOR,
+    failures.DETECTOR,
+    speculation_waste.DETECTOR,
+    retry_waste.DETECTOR,
+    job_failure_rate.DETECTOR,
+)

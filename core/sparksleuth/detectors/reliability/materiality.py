@@ -21,6 +21,6 @@ class WasteThresholds(Thresholds, frozen=True):
     @property
     def material_summary(self) -> str:
         return (
-            f"{format_percent(100 * self.material_share, 3)} of the run's time or task time "
+            f"{format_percent(100 * self.material_share, 3)} of the run "
             f"({format_duration(self.material_min_ms)} at least)"
         )

@@ -1,0 +1,168 @@
+"""Work was done twice: tasks were retried, or a finished stage had to run again."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from sparksleuth.detectors.advice.remedy import Advice
+from sparksleuth.detectors.blind_spots import needs_task_times
+from sparksleuth.detectors.contract import (
+    BandPolicy,
+    Context,
+    Detector,
+    Evidence,
+    FindingType,
+    FixEffort,
+    Observation,
+    Scope,
+)
+from sparksleuth.detectors.reliability.diagnosis import Diagnosis
+from sparksleuth.detectors.reliability.known_errors import SHUFFLE_LOST
+from sparksleuth.detectors.reliability.materiality import WasteThresholds
+from sparksleuth.detectors.reliability.task_failures import (
+    TaskSample,
+    sample_tasks,
+)
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.stages import StageStatus
+from sparksleuth.model.tasks import Rows
+from sparksleuth.model.units import (
+    counted,
+    format_duration,
+    format_number,
+)
+
+
+class RetryThresholds(WasteThresholds, frozen=True):
+    min_wasted: float = 3
+    min_waste_ms: float = 30_000
+
+
+class RetryEvidence(Evidence, frozen=True):
+    num_tasks: int
+    memory_bytes_spilled: int | None
+    retried_task_details: tuple[TaskSample, ...]
+
+
+RETRY_WASTE = FindingType(
+    type="retryWaste",
+    name="Retry Waste",
+    tag="RETRY",
+    action_label="Stop the repeated work",
+    generic_advice=(
+        "Spark hides failures by doing the work again. Find the error or the lost executor "
+        "behind the retries."
+    ),
+    evidence_type=RetryEvidence,
+    doc_anchor="#bottleneck-retry-waste",
+)
+
+
+def _detect(context: Context, limits: RetryThresholds) -> Iterator[Observation]:
+    facts = context.facts
+    worst: dict[int, Observation] = {}
+    completed_id = None
+    for stats in facts.stage_stats:
+        # Attempts come in order, and a finished stage runs again only when its output is gone.
+        is_rerun = stats.id == completed_id
+        if stats.stage.status is StageStatus.COMPLETE:
+            completed_id = stats.id
+        waste_ms = stats.retry_waste_ms + (stats.task_time_ms if is_rerun else 0)
+        if not waste_ms or waste_ms < min(limits.min_waste_ms, limits.material_min_ms):
+            continue
+        rival = worst.get(stats.id)
+        if not stats.stage.has_ended or (rival and waste_ms <= (rival.value or 0)):
+            continue
+        rows = stats.retried_rows
+        if is_rerun:
+            rows = np.union1d(rows, stats.rows)
+        claim = _rerun_claim(stats, waste_ms) if is_rerun else _retry_claim(stats, rows)
+        if (len(rows) >= limits.min_wasted and waste_ms >= limits.min_waste_ms) or (
+            limits.is_material(facts, waste_ms, facts.pricer.estimate(claim).high_ms or 0)
+        ):
+            diagnosis = None if is_rerun else Diagnosis.of(facts, stats, rows)
+            worst[stats.id] = Observation(
+                kind=RETRY_WASTE,
+                stats=stats,
+                metric="retryWasteMs",
+                value=waste_ms,
+                band=Band.WARNING,
+                evidence=RetryEvidence(
+                    num_tasks=stats.task_count,
+                    memory_bytes_spilled=stats.stage.totals.memory_spill_bytes,
+                    retried_task_details=sample_tasks(stats.tasks, rows),
+                ),
+                claim=claim,
+                memory_advice=diagnosis.memory_advice if diagnosis else None,
+                word=partial(_word_retries, diagnosis)
+                if diagnosis
+                else partial(_word_rerun, facts, stats, waste_ms),
+            )
+    yield from worst.values()
+
+
+def _retry_claim(stats: StageStats, rows: Rows) -> Claim:
+    """Retries of different tasks overlap; those of one task follow each other."""
+    waste_ms = stats.retry_waste_ms
+    chain = int(stats.tasks.attempt[rows].max()) + 1
+    saved_ms = min(waste_ms, max(chain * waste_ms / len(rows), waste_ms / max(1, stats.slots)))
+    return Claim.of_stage(
+        StageSaving(stats, saved_ms),
+        EstimateMethod.MEASURED if saved_ms == waste_ms else EstimateMethod.MODELED,
+        raw=RawWaste(waste_ms, WasteUnit.MS),
+        core_time_ms=waste_ms,
+    )
+
+
+def _rerun_claim(stats: StageStats, waste_ms: int) -> Claim:
+    return Claim.of_stage(
+        StageSaving(stats, stats.duration_ms, stats.run_time_ms, longest_task_left_ms=0),
+        EstimateMethod.MEASURED,
+        raw=RawWaste(waste_ms, WasteUnit.MS),
+        core_time_ms=waste_ms,
+    )
+
+
+def _word_retries(diagnosis: Diagnosis) -> Advice:
+    stats = diagnosis.stats
+    measured = (
+        f"{counted(stats.retried_attempts, 'task attempt')} ended{diagnosis.error}, "
+        f"wasting {format_duration(stats.retry_waste_ms)} of task time."
+    )
+    return diagnosis.advice(measured, is_transient=not stats.failed_tasks)
+
+
+def _word_rerun(facts: RunFacts, stats: StageStats, waste_ms: int) -> Advice:
+    return Advice(
+        SHUFFLE_LOST.action,
+        f"The stage had finished, but part of its shuffle output was lost. Running "
+        f"{counted(stats.task_count, 'task')} again took {format_duration(waste_ms)} of task time.",
+        SHUFFLE_LOST.remedy(facts, stats),
+        "its lost output had to be computed again",
+    )
+
+
+def _summarize(_kind: FindingType, limits: RetryThresholds) -> str:
+    return (
+        f"{format_number(limits.min_wasted)} or more repeated attempts waste "
+        f"{format_duration(limits.min_waste_ms)} in a stage, or any waste "
+        f"{limits.material_summary}."
+    )
+
+
+DETECTOR = Detector(
+    type=RETRY_WASTE.type,
+    emits=(RETRY_WASTE,),
+    scope=Scope.STAGE,
+    order=45,
+    fix_effort=FixEffort.CODE,
+    band_policy=BandPolicy.DERIVED,
+    thresholds_type=RetryThresholds,
+    detect=_detect,
+    summarize=_summarize,
+    blind_spot=needs_task_times,
+)
