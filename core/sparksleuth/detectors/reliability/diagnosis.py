@@ -49,7 +49,7 @@ class Diagnosis:
             return Advice(
                 "Check the failing executor",
                 f"{measured} All ran on executor {' or '.join(executors)}, while others worked.",
-                Remedy("Check its host's disks, libraries and network.") + self._exclude(),
+                Remedy("Check the disks, libraries and network there.") + self._exclude(),
                 "tasks fail on certain executors",
             )
         name = error_name(self.failures.dominant)
