@@ -9,8 +9,30 @@ SCAN = "Scan"
 EXCHANGE = "Exchange"
 BROADCAST_EXCHANGE = "BroadcastExchange"
 AQE_READ = "AQEShuffleRead"
+CACHE_SCAN = "InMemoryTableScan"
+CARTESIAN_PRODUCT = "CartesianProduct"
+REUSES = frozenset({"ReusedExchange", "ReusedSubquery"})
 SHUFFLED_JOINS = frozenset({"SortMergeJoin", "ShuffledHashJoin"})
 AGGREGATES = frozenset({"HashAggregate", "ObjectHashAggregate", "SortAggregate"})
+WRAPPERS = frozenset(
+    {
+        *("WholeStageCodegen", "InputAdapter", "AdaptiveSparkPlan", AQE_READ),
+        *("ShuffleQueryStage", "BroadcastQueryStage", "TableCacheQueryStage", "ResultQueryStage"),
+        *("ColumnarToRow", "RowToColumnar", "RowToVeloxColumnar", "Adapter", "ResizeBatches"),
+        *("CoalesceBatches", "ShuffleCoalesce", "ShuffleExchangeSource", "ShuffleMapStage"),
+        "ResultStage",
+    }
+)
+"""They hand on their child's rows as they are."""
+
+# What each engine calls a metric.
+OUTPUT_ROWS = ("number of output rows", "output rows", "rows output")
+FILES_READ = ("number of files read", "files read", "number of files")
+FILE_BYTES_READ = ("size of files read",)
+PARTITIONS_READ = ("number of partitions read", "partitions read")
+FILES_WRITTEN = ("number of written files",)
+FILE_BYTES_WRITTEN = ("written output", "number of written bytes")
+DATA_BYTES = ("data size", "data size total (min, med, max)", "data size (bytes)")
 
 _NAME = re.compile(r"(?:Execute )?(?:Photon|Gpu|Velox|CH(?=[A-Z][a-z]))?(\w*)")
 _ENGINE_SUFFIX = re.compile(r"(?:Exec)?(?:Transformer)?$")
@@ -22,6 +44,11 @@ _EQUIVALENTS = {
     "MicroBatchScan": SCAN,
     "HiveTableScan": SCAN,
     "NativeScan": SCAN,
+    "NativeFileScan": SCAN,
+    "DeltaScan": SCAN,
+    "IcebergScan": SCAN,
+    "MergeIntoCommandEdge": "MergeIntoCommand",
+    "ColumnarCartesianProduct": CARTESIAN_PRODUCT,
     "ColumnarExchange": EXCHANGE,
     "ShuffleExchange": EXCHANGE,
     "ShuffleExchangeSink": EXCHANGE,
@@ -55,7 +82,7 @@ def operator_named(node_name: str) -> str:
 
 
 def is_join(operator: str) -> bool:
-    return operator.endswith("Join") or operator == "CartesianProduct"
+    return operator.endswith("Join") or operator == CARTESIAN_PRODUCT
 
 
 def runs_python(operator: str) -> bool:

@@ -23,6 +23,9 @@ _JDBC_TABLE = re.compile(r"JDBCRelation\((?:\(?\s*select\b.*?\bfrom\s+)?([\w.\"`
 _DELTA_LOG = re.compile(
     r"_delta_log|DeltaLogFileIndex|\b(?:checkpointMetadata|sidecar|commitInfo)#"
 )
+_JOIN_TYPE = re.compile(
+    r"\b(Inner|Cross|(?:Left|Right|Full)Outer|Left(?:Semi|Anti|Single)|ExistenceJoin)\b(?!#)"
+)
 _CATALOG = re.compile(r"^(?:spark_catalog|hive_metastore)\.")
 
 
@@ -75,6 +78,23 @@ def list_after(text: str, opening: str) -> list[str] | None:
 def arguments_of(node: PlanNode) -> list[str]:
     """What follows the operator's name: `SortMergeJoin [a], [b], Inner` gives three."""
     return split_arguments(node.text.removeprefix("Execute ").partition(" ")[2])
+
+
+def join_type_of(node: PlanNode) -> str | None:
+    match = _JOIN_TYPE.search(node.text)
+    return match[1] if match else None
+
+
+def join_keys_of(node: PlanNode) -> list[list[str]]:
+    """The left keys and the right keys of an equality join."""
+    return [split_arguments(keys[1:]) for keys in arguments_of(node) if keys.startswith("[")][:2]
+
+
+def scan_filters_of(node: PlanNode, kind: str) -> list[str] | None:
+    """A scan's `PartitionFilters` or `DataFilters`. The metadata has them uncut."""
+    if kind in node.metadata:
+        return list_after(node.metadata[kind], "[")
+    return list_after(node.text, f" {kind}: [")
 
 
 def location_of(node: PlanNode) -> str | None:

@@ -1,5 +1,26 @@
 """This package's part of the catalogue."""
 
 from sparksleuth.detectors.contract import AnyDetector
+from sparksleuth.detectors.plan import (
+    broadcast_sizing,
+    caching_opportunity,
+    duplicate_subtree,
+    join_key_cast,
+    merge_rewrite,
+    nested_loop_join,
+    python_udf,
+    small_files,
+    unpruned_scan,
+)
 
-DETECTORS: tuple[AnyDetector, ...] = ()
+DETECTORS: tuple[AnyDetector, ...] = (
+    caching_opportunity.DETECTOR,
+    duplicate_subtree.DETECTOR,
+    small_files.DETECTOR,
+    broadcast_sizing.DETECTOR,
+    nested_loop_join.DETECTOR,
+    python_udf.DETECTOR,
+    merge_rewrite.DETECTOR,
+    join_key_cast.DETECTOR,
+    unpruned_scan.DETECTOR,
+)

@@ -1,0 +1,180 @@
+"""Several queries read the same table, or compute the same join or union, from scratch."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Literal
+
+from sparksleuth.detectors.advice.remedy import Advice, change_code
+from sparksleuth.detectors.contract import (
+    BandPolicy,
+    Context,
+    Detector,
+    Doubt,
+    Evidence,
+    FindingType,
+    FixEffort,
+    Observation,
+    Scope,
+    Thresholds,
+)
+from sparksleuth.detectors.plan.index import needs_plans
+from sparksleuth.detectors.plan.reuse import Reuse, find_reuse
+from sparksleuth.detectors.plan.sites import fold, pattern_of, stage_ids_of, task_time_ms
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, WasteUnit
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.model.application import DRIVER
+from sparksleuth.model.operators import SHUFFLED_JOINS, is_join, operator_of
+from sparksleuth.model.units import MIB, counted, format_bytes, format_count, format_percent
+
+_LARGE_BYTES = 128 * MIB
+
+
+class CachingThresholds(Thresholds, frozen=True):
+    min_executions: float = 2
+
+
+class RelationEvidence(Evidence, frozen=True):
+    relation: str
+    format: str
+
+
+class CachingEvidence(Evidence, frozen=True):
+    relation: str
+    format: str
+    execution_ids: tuple[int, ...]
+    total_read_bytes: int
+    variant: Literal["composite"] | None = None
+    operator: Literal["join", "union"] | None = None
+    relations: tuple[RelationEvidence, ...] | None = None
+
+
+CACHING_OPPORTUNITY = FindingType(
+    type="cachingOpportunity",
+    name="Caching Opportunity",
+    tag="CACHE",
+    action_label="Persist what several queries share",
+    generic_advice=(
+        "Each action computes its DataFrame from the source again. Persist what several queries "
+        "share, and unpersist it after the last."
+    ),
+    evidence_type=CachingEvidence,
+    discriminators=("variant", "relation", "format", "operator", "executionIds"),
+    doc_anchor="#bottleneck-caching-opportunity",
+)
+
+
+def _detect(context: Context, limits: CachingThresholds) -> Iterator[Observation]:
+    found = find_reuse(context.facts, limits.min_executions)
+    for rounds in fold(found, lambda reuse: (reuse.operator, pattern_of(_name_of(reuse)))):
+        yield _observe(context.facts, rounds, limits)
+
+
+def _name_of(reuse: Reuse) -> str:
+    return f" {reuse.operator} ".join(relation.name for relation in reuse.relations)
+
+
+def _observe(facts: RunFacts, rounds: Sequence[Reuse], limits: CachingThresholds) -> Observation:
+    reuse = max(rounds, key=lambda each: each.size_bytes)
+    relations, count = reuse.relations, len(reuse.uses)
+    evidence = CachingEvidence(
+        _name_of(reuse),
+        "derived" if reuse.operator else relations[0].format,
+        tuple(use.top.execution.id for use in reuse.uses),
+        reuse.size_bytes,
+        "composite" if reuse.operator else None,
+        reuse.operator,
+        tuple(RelationEvidence(r.name, r.format) for r in relations) if reuse.operator else None,
+    )
+    stage_ids = {
+        stage_id
+        for use in reuse.uses
+        for stage_id in stage_ids_of(
+            use.top.execution, [use.top.node, *(r.scan.node for r in use.reads)]
+        )
+    }
+    return Observation(
+        kind=CACHING_OPPORTUNITY,
+        metric="executionReuse",
+        value=count,
+        band=Band.INFO,
+        stage_ids=tuple(sorted(stage_ids)),
+        evidence=evidence,
+        claim=Claim(
+            EstimateMethod.MEASURED,
+            RawWaste(reuse.size_bytes, WasteUnit.BYTES, is_reread=True),
+            assumptions="Counts the whole of every file that was read, the first read included.",
+        ),
+        doubt=Doubt.graded(
+            "The reuse is inferred from the plans: check that the queries need the same data.",
+            low=count <= limits.min_executions,
+            high=count >= 3 * limits.min_executions,
+        ),
+        word=partial(_word, facts, reuse, stage_ids, len(rounds) - 1),
+    )
+
+
+def _word(facts: RunFacts, reuse: Reuse, stage_ids: Iterable[int], look_alikes: int) -> Advice:
+    names = [relation.name for relation in reuse.relations]
+    listed = (
+        " and ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1} other tables"
+    )
+    verb = f"compute the same {reuse.operator} of" if reuse.operator else "read"
+    measured = f"{counted(len(reuse.uses), 'query', 'queries')} {verb} {listed}"
+    if reuse.size_bytes >= _LARGE_BYTES:
+        measured += f" ({format_bytes(reuse.size_bytes)} of files in all)"
+    if (stage_ms := task_time_ms(facts, stage_ids)) and 100 * stage_ms >= facts.task_time_ms:
+        share = format_percent(100 * stage_ms / facts.task_time_ms)
+        measured += f", in stages that take {share} of the task time"
+    measured += (
+        f". The same goes for {counted(look_alikes, 'other')} like it." if look_alikes else "."
+    )
+    subject = f"the {reuse.operator}" if reuse.operator else names[0]
+    cause = f"several queries {'compute' if reuse.operator else 'read'} {subject} anew"
+    capacity_bytes, once_bytes = _storage_capacity_bytes(facts), reuse.size_bytes / len(reuse.uses)
+    if capacity_bytes and once_bytes > capacity_bytes:
+        remedy = change_code(
+            f"At {format_bytes(once_bytes)} a pass, it will not fit the "
+            f"{format_bytes(capacity_bytes)} of storage memory as it is: do the work in one pass, "
+            "or save the rows and columns that the queries need as Parquet and read that."
+        )
+        return Advice(f"Go through {subject} only once", measured, remedy, cause)
+    shared = f"result of the {reuse.operator}" if reuse.operator else "DataFrame"
+    fix = (
+        f"Call persist() on the {shared} before the first query, with only the columns they need, "
+        "and unpersist() after the last."
+    )
+    if reuse.size_bytes < _LARGE_BYTES and reuse.operator:
+        fix += " Or have one query give all their results."
+    elif 0 < reuse.size_bytes < _LARGE_BYTES and _feeds_shuffled_join(reuse):
+        fix += " It is also small enough to broadcast in its joins."
+    return Advice(f"Cache {subject}", measured, change_code(fix), cause)
+
+
+def _feeds_shuffled_join(reuse: Reuse) -> bool:
+    joins = (name for node in reuse.uses[0].top.ancestors() if is_join(name := operator_of(node)))
+    return next(joins, None) in SHUFFLED_JOINS
+
+
+def _storage_capacity_bytes(facts: RunFacts) -> int | None:
+    executors = facts.run.executors
+    workers = [executor for executor in executors if executor.id != DRIVER] or executors
+    largest = max((executor.storage_capacity_bytes or 0 for executor in workers), default=0)
+    return largest * (facts.allocation.peak_executors or len(workers)) or None
+
+
+DETECTOR = Detector(
+    type=CACHING_OPPORTUNITY.type,
+    emits=(CACHING_OPPORTUNITY,),
+    scope=Scope.APP,
+    order=105,
+    fix_effort=FixEffort.CODE,
+    band_policy=BandPolicy.OWN,
+    thresholds_type=CachingThresholds,
+    detect=_detect,
+    summarize=lambda _kind, limits: (
+        f"{format_count(limits.min_executions)} queries or more read the same files, or compute "
+        "the same join or union, outside a cache."
+    ),
+    blind_spot=needs_plans,
+)

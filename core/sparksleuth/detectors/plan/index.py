@@ -1,0 +1,127 @@
+"""One walk over all plans, shared by the plan detectors: a streaming log holds thousands."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.model.operators import (
+    BROADCAST_EXCHANGE,
+    SCAN,
+    WRAPPERS,
+    is_join,
+    operator_named,
+    operator_of,
+)
+from sparksleuth.model.plans import Execution, Plan, PlanNode
+from sparksleuth.model.run import Run
+
+BATCH_EVAL_PYTHON = "BatchEvalPython"
+MERGE = "MergeIntoCommand"
+WRITE = "Write"
+"""Stands for every operator that writes files."""
+
+_INDEXED = frozenset({SCAN, BROADCAST_EXCHANGE, BATCH_EVAL_PYTHON, MERGE, "Union"})
+_WRITE_WORDS = ("Insert", "Write", "Append", "AsSelect", "Overwrite", "SaveInto")
+
+
+class Place(NamedTuple):
+    execution: Execution
+    plan: Plan
+    node: PlanNode
+
+    def metric(self, names: tuple[str, ...]) -> int | None:
+        return self.execution.metric(self.node, *names)
+
+    def has_metric(self, names: tuple[str, ...]) -> bool:
+        return any(metric.name in names for metric in self.node.metrics)
+
+    def ancestors(self) -> Iterator[PlanNode]:
+        return self.plan.ancestors(self.node)
+
+
+class PlanIndex:
+    """The operators that detectors start from, without the copies that reuse makes."""
+
+    def __init__(self, run: Run) -> None:
+        self._places: dict[str, list[Place]] = {}
+        self.executions: list[Execution] = []
+        """Those that did work. A command's plan is logged again by the query nested in it."""
+        links_stages = any(execution.stage_ids for execution in run.executions)
+        for execution in run.executions:
+            did_work = execution.stage_ids or execution.driver_values or execution.error_message
+            if execution.plan and (did_work or not links_stages):
+                self.executions.append(execution)
+                self._add(execution, execution.plan)
+
+    def _add(self, execution: Execution, plan: Plan) -> None:
+        seen: set[tuple[int, ...]] = set()
+        for node in plan.nodes:
+            heading = _heading(node.name)
+            if heading and node.accumulator_ids not in seen:
+                if node.accumulator_ids:
+                    seen.add(node.accumulator_ids)
+                self._places.setdefault(heading, []).append(Place(execution, plan, node))
+
+    def places(self, *operators: str) -> list[Place]:
+        return [place for operator in operators for place in self._places.get(operator, ())]
+
+    def branching_executions(self) -> list[Execution]:
+        """Those with a join, a union or several scans."""
+        ids = {
+            place.execution.id
+            for heading, places in self._places.items()
+            if is_join(heading) or heading == "Union"
+            for place in places
+        }
+        scans = self.places(SCAN)
+        ids.update(
+            one.execution.id
+            for one, following in pairwise(scans)
+            if one.execution is following.execution
+        )
+        return [execution for execution in self.executions if execution.id in ids]
+
+
+@lru_cache(maxsize=4096)
+def _heading(node_name: str) -> str | None:
+    operator = operator_named(node_name)
+    if operator in _INDEXED or is_join(operator):
+        return operator
+    return WRITE if any(word in operator for word in _WRITE_WORDS) else None
+
+
+_indexes: WeakKeyDictionary[RunFacts, PlanIndex] = WeakKeyDictionary()
+
+
+def index_of(facts: RunFacts) -> PlanIndex:
+    if facts not in _indexes:
+        _indexes[facts] = PlanIndex(facts.run)
+    return _indexes[facts]
+
+
+def descend(node: PlanNode, *also_through: str) -> Iterator[PlanNode]:
+    """This node and those below it, down to the first that is more than a wrapper."""
+    yield node
+    while node.children and ((name := operator_of(node)) in WRAPPERS or name in also_through):
+        node = node.children[0]
+        yield node
+
+
+def needs_plans(facts: RunFacts) -> str | None:
+    if any(execution.plan is None for execution in facts.run.executions):
+        return "The plan of a query is missing from this log."
+    return None
+
+
+def needs_plan_metric(
+    what: str, operators: tuple[str, ...], is_blind: Callable[[Place], bool]
+) -> Callable[[RunFacts], str | None]:
+    def blind_spot(facts: RunFacts) -> str | None:
+        if any(map(is_blind, index_of(facts).places(*operators))):
+            return f"This log does not report {what}."
+        return needs_plans(facts)
+
+    return blind_spot

@@ -1,0 +1,163 @@
+"""A cast in a join key makes Spark shuffle again by the very column that it has just joined on."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from sparksleuth.detectors.advice.remedy import Advice, change_code
+from sparksleuth.detectors.contract import (
+    BandPolicy,
+    Context,
+    Detector,
+    Evidence,
+    FindingType,
+    FixEffort,
+    Observation,
+    Scope,
+    Thresholds,
+)
+from sparksleuth.detectors.plan.index import Place, index_of, needs_plans
+from sparksleuth.detectors.plan.sites import Site, repeats_of, stage_ids_of
+from sparksleuth.impact.bands import Band
+from sparksleuth.model.operators import (
+    AGGREGATES,
+    DATA_BYTES,
+    EXCHANGE,
+    SHUFFLED_JOINS,
+    is_join,
+    operator_of,
+)
+from sparksleuth.model.plan_text import (
+    join_keys_of,
+    join_type_of,
+    list_after,
+    without_expression_ids,
+)
+from sparksleuth.model.plans import PlanNode
+from sparksleuth.model.units import format_bytes
+
+_CAST = re.compile(r"(?:ansi_|try_|gpu)?cast\((.+) as [^#]+\)", re.IGNORECASE)
+_USER_REQUESTED = re.compile(r"REPARTITION|REBALANCE")
+_FINAL_FUNCTIONS = re.compile(r"functions=\[(?!partial_|merge_)")
+# The sides, left 0 and right 1, whose keys the join's output stays partitioned by.
+_PARTITIONING_SIDES = {
+    **dict.fromkeys(("Inner", "Cross"), (0, 1)),
+    **dict.fromkeys(("LeftOuter", "LeftSemi", "LeftAnti", "ExistenceJoin"), (0,)),
+    "RightOuter": (1,),
+}
+
+
+class JoinKeyCastEvidence(Evidence, frozen=True):
+    node_name: str
+    cast_keys: tuple[str, ...]
+    exchange_keys: tuple[str, ...]
+
+
+JOIN_KEY_CAST = FindingType(
+    type="joinKeyCast",
+    name="Join Key Cast",
+    tag="PLAN",
+    action_label="Give the join keys one type",
+    generic_advice=(
+        "Rows partitioned by a cast of a column do not count as partitioned by the column. Align "
+        "the key types before the join to spare a shuffle."
+    ),
+    evidence_type=JoinKeyCastEvidence,
+    discriminators=("nodeName", "planNodeIds"),
+    doc_anchor="#joins",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Reshuffle(Site):
+    evidence: JoinKeyCastEvidence
+
+
+def _detect(context: Context, _limits: Thresholds) -> Iterator[Observation]:
+    joins = index_of(context.facts).places(*sorted(SHUFFLED_JOINS))
+    found = (_reshuffle_after(join) for join in joins if "cast(" in join.node.text)
+    for repeats in repeats_of(filter(None, found), lambda reshuffle: reshuffle.evidence):
+        worst = repeats.worst
+        yield repeats.observe(
+            JOIN_KEY_CAST, "shuffleBytes", Band.INFO, worst.evidence, partial(_word, worst)
+        )
+
+
+def _reshuffle_after(join: Place) -> _Reshuffle | None:
+    sides, exchange = join_keys_of(join.node), _next_exchange(join)
+    if len(sides) != 2 or exchange is None or _USER_REQUESTED.search(exchange.text):
+        return None
+    hash_keys = set(list_after(exchange.text, "hashpartitioning(") or ())
+    for side in _PARTITIONING_SIDES.get(join_type_of(join.node) or "", ()):
+        bare = {key: _without_casts(key) for key in sides[side]}
+        cast = [key for key in bare if bare[key] != key]
+        if cast and hash_keys.issuperset(bare.values()):
+            evidence = JoinKeyCastEvidence(
+                join.node.name,
+                tuple(without_expression_ids(key) for key in cast),
+                tuple(without_expression_ids(bare[key]) for key in cast),
+            )
+            execution = join.execution
+            size_bytes = execution.metric(exchange, *DATA_BYTES) or 0
+            stage_ids = stage_ids_of(execution, [exchange])
+            return _Reshuffle(execution, (join.node, exchange), stage_ids, size_bytes, evidence)
+    return None
+
+
+def _next_exchange(join: Place) -> PlanNode | None:
+    for node in join.ancestors():
+        operator = operator_of(node)
+        if operator == EXCHANGE:
+            return node
+        # After a union the rows are partitioned by nothing, cast or no cast.
+        if is_join(operator) or operator in ("Window", "Union") or _is_final_aggregate(node):
+            return None
+    return None
+
+
+def _is_final_aggregate(node: PlanNode) -> bool:
+    """One without functions, as for DISTINCT, reads the same in both its halves."""
+    return (
+        operator_of(node) in AGGREGATES
+        and "functions=[]" not in node.text
+        and _FINAL_FUNCTIONS.search(node.text) is not None
+    )
+
+
+def _without_casts(key: str) -> str:
+    while match := _CAST.fullmatch(key):
+        key = match[1]
+    return key
+
+
+def _word(reshuffle: _Reshuffle) -> Advice:
+    evidence = reshuffle.evidence
+    columns = ", ".join(evidence.exchange_keys)
+    size = format_bytes(reshuffle.value) if reshuffle.value else "its result"
+    return Advice(
+        "Give the join keys one type",
+        f"{evidence.node_name} joins on {', '.join(evidence.cast_keys)}, so Spark shuffles {size} "
+        f"again to partition it by {columns}.",
+        change_code(
+            f"Cast {columns} once, before the join, and use that column from there on, or store "
+            "both keys with the same type."
+        ),
+        "a cast in the join key costs a second shuffle",
+    )
+
+
+DETECTOR = Detector(
+    type=JOIN_KEY_CAST.type,
+    emits=(JOIN_KEY_CAST,),
+    scope=Scope.SQL,
+    order=136,
+    fix_effort=FixEffort.CODE,
+    band_policy=BandPolicy.OWN,
+    thresholds_type=Thresholds,
+    detect=_detect,
+    summarize=lambda _kind, _limits: (
+        "A join casts its key, and the next shuffle is by the same column without the cast."
+    ),
+    blind_spot=needs_plans,
+)

@@ -1,0 +1,244 @@
+"""A scan or a write handles many files that are too small to be worth opening."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from sparksleuth.detectors.advice.remedy import Advice, change_code
+from sparksleuth.detectors.contract import (
+    MATERIAL_SHARE,
+    BandPolicy,
+    Context,
+    Detector,
+    Evidence,
+    FindingType,
+    FixEffort,
+    Observation,
+    Scope,
+    Thresholds,
+)
+from sparksleuth.detectors.plan.index import WRITE, Place, index_of, needs_plan_metric
+from sparksleuth.detectors.plan.sites import (
+    Repeats,
+    Site,
+    claim_of,
+    is_material,
+    pattern_of,
+    repeats_of,
+    stage_ids_of,
+    stages_of,
+    task_time_ms,
+    work_removed,
+)
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import EstimateMethod
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.model.operators import (
+    FILE_BYTES_READ,
+    FILE_BYTES_WRITTEN,
+    FILES_READ,
+    FILES_WRITTEN,
+    PARTITIONS_READ,
+    SCAN,
+)
+from sparksleuth.model.plan_text import relation_of
+from sparksleuth.model.units import (
+    MIB,
+    counted,
+    format_bytes,
+    format_count,
+    format_percent,
+    round_whole,
+)
+
+_OPEN_FILE_MS = 10
+_GOOD_FILE_BYTES = 128 * MIB
+# A round with fewer files than this needs them to keep its cores busy.
+_FEWEST_FILES_PER_ROUND = 25
+
+Direction = Literal["read", "write"]
+
+
+class SmallFilesThresholds(Thresholds, frozen=True):
+    min_files: float = 100
+    max_avg_file_size_mb: float = 3
+    repeated_task_time_share: float = MATERIAL_SHARE
+
+
+class SmallFilesEvidence(Evidence, frozen=True):
+    file_count: int
+    direction: Direction
+    node_name: str
+
+
+SMALL_FILES = FindingType(
+    type="smallFiles",
+    name="Small Files",
+    tag="PLAN",
+    action_label="Use fewer, larger files",
+    generic_advice=(
+        "Every file costs a listing, an open and a footer. Compact the data, and write it from "
+        "fewer partitions."
+    ),
+    evidence_type=SmallFilesEvidence,
+    discriminators=("direction", "nodeName"),
+    doc_anchor="#bottleneck-small-files",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Files(Site):
+    direction: Direction
+    count: int
+    size_bytes: int
+    partitions: int | None
+
+
+def _detect(context: Context, limits: SmallFilesThresholds) -> Iterator[Observation]:
+    facts = context.facts
+    fewest = min(limits.min_files, _FEWEST_FILES_PER_ROUND)
+    small = (
+        files
+        for files in (*_reads(facts, fewest), *_writes(facts, fewest))
+        if files.size_bytes < files.count * limits.max_avg_file_size_mb * MIB
+    )
+    for repeats in repeats_of(small, lambda files: pattern_of(files.nodes[0].text)):
+        counts = [files.count for files in repeats.sites]
+        adds_up = sum(counts) > limits.min_files and is_material(
+            min(sum(counts) * _OPEN_FILE_MS, task_time_ms(facts, repeats.stage_ids)),
+            facts.task_time_ms,
+            limits.repeated_task_time_share,
+        )
+        if adds_up or max(counts) > limits.min_files:
+            yield _observe(facts, repeats)
+
+
+def _reads(facts: RunFacts, fewest: float) -> Iterator[_Files]:
+    for place in index_of(facts).places(SCAN):
+        count = place.metric(FILES_READ) or 0
+        if count > fewest and (size_bytes := place.metric(FILE_BYTES_READ)):
+            stage_ids = stage_ids_of(place.execution, [place.node])
+            yield _files(place, stage_ids, "read", count, size_bytes, place.metric(PARTITIONS_READ))
+
+
+def _writes(facts: RunFacts, fewest: float) -> Iterator[_Files]:
+    for place in index_of(facts).places(WRITE):
+        count = place.metric(FILES_WRITTEN) or 0
+        if count <= fewest:
+            continue
+        # The driver reports a write's metrics, so its stages show only by their output.
+        writers = [s for s in stages_of(facts, place.execution.stage_ids) if s.output_bytes]
+        size_bytes = place.metric(FILE_BYTES_WRITTEN) or sum(s.output_bytes for s in writers)
+        if size_bytes:
+            partitions = place.metric(("number of dynamic part",))
+            stage_ids = tuple(stats.id for stats in writers)
+            yield _files(place, stage_ids, "write", count, size_bytes, partitions)
+
+
+def _files(
+    place: Place,
+    stage_ids: tuple[int, ...],
+    direction: Direction,
+    count: int,
+    size_bytes: int,
+    partitions: int | None,
+) -> _Files:
+    stage_ids = stage_ids or place.execution.stage_ids
+    mean_bytes = round_whole(size_bytes / count)
+    return _Files(
+        place.execution,
+        (place.node,),
+        stage_ids,
+        mean_bytes,
+        direction,
+        count,
+        size_bytes,
+        partitions,
+    )
+
+
+def _observe(facts: RunFacts, repeats: Repeats[_Files]) -> Observation:
+    files = repeats.worst
+    savings = (
+        saving
+        for each in repeats.sites
+        for saving in work_removed(stages_of(facts, each.stage_ids), each.count * _OPEN_FILE_MS)
+    )
+    return repeats.observe(
+        SMALL_FILES,
+        "avgFileSizeBytes",
+        Band.WARNING,
+        SmallFilesEvidence(files.count, files.direction, files.nodes[0].name),
+        partial(_word, files),
+        claim=claim_of(
+            savings, EstimateMethod.MODELED, f"A file costs {_OPEN_FILE_MS} ms of task time."
+        ),
+    )
+
+
+def _word(files: _Files) -> Advice:
+    sizes = (
+        f"{counted(files.count, 'file')} of {format_bytes(files.value)} on average "
+        f"({format_bytes(files.size_bytes)} in all)"
+    )
+    partitions = files.partitions or 0
+    enough = max(1, partitions, -(-files.size_bytes // _GOOD_FILE_BYTES))
+    if 2 * partitions > files.count:
+        fix = (
+            f"They lie in {counted(partitions, 'partition')}, so compacting cannot help: "
+            "partition the table by a coarser column, such as month for day."
+        )
+    elif files.direction == "read":
+        fix = (
+            f"Compact them into about {counted(enough, 'file')}, and have the job that produces "
+            "them write fewer, larger ones."
+        )
+    elif partitions > 1:
+        fix = (
+            "Repartition by the table's partition columns before the write, so that each of its "
+            f"{format_count(partitions)} partitions gets one file and not one from every task."
+        )
+    else:
+        fix = f"Call repartition({enough}) before the write, or add a REBALANCE hint (Spark 3.2+)."
+    if files.direction == "write":
+        measured = f"Query {files.execution.id} wrote {sizes}."
+        return Advice("Write fewer files", measured, change_code(fix), "it writes many small files")
+    table = relation_of(files.nodes[0])
+    return Advice(
+        "Compact the small files read",
+        f"{f'The scan of {table.name}' if table else 'A scan'} read {sizes}.",
+        change_code(fix),
+        "it opens many small files",
+    )
+
+
+def _lacks_file_sizes(place: Place) -> bool:
+    if "Location: " not in place.node.text and not place.node.name.startswith("Scan hive"):
+        return False
+    return not (place.has_metric(FILES_READ) and place.has_metric(FILE_BYTES_READ))
+
+
+def _summarize(_kind: FindingType, limits: SmallFilesThresholds) -> str:
+    return (
+        f"A scan or write handles over {format_count(limits.min_files)} files that average under "
+        f"{format_bytes(limits.max_avg_file_size_mb * MIB)}, at once or, if that takes "
+        f"{format_percent(100 * limits.repeated_task_time_share, 3)} of the task time, in a loop."
+    )
+
+
+DETECTOR = Detector(
+    type=SMALL_FILES.type,
+    emits=(SMALL_FILES,),
+    scope=Scope.SQL,
+    order=131,
+    fix_effort=FixEffort.CONFIG,
+    band_policy=BandPolicy.DERIVED,
+    version=2,
+    thresholds_type=SmallFilesThresholds,
+    detect=_detect,
+    summarize=_summarize,
+    blind_spot=needs_plan_metric(
+        "the number and size of the files of every scan", (SCAN,), _lacks_file_sizes
+    ),
+)
