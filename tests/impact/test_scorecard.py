@@ -1,7 +1,7 @@
 import pytest
 
 from sparksleuth.impact.bands import Band
-from sparksleuth.impact.scorecard import EtlPhases, Unavailable, WallClockSplit
+from sparksleuth.impact.scorecard import EtlPhases, IdleSplit, Unavailable, WallClockSplit
 from tests.support.synthetic import Log
 
 
@@ -39,3 +39,18 @@ def test_unknown_figures_say_why():
     assert scorecard.unused_unavailable is Unavailable.EXECUTOR_CAPACITY
     no_jobs = Log().end(100).analysis().scorecard
     assert (no_jobs.efficiency_pct, no_jobs.unused_unavailable) == (None, Unavailable.CORE_USAGE)
+
+
+def test_idle_time_is_split_by_whether_a_stage_ran():
+    log = Log(executors=1)
+    log.add_executor("2", at_ms=2000)
+    log.stage([2000], at_ms=1000)
+    log.stage([1000] * 4, at_ms=4000)
+    split = log.end(6000).analysis().scorecard.idle_split
+    assert (split, split.is_mostly_driver) == (IdleSplit(10_000, 4000), True)
+
+
+@pytest.mark.parametrize(("conf", "mib"), [({"spark.driver.memory": "4g"}, 4096), ({}, None)])
+def test_local_mode_holds_only_the_drivers_heap(conf, mib):
+    log = Log(conf={"spark.master": "local[4]", "spark.executor.memory": "10g", **conf})
+    assert log.end(1000).analysis().facts.allocation.container_mib == mib

@@ -162,6 +162,11 @@ class Detector(Generic[Limits]):
     """Another detector whose thresholds it also uses."""
     suppressed_by: str | None = None
     """Loses its findings on each stage where this other detector has one."""
+    doc_anchor: str | None = None
+    """Overrides the type's, where several detectors share one type."""
+
+    def anchor_of(self, kind: FindingType) -> str | None:
+        return self.doc_anchor or kind.doc_anchor
 
 
 AnyDetector = Detector[Any]

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparksleuth.impact.intervals import peak_overlap
+from sparksleuth.impact.intervals import merged, peak_overlap
 from sparksleuth.model.config import Config
 from sparksleuth.model.run import Run
 from sparksleuth.model.tasks import Ints
 from sparksleuth.model.units import KIB, MS_PER_HOUR, round_whole
 
-_OVERHEAD_FACTOR = 0.1
-_MIN_OVERHEAD_MIB = 384
+OVERHEAD_FACTOR = 0.1
+MIN_OVERHEAD_MIB = 384
 _OVERHEAD_KEYS = ("spark.executor.memoryOverhead", "spark.yarn.executor.memoryOverhead")
 
 
@@ -41,6 +41,24 @@ class Allocation:
         if self.container_mib is None or self.executor_ms is None:
             return None
         return self.container_mib / KIB * self.executor_ms / MS_PER_HOUR
+
+    def core_ms_within(self, starts_ms: Ints, ends_ms: Ints) -> int | None:
+        """The core time held while any of the intervals was open."""
+        if self.cores is None:
+            return None
+        starts, ends = merged(starts_ms, ends_ms)
+        if not len(starts):
+            return 0
+        lengths = ends - starts
+        earlier = lengths.cumsum() - lengths
+
+        def open_until(times_ms: Ints) -> Ints:
+            piece = (starts.searchsorted(times_ms, side="right") - 1).clip(0)
+            open_ms: Ints = earlier[piece] + (times_ms - starts[piece]).clip(0, lengths[piece])
+            return open_ms
+
+        held_ms = open_until(self.ends_ms) - open_until(self.starts_ms)
+        return round_whole(float(held_ms.astype(np.float64) @ self.cores))
 
 
 def allocation_of(run: Run) -> Allocation:
@@ -76,14 +94,19 @@ def allocation_of(run: Run) -> Allocation:
     )
 
 
-def default_overhead_mib(config: Config, heap_mib: float) -> float:
+def default_overhead_mib(
+    config: Config,
+    heap_mib: float,
+    default_factor: float = OVERHEAD_FACTOR,
+    default_minimum_mib: float = MIN_OVERHEAD_MIB,
+) -> float:
     """Spark ignores each of the two settings before the release that brought it."""
     factor = config.number("spark.executor.memoryOverheadFactor")
     minimum_mib = config.size_mib("spark.executor.minMemoryOverhead")
     if factor is None or config.is_before((3, 3)):
-        factor = _OVERHEAD_FACTOR
+        factor = default_factor
     if minimum_mib is None or config.is_before((4, 0)):
-        minimum_mib = _MIN_OVERHEAD_MIB
+        minimum_mib = default_minimum_mib
     return max(minimum_mib, round_whole(factor * heap_mib))
 
 
@@ -92,10 +115,18 @@ def overhead_key(config: Config) -> str | None:
     return next((key for key in _OVERHEAD_KEYS if config.is_set(key)), None)
 
 
-def container_mib(config: Config) -> float | None:
-    heap_mib = config.size_mib("spark.executor.memory")
-    if config.app is None or heap_mib is None:
+def task_heap_mib(config: Config) -> float | None:
+    """The heap in which tasks run, which in local mode is the driver's."""
+    if config.app is None:
         return None
+    key = "spark.driver.memory" if config.is_local_master else "spark.executor.memory"
+    return config.size_mib(key) or None
+
+
+def container_mib(config: Config) -> float | None:
+    heap_mib = task_heap_mib(config)
+    if heap_mib is None or config.is_local_master:
+        return heap_mib
     key = overhead_key(config)
     overhead_mib = config.size_mib(key) if key else default_overhead_mib(config, heap_mib)
     if overhead_mib is None:

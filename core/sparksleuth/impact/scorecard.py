@@ -9,6 +9,7 @@ from sparksleuth.impact.allocation import Allocation
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.intervals import merged, peak_overlap, stage_windows
 from sparksleuth.model.run import Run
+from sparksleuth.model.tasks import Ints
 from sparksleuth.model.units import round_whole
 
 NOTABLE_UNUSED_PCT = 40
@@ -42,6 +43,18 @@ class WallClockSplit:
 
 
 @dataclass(frozen=True)
+class IdleSplit:
+    driver_core_ms: int
+    """Held while no stage ran."""
+    executor_core_ms: int
+    """Left without a task while a stage ran."""
+
+    @property
+    def is_mostly_driver(self) -> bool:
+        return self.driver_core_ms >= self.executor_core_ms
+
+
+@dataclass(frozen=True)
 class EtlPhases:
     """A stage counts towards every phase that it matches, so they overlap."""
 
@@ -57,6 +70,8 @@ class Scorecard:
     """The share of the run in which a stage was running."""
     busy_core_ms: int | None
     idle_core_ms: int | None
+    idle_split: IdleSplit | None
+    """`None` also where nothing was idle."""
     unused_core_time_pct: int | None
     unused_unavailable: Unavailable | None
     peak_busy_cores: int | None
@@ -81,7 +96,8 @@ class Scorecard:
 
 
 def scorecard_of(run: Run, allocation: Allocation) -> Scorecard:
-    split = _wall_clock_split(run)
+    active = merged(*stage_windows(run.stages))
+    split = _wall_clock_split(run, active)
     has_ended_stage = any(stage.duration_ms is not None for stage in run.stages)
     efficiency_pct = None
     if split and has_ended_stage:
@@ -106,6 +122,7 @@ def scorecard_of(run: Run, allocation: Allocation) -> Scorecard:
         efficiency_pct=efficiency_pct,
         busy_core_ms=busy_core_ms,
         idle_core_ms=idle_core_ms,
+        idle_split=_idle_split(allocation, active, idle_core_ms),
         unused_core_time_pct=unused_pct,
         unused_unavailable=unavailable,
         peak_busy_cores=_peak_busy_cores(run, allocation),
@@ -113,13 +130,22 @@ def scorecard_of(run: Run, allocation: Allocation) -> Scorecard:
     )
 
 
-def _wall_clock_split(run: Run) -> WallClockSplit | None:
+def _idle_split(
+    allocation: Allocation, active: tuple[Ints, Ints], idle_core_ms: int | None
+) -> IdleSplit | None:
+    in_stages_ms = allocation.core_ms_within(*active)
+    if not idle_core_ms or allocation.core_ms is None or in_stages_ms is None:
+        return None
+    # A task can outlive its stage, and the two parts must still add up to the whole.
+    driver_core_ms = min(idle_core_ms, max(0, allocation.core_ms - in_stages_ms))
+    return IdleSplit(driver_core_ms, idle_core_ms - driver_core_ms)
+
+
+def _wall_clock_split(run: Run, active: tuple[Ints, Ints]) -> WallClockSplit | None:
     start_ms, total_ms = run.app.start_ms, run.duration_ms
     if start_ms is None or total_ms is None:
         return None
-    starts, ends = merged(
-        *(np.clip(ms - start_ms, 0, total_ms) for ms in stage_windows(run.stages))
-    )
+    starts, ends = merged(*(np.clip(ms - start_ms, 0, total_ms) for ms in active))
     if not len(starts):
         return WallClockSplit(total_ms, total_ms, 0, 0, 0)
     active_ms, first_ms, last_ms = int((ends - starts).sum()), int(starts[0]), int(ends[-1])

@@ -52,6 +52,8 @@ _DEFAULTS: Mapping[str, Mapping[Version, str]] = {
     AQE + "forceOptimizeSkewedJoin": {(3, 3): "false"},
 }
 _SIZE = re.compile(r"(-?\d{1,20}(?:\.\d+)?)\s*([kmgtp]?)(b?)", re.IGNORECASE)
+_DURATION = re.compile(r"(\d{1,15})\s*(ms|s|m|min|h|d|)", re.IGNORECASE)
+_UNIT_MS = {"ms": 1, "s": 1000, "m": 60_000, "min": 60_000, "h": 3_600_000, "d": 86_400_000}
 _VERSION = re.compile(r"(\d{1,4})\.(\d{1,4})")
 
 
@@ -128,6 +130,10 @@ class Config(Struct, frozen=True):
         size = self.size_bytes(key, bare_unit_bytes=MIB)
         return None if size is None or size < 0 else size / MIB
 
+    def duration_ms(self, key: str, bare_unit: str = "s") -> int | None:
+        match = _DURATION.fullmatch(self.text(key) or "")
+        return int(match[1]) * _UNIT_MS[match[2].lower() or bare_unit] if match else None
+
     def is_before(self, version: Version) -> bool:
         """False when the log does not name its version."""
         return self.version is not None and self.version < version
@@ -140,6 +146,15 @@ class Config(Struct, frozen=True):
     def is_local_master(self) -> bool:
         master = self.text("spark.master") or ""
         return master == "local" or master.startswith("local[")
+
+    @property
+    def is_standalone_master(self) -> bool:
+        return (self.text("spark.master") or "").startswith(("spark:", "local-cluster"))
+
+    @property
+    def allocates_dynamically(self) -> bool:
+        """Local mode ignores the setting."""
+        return self.is_on(DYNAMIC_ALLOCATION + "enabled") and not self.is_local_master
 
 
 def default_of(key: str, version: Version | None) -> str | None:
