@@ -1,6 +1,24 @@
 """This package's part of the catalogue."""
 
-from sparksleuth.detectors.application import incomplete_run
+from sparksleuth.detectors.application import (
+    autoscaling_churn,
+    cache_utilization,
+    cold_start,
+    config_audit,
+    core_locality,
+    incomplete_run,
+    memory_utilization,
+    utilization,
+)
 from sparksleuth.detectors.contract import AnyDetector
 
-DETECTORS: tuple[AnyDetector, ...] = (incomplete_run.DETECTOR,)
+DETECTORS: tuple[AnyDetector, ...] = (
+    incomplete_run.DETECTOR,
+    cold_start.DETECTOR,
+    utilization.DETECTOR,
+    memory_utilization.DETECTOR,
+    cache_utilization.DETECTOR,
+    core_locality.DETECTOR,
+    autoscaling_churn.DETECTOR,
+    *config_audit.DETECTORS,
+)

@@ -1,0 +1,202 @@
+"""Advice on cores that ran no task: what they waited for, and how to hold fewer."""
+
+import math
+
+import numpy as np
+
+from sparksleuth.detectors.advice.remedy import (
+    Advice,
+    ConfChange,
+    Direction,
+    Remedy,
+    change_code,
+    decrease,
+    switch_on,
+)
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.intervals import merged, stage_windows
+from sparksleuth.model.config import DYNAMIC_ALLOCATION, Config
+from sparksleuth.model.plans import Execution
+from sparksleuth.model.run import Run
+from sparksleuth.model.units import counted, format_duration, format_percent
+
+MIN_EXECUTORS = DYNAMIC_ALLOCATION + "minExecutors"
+MAX_EXECUTORS = DYNAMIC_ALLOCATION + "maxExecutors"
+IDLE_TIMEOUT = DYNAMIC_ALLOCATION + "executorIdleTimeout"
+SHUFFLE_SERVICE = "spark.shuffle.service.enabled"
+_SHUFFLE_TRACKING = DYNAMIC_ALLOCATION + "shuffleTracking.enabled"
+
+
+def idle_capacity_advice(facts: RunFacts, measured: str) -> Advice:
+    """Follows `measured` with where the cores waited, and with what to do about it."""
+    shrink = hold_fewer_cores(facts)
+    split = facts.scorecard.idle_split
+    if split is None:
+        return Advice("Hold fewer cores", measured, shrink)
+    idle_ms = split.driver_core_ms + split.executor_core_ms
+    if split.is_mostly_driver:
+        return Advice(
+            "Cut the time that cores wait for the driver",
+            f"{measured} Of the idle time, {format_percent(100 * split.driver_core_ms / idle_ms)} "
+            f"passed with no stage running.{_longest_pause(facts)}",
+            change_code(
+                "Find what the driver does between stages (planning, listing or committing "
+                "files, local code, waiting for input) and shorten it."
+            )
+            + shrink,
+            "the cores wait for the driver",
+        )
+    return Advice(
+        "Give the idle cores work" + (", or release them" if shrink.changes else ""),
+        f"{measured} Of the idle time, {format_percent(100 * split.executor_core_ms / idle_ms)} "
+        f"passed inside stages.{_emptiest_stage(facts)}",
+        change_code(
+            "Split narrow or uneven stages into more, equal tasks, or run independent jobs at "
+            "the same time."
+        )
+        + shrink,
+        "its stages leave cores without a task",
+    )
+
+
+def hold_fewer_cores(facts: RunFacts) -> Remedy:
+    config = facts.run.config
+    if facts.run.app.is_databricks:
+        return change_code("Give the cluster fewer workers, or let it autoscale from fewer.")
+    if config.is_local_master:
+        return Remedy("This run was in local mode, so there is no cluster to shrink.")
+    if config.allocates_dynamically:
+        return _lower_bounds(facts)
+    return _release_idle_executors(facts.run) + _ask_for_fewer(facts)
+
+
+def keeps_shuffle_files(config: Config) -> bool:
+    """Whether an executor's shuffle files survive dynamic allocation."""
+    return (
+        config.is_on(SHUFFLE_SERVICE)
+        or config.is_on(_SHUFFLE_TRACKING)
+        or config.is_set("spark.shuffle.sort.io.plugin.class")
+        or (
+            config.is_on("spark.decommission.enabled")
+            and config.is_on("spark.storage.decommission.shuffleBlocks.enabled")
+        )
+    )
+
+
+def shuffle_keeper_key(run: Run) -> str:
+    """Kubernetes has no external shuffle service."""
+    return _SHUFFLE_TRACKING if run.cluster_manager == "Kubernetes" else SHUFFLE_SERVICE
+
+
+def _release_idle_executors(run: Run) -> Remedy:
+    config = run.config
+    timeout_ms = config.duration_ms(IDLE_TIMEOUT)
+    if timeout_ms and run.duration_ms and run.duration_ms <= timeout_ms:
+        return Remedy()  # The run ends before any executor could be released.
+    purpose = f"to release executors that stay idle for {config.text(IDLE_TIMEOUT) or 'a while'}"
+    remedy = switch_on(config, DYNAMIC_ALLOCATION + "enabled", purpose)
+    if keeps_shuffle_files(config):
+        return remedy
+    # Tracking needs nothing installed on the cluster's nodes.
+    key = SHUFFLE_SERVICE if config.is_before((3, 0)) else _SHUFFLE_TRACKING
+    return remedy + switch_on(config, key, "with it, to keep their shuffle files")
+
+
+def _ask_for_fewer(facts: RunFacts) -> Remedy:
+    config, allocation = facts.run.config, facts.allocation
+    if (allocation.peak_executors or 0) < 2:
+        return Remedy()
+    enough = _executors_ever_needed(facts)
+    if not config.is_standalone_master:
+        return _cap(config, "spark.executor.instances", allocation.peak_executors, enough, True)
+    cores = enough * allocation.executor_cores if enough and allocation.executor_cores else None
+    return _cap(config, "spark.cores.max", allocation.peak_cores, cores, True)
+
+
+def _lower_bounds(facts: RunFacts) -> Remedy:
+    config, peak = facts.run.config, facts.allocation.peak_executors or 0
+    minimum, enough = config.integer(MIN_EXECUTORS) or 0, _executors_ever_needed(facts)
+    remedy = Remedy()
+    if peak > 1:
+        # Spark refuses to start with a maximum below the executors that it starts with.
+        is_allowed = enough is not None and enough >= initial_executors(config)
+        remedy += _cap(config, MAX_EXECUTORS, peak, enough if is_allowed else None, False)
+    if minimum > 0:
+        remedy += decrease(config, MIN_EXECUTORS, "so that idle executors can go")
+    return remedy
+
+
+def initial_executors(config: Config) -> int:
+    """How many dynamic allocation asks for before there is any task."""
+    keys = (MIN_EXECUTORS, DYNAMIC_ALLOCATION + "initialExecutors", "spark.executor.instances")
+    return max(config.integer(key) or 0 for key in keys)
+
+
+def _executors_ever_needed(facts: RunFacts) -> int | None:
+    """Only where that is fewer than the run held."""
+    busy_cores, allocation = facts.scorecard.peak_busy_cores, facts.allocation
+    if not (busy_cores and allocation.executor_cores and allocation.peak_executors):
+        return None
+    needed = math.ceil(busy_cores / allocation.executor_cores)
+    return needed if needed < allocation.peak_executors else None
+
+
+def _cap(config: Config, key: str, held: int | None, enough: int | None, is_fixed: bool) -> Remedy:
+    """The setting may be unset or far above what the run held, so the words start from that."""
+    current = config.integer(key) if config.is_set(key) else None
+    if enough and current is not None and current <= enough:
+        enough = None
+    setting = f"{key}{'' if current is None else f' (now {current})'}"
+    opening = "To keep a fixed size, set" if is_fixed else "Set"
+    target = (
+        f"to {enough}, which covers the most tasks that ever ran at once"
+        if enough
+        else f"below the {held} that the run held, if its widest stages may take longer"
+    )
+    return Remedy(f"{opening} {setting} {target}.", (ConfChange(key, Direction.DECREASE, enough),))
+
+
+def _longest_pause(facts: RunFacts) -> str:
+    run, held = facts.run, facts.allocation
+    starts, ends = merged(*stage_windows(run.stages))
+    if not len(starts) or not len(held.starts_ms):
+        return ""
+    froms = np.r_[held.starts_ms.min(), ends].clip(held.starts_ms.min())
+    tos = np.r_[starts, held.ends_ms.max()].clip(None, held.ends_ms.max())
+    longest = int((tos - froms).argmax())
+    from_ms, to_ms = int(froms[longest]), int(tos[longest])
+    if to_ms <= from_ms:
+        return ""
+    place = "before the first stage"
+    if longest:
+        before = next(s for s in run.stages if s.completed_ms == int(ends[longest - 1]))
+        place = f"after {'the last stage' if longest == len(starts) else f'stage {before.id}'}"
+    query = _query_open_during(run, from_ms, to_ms)
+    during = f", while query {query.id} was open" if query else ""
+    return f" The longest pause, {format_duration(to_ms - from_ms)}, came {place}{during}."
+
+
+def _query_open_during(run: Run, from_ms: int, to_ms: int) -> Execution | None:
+    """The innermost one that covers most of the span."""
+    for query in reversed(run.executions):
+        if query.start_ms is not None and query.end_ms is not None:
+            covered_ms = min(to_ms, query.end_ms) - max(from_ms, query.start_ms)
+            if 2 * covered_ms > to_ms - from_ms:
+                return query
+    return None
+
+
+def _emptiest_stage(facts: RunFacts) -> str:
+    slots = (facts.allocation.peak_cores or 0) // facts.run.config.task_cpus
+    stats = max(
+        (stats for stats in facts.judged_stages if stats.task_count),
+        key=lambda stats: slots * stats.duration_ms - stats.task_time_ms,
+        default=None,
+    )
+    if stats is None or slots * stats.duration_ms <= stats.task_time_ms:
+        return ""
+    return (
+        f" Stage {stats.id} ({facts.label(stats)}) left most unused: "
+        f"{counted(stats.task_count, 'task')} in {format_duration(stats.duration_ms)}, the longest "
+        f"taking {format_duration(stats.max_ms)}."
+    )

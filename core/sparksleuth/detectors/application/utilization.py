@@ -1,0 +1,112 @@
+"""Much of the allocated core time ran no task."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from sparksleuth.detectors.advice.capacity import (
+    idle_capacity_advice,
+)
+from sparksleuth.detectors.advice.remedy import (
+    Advice,
+)
+from sparksleuth.detectors.application.executors import needs_core_usage
+from sparksleuth.detectors.contract import (
+    BandPolicy,
+    Context,
+    Detector,
+    Evidence,
+    FindingType,
+    FixEffort,
+    Observation,
+    Scope,
+    Thresholds,
+)
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, WasteUnit
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.model.units import (
+    MS_PER_HOUR,
+    NS_PER_MS,
+    counted,
+    format_percent,
+    round_whole,
+)
+
+
+class UtilizationThresholds(Thresholds, frozen=True):
+    min_util: float = 0.6
+    critical_util: float = 0.3
+    """Flags the scorecard, and leaves the finding as it is."""
+
+
+class UtilizationEvidence(Evidence, frozen=True):
+    cpu_utilization_pct: int | None
+
+
+UTILIZATION = FindingType(
+    type="utilization",
+    name="Low Utilization",
+    tag="UTIL",
+    action_label="Use or release idle cores",
+    generic_advice=(
+        "Cores were held without a task to run. Shorten the driver's pauses, widen narrow stages, "
+        "or hold fewer executors."
+    ),
+    evidence_type=UtilizationEvidence,
+    doc_anchor="#bottleneck-utilization",
+    is_reference=True,
+)
+
+
+def _detect(context: Context, limits: UtilizationThresholds) -> Iterator[Observation]:
+    facts = context.facts
+    idle_ms, allocated_ms = facts.scorecard.idle_core_ms, facts.allocation.core_ms
+    if idle_ms is None or not allocated_ms:
+        return
+    busy_share = (allocated_ms - idle_ms) / allocated_ms
+    if busy_share >= limits.min_util:
+        return
+    cpu_ns = facts.run.tasks.cpu_time_ns.total()
+    yield Observation(
+        kind=UTILIZATION,
+        metric="avgUtilization",
+        value=round_whole(100 * busy_share),
+        band=Band.INFO,
+        evidence=UtilizationEvidence(
+            round_whole(100 * cpu_ns / NS_PER_MS / allocated_ms) if cpu_ns else None
+        ),
+        claim=Claim(
+            EstimateMethod.MEASURED,
+            RawWaste(idle_ms / MS_PER_HOUR, WasteUnit.CORE_HOURS, is_idle=True),
+            idle_core_time_ms=idle_ms,
+        ),
+        word=partial(_word, facts, busy_share),
+    )
+
+
+def _word(facts: RunFacts, busy_share: float) -> Advice:
+    cores = counted(facts.allocation.peak_cores or 0, "core")
+    return idle_capacity_advice(
+        facts,
+        f"The run held up to {cores}, and tasks used {format_percent(100 * busy_share)} of "
+        "that core time.",
+    )
+
+
+def _summarize(_kind: FindingType, limits: UtilizationThresholds) -> str:
+    return f"Tasks use under {format_percent(100 * limits.min_util, 3)} of the allocated core time."
+
+
+DETECTOR = Detector(
+    type=UTILIZATION.type,
+    emits=(UTILIZATION,),
+    scope=Scope.APP,
+    order=100,
+    fix_effort=FixEffort.CONFIG,
+    band_policy=BandPolicy.OWN,
+    thresholds_type=UtilizationThresholds,
+    detect=_detect,
+    summarize=_summarize,
+    blind_spot=needs_core_usage,
+    needs_whole_run=True,
+)

@@ -1,0 +1,69 @@
+import pytest
+
+from tests.support.synthetic import EPOCH_MS, SQL, Log, Node, changes
+
+DA = "spark.dynamicAllocation."
+
+
+def narrow(**cluster):
+    log = Log(executors=4, **cluster)
+    log.stage([100_000] * 2, cpu_ms=50_000)
+    return log.end()
+
+
+def test_a_narrow_stage_leaves_cores_idle():
+    (finding,) = narrow().findings("utilization")
+    assert (finding.observation.value, finding.evidence.cpu_utilization_pct) == (25, 13)
+    assert (finding.band, finding.estimate.claim.idle_core_time_ms) == ("info", 600_000)
+    assert "100% passed inside stages. Stage 0" in finding.advice.measured
+    assert changes(finding) == {
+        DA + "enabled": ("set", True),
+        "spark.executor.instances": ("decrease", 1),
+    }
+
+
+def test_a_pause_is_laid_to_the_driver_and_its_query():
+    log = Log()
+    query = log.query(Node("Scan"))
+    log.stage([10_000] * 4, execution=query)
+    log.add(SQL + "SQLExecutionEnd", {"executionId": query, "time": EPOCH_MS + 40_000})
+    log.stage([5000] * 4, at_ms=40_000)
+    (finding,) = log.end().findings("utilization")
+    assert "30.0s, came after stage 0, while query 0 was open" in finding.advice.measured
+    # The run is over before the idle timeout, so dynamic allocation would release nothing.
+    assert changes(finding) == {"spark.executor.instances": ("decrease", None)}
+
+
+@pytest.mark.parametrize(
+    ("cluster", "expected"),
+    [
+        ({"conf": {"spark.master": "local[8]"}}, {}),
+        ({"conf": {DA + "enabled": "true"}}, {DA + "maxExecutors": ("decrease", 1)}),
+        (
+            {"conf": {DA + "enabled": "true", DA + "minExecutors": "4"}},
+            {DA + "maxExecutors": ("decrease", None), DA + "minExecutors": ("decrease", None)},
+        ),
+        (
+            {"conf": {"spark.master": "spark://master:7077"}, "version": "3.1.2"},
+            {
+                DA + "enabled": ("set", True),
+                DA + "shuffleTracking.enabled": ("set", True),
+                "spark.cores.max": ("decrease", 2),
+            },
+        ),
+    ],
+)
+def test_the_remedy_fits_the_cluster(cluster, expected):
+    assert changes(narrow(**cluster).findings("utilization")[0]) == expected
+
+
+def test_busy_cores_are_clean():
+    log = Log()
+    log.stage([6000] * 4)
+    assert not log.end(10_000).findings("utilization")
+
+
+def test_a_run_without_an_end_is_not_judged():
+    log = narrow()
+    log.events.pop()
+    assert "utilization" in [check.kind.type for check in log.analysis().not_run_checks]
