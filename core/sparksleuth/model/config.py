@@ -19,7 +19,7 @@ _ALWAYS: Version = (0, 0)
 
 # Each default with the release that brought it, oldest first. Defaults that depend on the cluster
 # or on another property are left out: the log cannot tell them.
-_DEFAULTS: Mapping[str, Mapping[Version, str]] = {
+DEFAULTS: Mapping[str, Mapping[Version, str]] = {
     "spark.speculation": {_ALWAYS: "false"},
     "spark.speculation.multiplier": {_ALWAYS: "1.5", (4, 0): "3"},
     "spark.speculation.quantile": {_ALWAYS: "0.75", (4, 0): "0.9"},
@@ -158,7 +158,7 @@ class Config(Struct, frozen=True):
 
 
 def default_of(key: str, version: Version | None) -> str | None:
-    by_release = _DEFAULTS.get(key, {})
+    by_release = DEFAULTS.get(key, {})
     if version is None:
         return by_release.get(_ALWAYS) if len(by_release) == 1 else None
     return next(

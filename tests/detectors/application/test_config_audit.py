@@ -60,7 +60,7 @@ def test_kubernetes_has_no_shuffle_service_to_switch_on():
 
 def test_an_rdd_shuffle_asks_for_kryo():
     log = Log()
-    log.stage([10], shuffle_write=5000)
+    log.stage([10], shuffle_write=50_000_000)
     (finding,) = log.findings("configAudit")
     assert finding.observation.value_text.startswith("unset")
     assert changes(finding) == {"spark.serializer": ("set", KRYO)}
@@ -68,10 +68,10 @@ def test_an_rdd_shuffle_asks_for_kryo():
 
 def test_kryo_is_not_advised_where_it_would_change_nothing():
     log = Log()
-    log.stage([10])
-    log.stage([10], shuffle_write=5000, execution=log.query(Node("Scan")))
-    log.stage([10], shuffle_write=5000, rdds=[{"RDD ID": 1, "Name": "PythonRDD"}])
+    log.stage([10], shuffle_write=5000)
+    log.stage([10], shuffle_write=50_000_000, execution=log.query(Node("Scan")))
+    log.stage([10], shuffle_write=50_000_000, rdds=[{"RDD ID": 1, "Name": "PythonRDD"}])
     assert not log.findings("configAudit")
     log = Log(conf={"spark.serializer": KRYO})
-    log.stage([10], shuffle_write=5000)
+    log.stage([10], shuffle_write=50_000_000)
     assert not log.findings("configAudit")

@@ -12,11 +12,11 @@ def placed(local, remote, remote_ms, **per_task):
 
 @pytest.mark.parametrize(("remote", "band"), [(20, "warning"), (40, "critical")])
 def test_slower_remote_tasks_ask_for_a_longer_wait(remote, band):
-    (finding,) = placed(100 - remote, remote, 2000)
+    (finding,) = placed(100 - remote, remote, 5000)
     assert (finding.observation.value, finding.band) == (remote, band)
     assert finding.evidence.non_local_task_count == remote
     assert finding.estimate.claim.raw.value == 20 * remote
-    assert f"most in stage 0 ({remote}). They took 2× as long" in finding.advice.measured
+    assert f"most in stage 0 ({remote}). They took 5× as long" in finding.advice.measured
     assert changes(finding) == {"spark.locality.wait": ("increase", None)}
 
 
@@ -24,6 +24,16 @@ def test_slower_remote_tasks_ask_for_a_longer_wait(remote, band):
 def test_without_a_measured_cost_it_is_only_a_note(local, remote_ms):
     (finding,) = placed(local, 50, remote_ms)
     assert (finding.band, changes(finding)) == ("info", {})
+
+
+def test_a_wait_is_not_raised_beyond_what_a_remote_task_loses():
+    (finding,) = placed(50, 50, 2000)
+    assert (finding.band, changes(finding)) == ("critical", {})
+
+
+def test_tasks_that_read_more_are_not_slow_for_being_remote():
+    (finding,) = placed(50, 50, 5000, input=[0] * 50 + [1000] * 50)
+    assert finding.band == "info"
 
 
 def test_a_few_remote_tasks_are_clean():

@@ -28,6 +28,15 @@ def test_the_smaller_heap_still_holds_what_the_tasks_took():
     assert changes(finding) == {HEAP: ("decrease", "4g")}
 
 
+def test_databricks_is_told_to_change_its_workers():
+    log = Log(conf={HEAP: "8g"})
+    log.add("DBCEventLoggingListenerMetadata", {"Rollover Number": 0})
+    log.stage([100_000] * 4, heap_bytes=GIB)
+    (finding,) = log.findings("memoryUtilization")
+    assert changes(finding) == {}
+    assert "worker type" in finding.advice.recommendation
+
+
 def test_the_default_heap_is_not_worth_shrinking():
     assert not variants(conf={HEAP: "1g"}, heap_bytes=100 * MIB)
 

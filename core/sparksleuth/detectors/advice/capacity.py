@@ -40,8 +40,8 @@ def idle_capacity_advice(facts: RunFacts, measured: str) -> Advice:
             f"{measured} Of the idle time, {format_percent(100 * split.driver_core_ms / idle_ms)} "
             f"passed with no stage running.{_longest_pause(facts)}",
             change_code(
-                "Find what the driver does between stages (planning, listing or committing "
-                "files, local code, waiting for input) and shorten it."
+                "Find what the driver does meanwhile (planning, listing or committing "
+                "files, local code, a session left open) and shorten it."
             )
             + shrink,
             "the cores wait for the driver",
@@ -67,7 +67,12 @@ def hold_fewer_cores(facts: RunFacts) -> Remedy:
         return Remedy("This run was in local mode, so there is no cluster to shrink.")
     if config.allocates_dynamically:
         return _lower_bounds(facts)
-    return _release_idle_executors(facts.run) + _ask_for_fewer(facts)
+    if config.app is None:
+        return Remedy("Hold fewer executors, or let dynamic allocation release the idle ones.")
+    release = _release_idle_executors(facts.run)
+    return release + _ask_for_fewer(
+        facts, "Or keep a fixed size, and set" if release.text else "Set"
+    )
 
 
 def keeps_shuffle_files(config: Config) -> bool:
@@ -102,15 +107,15 @@ def _release_idle_executors(run: Run) -> Remedy:
     return remedy + switch_on(config, key, "with it, to keep their shuffle files")
 
 
-def _ask_for_fewer(facts: RunFacts) -> Remedy:
+def _ask_for_fewer(facts: RunFacts, verb: str) -> Remedy:
     config, allocation = facts.run.config, facts.allocation
     if (allocation.peak_executors or 0) < 2:
         return Remedy()
     enough = _executors_ever_needed(facts)
     if not config.is_standalone_master:
-        return _cap(config, "spark.executor.instances", allocation.peak_executors, enough, True)
+        return _cap(config, "spark.executor.instances", allocation.peak_executors, enough, verb)
     cores = enough * allocation.executor_cores if enough and allocation.executor_cores else None
-    return _cap(config, "spark.cores.max", allocation.peak_cores, cores, True)
+    return _cap(config, "spark.cores.max", allocation.peak_cores, cores, verb)
 
 
 def _lower_bounds(facts: RunFacts) -> Remedy:
@@ -120,7 +125,7 @@ def _lower_bounds(facts: RunFacts) -> Remedy:
     if peak > 1:
         # Spark refuses to start with a maximum below the executors that it starts with.
         is_allowed = enough is not None and enough >= initial_executors(config)
-        remedy += _cap(config, MAX_EXECUTORS, peak, enough if is_allowed else None, False)
+        remedy += _cap(config, MAX_EXECUTORS, peak, enough if is_allowed else None, "Set")
     if minimum > 0:
         remedy += decrease(config, MIN_EXECUTORS, "so that idle executors can go")
     return remedy
@@ -141,19 +146,20 @@ def _executors_ever_needed(facts: RunFacts) -> int | None:
     return needed if needed < allocation.peak_executors else None
 
 
-def _cap(config: Config, key: str, held: int | None, enough: int | None, is_fixed: bool) -> Remedy:
+def _cap(config: Config, key: str, held: int | None, enough: int | None, verb: str) -> Remedy:
     """The setting may be unset or far above what the run held, so the words start from that."""
     current = config.integer(key) if config.is_set(key) else None
     if enough and current is not None and current <= enough:
         enough = None
-    setting = f"{key}{'' if current is None else f' (now {current})'}"
-    opening = "To keep a fixed size, set" if is_fixed else "Set"
+    limit = f"the {held} that the run held"
+    if current is not None and current <= (held or 0):
+        limit = f"its present {current}"
     target = (
         f"to {enough}, which covers the most tasks that ever ran at once"
         if enough
-        else f"below the {held} that the run held, if its widest stages may take longer"
+        else f"below {limit}, if the widest stages may take longer"
     )
-    return Remedy(f"{opening} {setting} {target}.", (ConfChange(key, Direction.DECREASE, enough),))
+    return Remedy(f"{verb} {key} {target}.", (ConfChange(key, Direction.DECREASE, enough),))
 
 
 def _longest_pause(facts: RunFacts) -> str:

@@ -147,8 +147,8 @@ def _stalled_ms(facts: RunFacts, from_ms: int) -> int:
 
 def _word(facts: RunFacts, short: Sequence[_Life], removed: int, stalled_ms: int) -> Advice:
     measured = (
-        f"{len(short):,} of the {removed:,} executors that went had lived only about "
-        f"{format_duration(median(life.length_ms for life in short))}, and others were started "
+        f"{len(short):,} of the {removed:,} executors that went were short-lived (typically "
+        f"{format_duration(median(life.length_ms for life in short))}), and others were started "
         "after them."
     )
     if stalled_ms:

@@ -1,6 +1,5 @@
 """Persisted data that did not fit in memory."""
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
@@ -14,6 +13,7 @@ from sparksleuth.detectors.advice.remedy import (
     size_setting,
     switch_on,
 )
+from sparksleuth.detectors.application.executors import round_up_heap_mib
 from sparksleuth.detectors.contract import (
     BandPolicy,
     Context,
@@ -47,7 +47,6 @@ _REREAD_BYTES_PER_MS = 125_000
 _FRACTION = "spark.memory.fraction"
 _DEFAULT_FRACTION = 0.6
 _HEADROOM = 1.2
-_HEAP_STEP_MIB = 512
 _LARGEST_GROWTH = 4
 _BLOCK_UPDATES = "spark.eventLog.logBlockUpdates.enabled"
 
@@ -245,7 +244,7 @@ def _make_room(facts: RunFacts, cache: _Cache) -> Remedy:
     if heap_mib and 0.01 < fraction <= 1:
         needed_mib = heap_mib + lacking_bytes / MIB / fraction
         if needed_mib <= _LARGEST_GROWTH * heap_mib:
-            size = size_setting(math.ceil(needed_mib / _HEAP_STEP_MIB) * _HEAP_STEP_MIB * MIB)
+            size = size_setting(round_up_heap_mib(needed_mib) * MIB)
     return increase(config, heap_key(config), purpose, to=size)
 
 

@@ -1,6 +1,6 @@
 """Settings that are unsafe or wasteful whatever the run did. Three audits make one check."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from sparksleuth.detectors.advice.capacity import (
@@ -54,6 +54,11 @@ from sparksleuth.model.units import (
 _UNBOUNDED = 2**31 - 1
 _SERIALIZER = "spark.serializer"
 _KRYO = "org.apache.spark.serializer.KryoSerializer"
+
+
+class SerializerThresholds(Thresholds, frozen=True):
+    min_shuffle_bytes: float = 10 * MIB
+    """Any serializer writes less than this in a moment."""
 
 
 class OverheadThresholds(Thresholds, frozen=True):
@@ -136,14 +141,16 @@ def _word_shuffle(run: Run) -> Advice:
     )
 
 
-def _audit_serializer(context: Context, _limits: Thresholds) -> Iterator[Observation]:
+def _audit_serializer(context: Context, limits: SerializerThresholds) -> Iterator[Observation]:
     run = context.facts.run
     serializer = run.config.text(_SERIALIZER)
     if run.spark_properties is None or serializer is None or "kryo" in serializer.lower():
         return
     stages = [stage for stage in run.stages if _shuffles_jvm_objects(run, stage)]
-    if stages:
-        yield _observe(run.config, _SERIALIZER, Band.INFO, partial(_word_serializer, stages))
+    written_bytes = sum(stage.totals.shuffle_write_bytes or 0 for stage in stages)
+    if stages and written_bytes >= limits.min_shuffle_bytes:
+        word = partial(_word_serializer, len(stages), written_bytes)
+        yield _observe(run.config, _SERIALIZER, Band.INFO, word)
 
 
 def _shuffles_jvm_objects(run: Run, stage: Stage) -> bool:
@@ -156,12 +163,11 @@ def _shuffles_jvm_objects(run: Run, stage: Stage) -> bool:
     )
 
 
-def _word_serializer(stages: Sequence[Stage]) -> Advice:
-    written_bytes = sum(stage.totals.shuffle_write_bytes or 0 for stage in stages)
+def _word_serializer(stage_count: int, written_bytes: int) -> Advice:
     change = ConfChange(_SERIALIZER, Direction.SET, _KRYO)
     return Advice(
         "Serialize with Kryo",
-        f"{counted(len(stages), 'RDD stage')} shuffled {format_bytes(written_bytes)}, and the "
+        f"{counted(stage_count, 'RDD stage')} shuffled {format_bytes(written_bytes)}, and the "
         "serializer is not Kryo.",
         Remedy(
             f"Set {change.assignment}, which is faster and more compact for objects other than "
@@ -238,6 +244,6 @@ def _audit(
 
 DETECTORS: tuple[AnyDetector, ...] = (
     _audit(121, "#config-autoscale-bounds", Thresholds, _audit_autoscaling),
-    _audit(122, "#config-serializer", Thresholds, _audit_serializer),
+    _audit(122, "#config-serializer", SerializerThresholds, _audit_serializer),
     _audit(123, "#config-memory-overhead", OverheadThresholds, _audit_overhead),
 )

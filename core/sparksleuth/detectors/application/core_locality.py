@@ -28,6 +28,7 @@ from sparksleuth.detectors.contract import (
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.model.config import Config
 from sparksleuth.model.tasks import Flags, Ints, TaskOutcome, Tasks
 from sparksleuth.model.units import (
     format_duration,
@@ -41,6 +42,7 @@ _LOCAL = ("PROCESS_LOCAL", "NODE_LOCAL")
 _NON_LOCAL = ("RACK_LOCAL", "ANY")
 _COST_PER_TASK_MS = 20
 _COMPARABLE_TASKS = 3
+_COMPARABLE_READ_RATIO = 1.25
 _LISTED_STAGES = 3
 _LISTED_STAGE_TASKS = 10
 _WAIT = "spark.locality.wait"
@@ -82,6 +84,7 @@ class _Slowdown(NamedTuple):
 
     ratio: float
     lost_ms: float
+    task_count: int
 
 
 def _detect(context: Context, limits: LocalityThresholds) -> Iterator[Observation]:
@@ -148,14 +151,22 @@ def _slowdown(facts: RunFacts, is_remote: Flags) -> _Slowdown | None:
     succeeded = tasks.outcome == TaskOutcome.SUCCEEDED
     groups = (is_remote & succeeded, _with_locality(tasks, _LOCAL) & succeeded)
     remote, local = (_by_stage(facts, group) for group in groups)
-    remote_ms, local_ms = (
-        np.bincount(tasks.stage_row[group], tasks.duration_ms.values[group], len(remote))
+    remote_ms, local_ms, remote_bytes, local_bytes = (
+        np.bincount(tasks.stage_row[group], values[group], len(remote))
+        for values in (
+            tasks.duration_ms.values,
+            tasks.input_bytes.values + tasks.shuffle_read_bytes.values,
+        )
         for group in groups
     )
-    mixed = np.minimum(remote, local) >= _COMPARABLE_TASKS
+    # Spark calls a task with nothing to read local, and it is fast for another reason.
+    reads_alike = remote_bytes * local <= _COMPARABLE_READ_RATIO * local_bytes * remote
+    mixed = reads_alike & (np.minimum(remote, local) >= _COMPARABLE_TASKS)
     expected_ms = float((local_ms[mixed] / local[mixed] * remote[mixed]).sum())
     taken_ms = float(remote_ms[mixed].sum())
-    return _Slowdown(taken_ms / expected_ms, taken_ms - expected_ms) if expected_ms else None
+    if not expected_ms:
+        return None
+    return _Slowdown(taken_ms / expected_ms, taken_ms - expected_ms, int(remote[mixed].sum()))
 
 
 def _word(
@@ -173,14 +184,13 @@ def _word(
             CORE_LOCALITY.action_label,
             f"{measured} They took {format_ratio(slowdown.ratio)} as long as the local tasks of "
             f"their stages, {format_duration(slowdown.lost_ms)} more in all.",
-            change_code(f"Where you can, {colocate}.")
-            + increase(config, _WAIT, "so that tasks wait longer for a local core"),
+            change_code(f"Where you can, {colocate}.") + _wait(config, slowdown),
             "tasks read their data from other hosts",
         )
     comparison = (
         "That cost no measurable time against the local tasks of their stages."
         if slowdown
-        else "Their stages had too few local tasks to compare them with."
+        else "Their stages had too few local tasks of a like size to compare them with."
     )
     return Advice(
         "Check where the data is stored",
@@ -190,6 +200,13 @@ def _word(
             f"on HDFS, {colocate}."
         ),
     )
+
+
+def _wait(config: Config, slowdown: _Slowdown) -> Remedy:
+    """Waiting for a local core pays only while it takes less than a remote read costs."""
+    if slowdown.lost_ms / slowdown.task_count > (config.duration_ms(_WAIT, "ms") or 0):
+        return increase(config, _WAIT, "so that tasks wait longer for a local core")
+    return Remedy(f"A longer {_WAIT} (now {config.text(_WAIT)}) would cost more than it saves.")
 
 
 def _worst_stages(facts: RunFacts, remote: Ints) -> str:

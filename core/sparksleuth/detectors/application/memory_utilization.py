@@ -1,6 +1,5 @@
 """Executor memory that was held and not used."""
 
-import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Literal, NamedTuple
@@ -13,11 +12,16 @@ from sparksleuth.detectors.advice.remedy import (
     ConfChange,
     Direction,
     Remedy,
+    change_code,
     decrease,
     size_setting,
     switch_on,
 )
-from sparksleuth.detectors.application.executors import idle_share, needs_core_usage
+from sparksleuth.detectors.application.executors import (
+    idle_share,
+    needs_core_usage,
+    round_up_heap_mib,
+)
 from sparksleuth.detectors.contract import (
     BandPolicy,
     Context,
@@ -36,6 +40,7 @@ from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.config import Config
+from sparksleuth.model.run import Run
 from sparksleuth.model.units import (
     MIB,
     counted,
@@ -47,7 +52,6 @@ from sparksleuth.model.units import (
 
 _HEAP = "spark.executor.memory"
 _SMALLEST_HEAP_MIB = 1024  # Spark's default, of which it reserves 300 MiB.
-_HEAP_STEP_MIB = 512
 _HEADROOM = 1.5
 _NAMED_STAGES = 3
 
@@ -217,13 +221,19 @@ def _shrink_to_fit(facts: RunFacts, peak_mib: float, heap_mib: float) -> Remedy:
     task_peak_bytes = facts.run.tasks.peak_execution_memory_bytes.peak() or 0
     tasks_mib = task_peak_bytes / MIB * (facts.allocation.executor_cores or 1) / max(fraction, 0.1)
     needed_mib = max(_SMALLEST_HEAP_MIB, _HEADROOM * peak_mib, tasks_mib)
-    size_mib = math.ceil(needed_mib / _HEAP_STEP_MIB) * _HEAP_STEP_MIB
-    return decrease(
-        facts.run.config,
-        _HEAP,
+    size_mib = round_up_heap_mib(needed_mib)
+    return _lower_heap(
+        facts.run,
         "and watch for spill: the peak is sampled, so the true one may be higher",
         to=size_setting(size_mib * MIB) if size_mib < heap_mib else None,
     )
+
+
+def _lower_heap(run: Run, purpose: str, to: str | None = None) -> Remedy:
+    """On Databricks a worker costs the same whatever share of it is heap."""
+    if run.app.is_databricks:
+        return change_code(f"Choose a worker type with less memory for each core {purpose}.")
+    return decrease(run.config, _HEAP, purpose, to)
 
 
 def _keep_heap(measured: str, stage_ids: tuple[int, ...]) -> Advice:
@@ -263,7 +273,7 @@ def _waste_model(
             high=1 - used_share >= 3 * allowance,
         ),
         memory_advice=MemoryAdvice.SHRINK if may_shrink else None,
-        word=partial(_word_waste, facts.run.config, used_share, may_shrink),
+        word=partial(_word_waste, facts.run, used_share, may_shrink),
         word_keeping_heap=lambda stage_ids: _keep_heap(_describe_waste(used_share), stage_ids),
     )
 
@@ -275,10 +285,10 @@ def _describe_waste(used_share: float) -> str:
     )
 
 
-def _word_waste(config: Config, used_share: float, may_shrink: bool) -> Advice:
+def _word_waste(run: Run, used_share: float, may_shrink: bool) -> Advice:
     remedy = Remedy("Review the number of executors first.")
     if may_shrink:
-        remedy += decrease(config, _HEAP, "only if the Spark UI shows room at the peak")
+        remedy += _lower_heap(run, "only if the Spark UI shows room at the peak")
     return Advice("Review the memory held", _describe_waste(used_share), remedy)
 
 
