@@ -28,3 +28,17 @@ def test_low_gc_gives_way_to_better_evidence_and_to_a_stage_that_needs_memory():
 
 def test_ordinary_gc_is_no_finding():
     assert not collecting(500)
+
+
+def test_many_small_stages_are_reported_once():
+    (finding,) = collecting(*[150] * 9, 200, duration_ms=1000)
+    assert (finding.stage_id, finding.observation.value) == (9, 40)
+    assert finding.estimate.claim.core_time_ms == 8 * (9 * 150 + 200)
+    assert "9 other small stages" in finding.advice.measured
+
+
+def test_small_stages_that_lose_little_are_no_finding():
+    assert not collecting(200, duration_ms=1000)
+    log = Log()
+    log.stage([100_000] * 8)
+    assert not collecting(*[200] * 10, log=log, duration_ms=1000)

@@ -75,7 +75,7 @@ def test_uneven_input_is_no_matter_of_keys():
         skewed(log, reads="input", execution=log.query(Node("Scan"))).end().findings("skew")
     )
     assert finding.evidence.origin == "inputScan"
-    assert list(changes(finding)) == ["spark.sql.files.maxPartitionBytes"]
+    assert changes(finding) == {"spark.sql.files.maxPartitionBytes": ("decrease", "5m")}
 
 
 def test_a_stage_with_little_of_the_runs_work_is_not_critical():

@@ -50,3 +50,23 @@ def test_ordinary_variation_is_no_finding():
     log = Log()
     log.stage(tail(2900, 1000))
     assert not log.end().findings("straggler")
+
+
+def pair(durations_ms, run_ms=None, **per_task):
+    log = Log()
+    log.stage(durations_ms, **per_task)
+    return log.end(run_ms).findings("straggler")
+
+
+def test_one_of_only_two_tasks():
+    (slow,) = pair([60_000, 10_000], input=1 << 20)
+    assert (slow.evidence.cause, slow.estimate.high_ms) == ("unattributed", 50_000)
+    (large,) = pair([10_000, 60_000], shuffle_read=[1 << 20, 6 << 20])
+    assert (large.evidence.cause, large.estimate.high_ms) == ("data", 25_000)
+    assert "6.0 MiB and 1.0 MiB" in large.advice.measured
+
+
+def test_two_tasks_that_are_close_or_cost_little():
+    assert not pair([30_000, 10_000])
+    assert not pair([3000, 100])
+    assert not pair([60_000, 10_000], run_ms=2_000_000)

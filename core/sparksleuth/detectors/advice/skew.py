@@ -9,11 +9,14 @@ from sparksleuth.detectors.advice.aqe_skew import (
     admit_by_size,
     diagnose_aqe_skew,
 )
-from sparksleuth.detectors.advice.remedy import Remedy, change_code, decrease, switch_on
+from sparksleuth.detectors.advice.input_splits import smaller_splits
+from sparksleuth.detectors.advice.remedy import Remedy, change_code, switch_on
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import Reads, StageStats
 from sparksleuth.model.config import AQE
 from sparksleuth.model.operators import SHUFFLED_JOINS, operator_of
+
+_PIECES_OF_LARGEST_SPLIT = 4
 
 
 class SkewOrigin(StrEnum):
@@ -38,8 +41,8 @@ def skew_remedy(
     config, reads = facts.config_of(stats), reads or stats.reads
     if reads is Reads.INPUT:
         remedy = change_code("Even out the sizes of the input files.")
-        if stats.stage.execution_id is not None:
-            remedy += decrease(config, "spark.sql.files.maxPartitionBytes", "to split large files")
+        largest_bytes = stats.tasks.input_bytes.peak(stats.rows) or 0
+        remedy += smaller_splits(facts, stats, largest_bytes / _PIECES_OF_LARGEST_SPLIT)
         return SkewRemedy(
             SkewOrigin.INPUT_SCAN, "Even out the input", "some input files are far larger", remedy
         )

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
+from sparksleuth.detectors.advice.input_splits import smaller_splits
 from sparksleuth.detectors.advice.partitions import calls_coalesce, partition_lever, widen_coalesce
-from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code, decrease, size_setting
+from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code
 from sparksleuth.detectors.contract import (
     BandPolicy,
     Context,
@@ -29,10 +30,8 @@ from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import NO_CLAIM, Claim, StageSaving
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import Reads, StageStats
-from sparksleuth.model.operators import SCAN, operator_of
 from sparksleuth.model.stage_labels import is_python_stage
 from sparksleuth.model.units import (
-    MIB,
     NS_PER_MS,
     counted,
     format_bytes,
@@ -43,8 +42,6 @@ from sparksleuth.model.units import (
 )
 
 _MS_PER_MINUTE = 60_000
-_MAX_PARTITION_BYTES = "spark.sql.files.maxPartitionBytes"
-_SMALLEST_USEFUL_SPLIT_BYTES = 4 * MIB
 _IDLE_CPU_SHARE = 0.01
 _BUSY_CPU_SHARE = 0.5
 
@@ -137,12 +134,9 @@ def _more_tasks(facts: RunFacts, widening: Widening) -> Remedy:
             "Read the table in parallel: give the JDBC source a partitionColumn, its bounds, and "
             f"a numPartitions of up to {count:,}, as far as the database can take it."
         )
-    config, split_bytes = facts.config_of(stats), stats.input_bytes / count
-    scans_files = any(operator_of(node) == SCAN for node in facts.run.plan_nodes_of(stats.stage))
-    limit_bytes = config.size_bytes(_MAX_PARTITION_BYTES) or 0
-    if scans_files and _SMALLEST_USEFUL_SPLIT_BYTES <= split_bytes < limit_bytes:
-        purpose = f"for about {count:,} tasks"
-        return decrease(config, _MAX_PARTITION_BYTES, purpose, size_setting(split_bytes)) + Remedy(
+    remedy = smaller_splits(facts, stats, stats.input_bytes / count)
+    if remedy.changes:
+        return remedy + Remedy(
             "A gzip file or a Parquet row group cannot be split: write those smaller, or "
             "repartition right after the read."
         )

@@ -12,6 +12,7 @@ from sparksleuth.detectors.advice.skew import SkewOrigin, SkewRemedy, skew_remed
 from sparksleuth.detectors.advice.speculation import speculation_note
 from sparksleuth.detectors.blind_spots import needs_task_times
 from sparksleuth.detectors.contract import (
+    MATERIAL_SHARE,
     BandPolicy,
     Context,
     Detector,
@@ -24,14 +25,16 @@ from sparksleuth.detectors.contract import (
     Scope,
     Thresholds,
 )
+from sparksleuth.detectors.stage.pooling import MIN_POOLED_MS
 from sparksleuth.detectors.stage.skew import (
+    MAX_METRIC,
     SkewThresholds,
     costly_spread,
     describe_data,
     saves_share_of_run,
 )
 from sparksleuth.impact.bands import CRITICAL_RUN_SHARE, WARNING_RUN_SHARE, Band
-from sparksleuth.impact.claims import Claim
+from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
 from sparksleuth.impact.tail import (
@@ -44,6 +47,7 @@ from sparksleuth.impact.tail import (
 from sparksleuth.model.config import Config
 from sparksleuth.model.units import (
     counted,
+    format_bytes,
     format_duration,
     format_number,
     format_percent,
@@ -65,6 +69,9 @@ class StragglerThresholds(Thresholds, frozen=True):
     crit_pct: float = 0.20
     floor_pct_warn: float = WARNING_RUN_SHARE
     floor_pct_crit: float = CRITICAL_RUN_SHARE
+    material_share: float = MATERIAL_SHARE
+    """Of the run, by which one of a stage's only two tasks outlasts the other."""
+    min_gap_ms: float = MIN_POOLED_MS
 
 
 class StragglerEvidence(Evidence, frozen=True):
@@ -139,6 +146,9 @@ def _own_figure(facts: RunFacts, stats: StageStats, limits: StragglerThresholds)
 def _detect(context: Context, limits: StragglerThresholds) -> Iterator[Observation]:
     facts, skew_limits = context.facts, context.thresholds(SkewThresholds)
     for stats in facts.judged_stages:
+        if stats.task_count == 2 and (pair := _uneven_pair(facts, stats, limits)):
+            yield pair
+            continue
         spread = costly_spread(facts, stats, skew_limits)
         figure = _own_figure(facts, stats, limits)
         if figure is None and spread is not None:
@@ -176,6 +186,60 @@ def _detect(context: Context, limits: StragglerThresholds) -> Iterator[Observati
             memory_advice=MemoryAdvice.GROW if tail.cause is TailCause.GC else None,
             word=partial(_word, facts, stats, figure, tail, data_fix),
         )
+
+
+def _uneven_pair(
+    facts: RunFacts, stats: StageStats, limits: StragglerThresholds
+) -> Observation | None:
+    """Of two tasks the median is their mean, so neither ever stands out against it."""
+    fast_ms = stats.task_time_ms - stats.max_ms
+    gap_ms = stats.max_ms - fast_ms
+    if gap_ms < limits.min_gap_ms or stats.max_ms <= STRAGGLER_FACTOR * fast_ms:
+        return None
+    if stats.failed_tasks or facts.run.duration_ms is None:
+        return None
+    fast_bytes, slow_bytes = (
+        stats.values(stats.tasks.input_bytes) + stats.values(stats.tasks.shuffle_read_bytes)
+    )[stats.durations_ms.argsort()].tolist()
+    data_fix = skew_remedy(facts, stats) if slow_bytes > _NOTABLE_DATA_RATIO * fast_bytes else None
+    # Evening out the data moves half of the gap to the other task.
+    saving = StageSaving(
+        stats, gap_ms / 2 if data_fix else gap_ms, 0 if data_fix else gap_ms, fast_ms
+    )
+    claim = Claim.of_stage(saving, EstimateMethod.MODELED)
+    if not saves_share_of_run(facts, claim, limits.material_share):
+        return None
+    return Observation(
+        kind=STRAGGLER,
+        stats=stats,
+        metric=MAX_METRIC,
+        value=round_to(stats.max_ms / stats.p50_ms, 1),
+        band=Band.INFO,
+        evidence=StragglerEvidence(
+            unit="ratio",
+            speculative_tasks=stats.speculative_tasks,
+            straggler_count=1,
+            cause=TailCause.DATA if data_fix else TailCause.UNATTRIBUTED,
+            origin=data_fix.origin if data_fix else None,
+            aqe_skew=data_fix.aqe_skew if data_fix else None,
+        ),
+        claim=claim,
+        doubt=Doubt.graded(_VERIFY, low=True, high=False),
+        word=partial(_word_pair, stats, (slow_bytes, fast_bytes), data_fix),
+    )
+
+
+def _word_pair(stats: StageStats, read_bytes: tuple[int, int], fix: SkewRemedy | None) -> Advice:
+    measured = (
+        f"One of its two tasks took {format_duration(stats.max_ms)} and the other "
+        f"{format_duration(stats.task_time_ms - stats.max_ms)}."
+    )
+    if any(read_bytes):
+        measured += f" They read {' and '.join(map(format_bytes, read_bytes))}."
+    if fix:
+        return Advice(fix.action, measured, fix.remedy, fix.cause)
+    remedy = Remedy("Compare the two tasks' GC time, hosts and rows.")
+    return Advice(STRAGGLER.action_label, measured, remedy, "one task runs far longer")
 
 
 def _data_is_to_blame(tail: TailDiagnosis) -> bool:
@@ -275,7 +339,8 @@ def _summarize(_kind: FindingType, limits: StragglerThresholds) -> str:
     return (
         f"In a stage of {format_number(limits.min_tasks)} tasks or more, over "
         f"{format_percent(100 * limits.share_warn, 3)} take {STRAGGLER_FACTOR}× the median, or a "
-        "speculative copy wins; or a slow tail that data does not explain."
+        "speculative copy wins; or a slow tail that data does not explain; or one of only two "
+        f"tasks costs {format_percent(100 * limits.material_share, 3)} of the run."
     )
 
 

@@ -52,6 +52,8 @@ class TinyTaskThresholds(Thresholds, frozen=True):
     max_p50: float = 500
     max_p95: float = 1000
     stage_floor_pct: float = 0.005
+    min_overhead_share: float = MATERIAL_SHARE
+    """Of the task time, where the log shows it. Below this, brief tasks do no harm."""
     material_share: float = MATERIAL_SHARE
     """Of the run, spent on starting tasks in the stages under those floors together."""
     min_pooled_ms: float = MIN_POOLED_MS
@@ -82,11 +84,14 @@ def _detect(context: Context, limits: TinyTaskThresholds) -> Iterator[Observatio
             continue
         if stats.p50_ms > limits.max_p50 or stats.p95_ms > limits.max_p95:
             continue
+        overhead_ms = _overhead_ms(stats)
+        if overhead_ms and _overhead_share(stats, overhead_ms) < limits.min_overhead_share:
+            continue
         if stats.task_count >= limits.min_tasks and not facts.is_short(
             stats, limits.stage_floor_pct
         ):
             yield _observe(facts, [_saving(stats, slots)])
-        elif stats.task_count >= _MIN_WAVES_IN_POOL * slots and _overhead_ms(stats):
+        elif stats.task_count >= _MIN_WAVES_IN_POOL * slots and overhead_ms:
             small.setdefault(stats.reads, []).append(_saving(stats, slots))
     if facts.run.duration_ms is None:
         return
@@ -111,6 +116,10 @@ def _overhead_ms(stats: StageStats) -> float | None:
     if outside_ms <= 0 or stats.stage.totals.run_time_ms is None:
         return None
     return min(outside_ms / stats.task_count, stats.p50_ms)
+
+
+def _overhead_share(stats: StageStats, overhead_ms: float) -> float:
+    return overhead_ms * stats.task_count / stats.task_time_ms
 
 
 def _saving(stats: StageStats, slots: int) -> StageSaving:
@@ -142,7 +151,7 @@ def _word(facts: RunFacts, savings: Sequence[StageSaving]) -> Advice:
     stats = savings[0].stats
     measured = f"{stats.task_count:,} tasks ran for a median of {format_duration(stats.p50_ms)}"
     if overhead_ms := _overhead_ms(stats):
-        share = format_percent(100 * overhead_ms * stats.task_count / stats.task_time_ms)
+        share = format_percent(100 * _overhead_share(stats, overhead_ms))
         measured += f", and {share} of their time went on starting and ending them"
     count = _merged_count(stats, max(1, peak_slots(facts)))
     if stats.reads is Reads.SHUFFLE:

@@ -1,0 +1,103 @@
+import pytest
+
+from tests.support.synthetic import Log, Node, changes
+
+MIB = 1 << 20
+AQE = "spark.sql.adaptive."
+FORCE = AQE + "forceOptimizeSkewedJoin"
+
+
+def side(written_mib=1000, origin="ENSURE_REQUIREMENTS", read=None, metrics=None):
+    exchange = Node(
+        "Exchange",
+        f"Exchange hashpartitioning(k#1, 8), {origin}",
+        metrics={"shuffle bytes written": written_mib * MIB},
+    )
+    node = Node("ShuffleQueryStage", None, exchange)
+    if read:
+        node = Node("AQEShuffleRead", f"AQEShuffleRead {read}", node, metrics=metrics)
+    return Node("Sort", None, Node("InputAdapter", None, node))
+
+
+def joined(left=None, *, kind="Inner", above=None, final=True, mapped=True, **stage):
+    log = Log(version=stage.pop("version", "3.5.3"), conf=stage.pop("conf", None))
+    text = f"SortMergeJoin [k#1], [k#2], {kind}"
+    join = Node("SortMergeJoin", text, left or side(), side(1))
+    top = Node(above.partition("(")[0], above, join) if above else join
+    plan = Node("AdaptiveSparkPlan", f"AdaptiveSparkPlan isFinalPlan={str(final).lower()}", top)
+    hot_mib, usual_mib = stage.pop("read_mib", (1000, 100))
+    log.stage(
+        [stage.pop("slow_ms", 10_000)] + [1000] * 7,
+        shuffle_read=[hot_mib * MIB] + [usual_mib * MIB] * 7,
+        execution=log.query(plan),
+        nodes=[node for node in plan.walk() if mapped or node is not join],
+        **stage,
+    )
+    return log.end()
+
+
+def skew_of(*arguments, **options):
+    (finding,) = joined(*arguments, **options).findings("skew")
+    return finding
+
+
+FINAL_AGGREGATE = "HashAggregate(keys=[k#1], functions=[sum(v#3)])"
+
+
+@pytest.mark.parametrize(
+    ("options", "diagnosis", "settings"),
+    [
+        (dict(left=side(read="skewed")), "split", []),
+        (dict(left=Node("Sort", None, Node("HashAggregate", None, side()))), "planShape", []),
+        (dict(left=side(origin="REPARTITION_BY_NUM")), "userRepartition", []),
+        (dict(kind="FullOuter"), "joinType", []),
+        (dict(kind="LeftOuter"), "joinType", []),
+        (dict(kind="LeftOuter", above=FINAL_AGGREGATE), "joinType", [FORCE]),
+        (dict(above=FINAL_AGGREGATE), "extraShuffle", [FORCE]),
+        (dict(above=FINAL_AGGREGATE, version="3.2.1"), "extraShuffle", []),
+        (dict(above=FINAL_AGGREGATE, conf={FORCE: "true"}), "notSplit", []),
+        (dict(above=FINAL_AGGREGATE.replace("sum", "partial_sum")), "notSplit", []),
+        (dict(mapped=False), "notSplit", []),
+        (dict(final=False), None, []),
+        (
+            dict(left=side(read="coalesced"), conf={AQE + "advisoryPartitionSizeInBytes": "512m"}),
+            None,
+            [],
+        ),
+    ],
+)
+def test_why_the_join_stayed_skewed(options, diagnosis, settings):
+    finding = skew_of(**options)
+    assert (finding.evidence.aqe_skew, list(changes(finding))) == (diagnosis, settings)
+    assert finding.advice.remedy.changes
+
+
+def test_a_split_is_quoted():
+    counts = {"number of skewed partitions": 2, "number of skewed partition splits": 9}
+    finding = skew_of(side(read="coalesced and skewed", metrics=counts))
+    assert "2 skewed partitions into 9" in finding.advice.recommendation
+
+
+def test_a_partition_under_the_size_threshold():
+    finding = skew_of(read_mib=(200, 20))
+    assert finding.evidence.aqe_skew == "belowThreshold"
+    assert changes(finding) == {
+        AQE + "skewJoin.skewedPartitionThresholdInBytes": ("decrease", "50m"),
+        AQE + "advisoryPartitionSizeInBytes": ("decrease", "12m"),
+    }
+
+
+def test_a_partition_under_the_factor():
+    finding = skew_of(read_mib=(450, 100), slow_ms=4500)
+    assert changes(finding) == {AQE + "skewJoin.skewedPartitionFactor": ("decrease", 3)}
+
+
+def test_even_bytes_leave_aqe_nothing_to_split():
+    log = joined(read_mib=(100, 100), shuffle_records=[5000] + [1000] * 7, gc_ms=[2000] + [0] * 7)
+    (finding,) = log.findings("straggler")
+    assert (finding.evidence.aqe_skew, finding.advice.remedy.changes) == ("evenReads", ())
+
+
+def test_partition_sizing_carries_the_diagnosis():
+    (finding,) = joined(kind="FullOuter").findings("partitionSizing")
+    assert (finding.evidence.origin, finding.evidence.aqe_skew) == ("shuffleJoin", "joinType")

@@ -1,0 +1,58 @@
+import pytest
+
+from tests.support.stage_findings import after_shuffle
+from tests.support.synthetic import Log, changes
+
+AQE = "spark.sql.adaptive."
+PARTITIONS = "spark.sql.shuffle.partitions"
+
+
+def tiny(tasks=400, duration_ms=40, *, log=None, stages=1, **stage):
+    log = log or Log(conf={PARTITIONS: str(tasks)})
+    for _ in range(stages):
+        after_shuffle(log, [duration_ms] * tasks, **dict(shuffle_read=100, run_ms=10) | stage)
+    return log.end().findings("tinyTask")
+
+
+def test_measured_overhead():
+    (finding,) = tiny()
+    assert (finding.observation.value, finding.evidence.reads) == (40, "shuffle")
+    assert (finding.estimate.high_ms, finding.estimate.claim.method) == (2700, "measured")
+    assert changes(finding) == {PARTITIONS: ("decrease", 40)}
+
+
+def test_overhead_is_assumed_where_the_log_shows_none():
+    claim = tiny(run_ms=40)[0].estimate.claim
+    assert (claim.raw.value, claim.method) == (50 * 360, "modeled")
+
+
+def test_never_fewer_tasks_than_cores():
+    log = Log(executors=50, conf={PARTITIONS: "400"})
+    assert changes(tiny(log=log)[0]) == {PARTITIONS: ("decrease", 100)}
+    assert not tiny(log=Log(executors=200))
+
+
+def test_advice_names_what_set_the_count():
+    (merged,) = tiny(log=Log(conf={PARTITIONS: "2000"}), is_coalesced=True)
+    assert changes(merged) == {
+        AQE + "coalescePartitions.parallelismFirst": ("set", False),
+        AQE + "advisoryPartitionSizeInBytes": ("increase", None),
+    }
+    (own,) = tiny(partitioning="RoundRobinPartitioning(400), REPARTITION_BY_NUM")
+    (scan,) = tiny(shuffle_read=0, input=100)
+    for finding in (own, scan):
+        assert changes(finding) == {}
+        assert "about 40" in finding.advice.recommendation
+
+
+def test_a_loop_of_small_stages_is_reported_once():
+    (finding,) = tiny(40, stages=30)
+    assert finding.estimate.high_ms == pytest.approx(30 * 270)
+    assert "29 other small stages" in finding.advice.measured
+
+
+def test_look_alikes():
+    assert not tiny(40)
+    assert not tiny(run_ms=39)
+    assert not tiny(duration_ms=600)
+    assert not tiny(40, stages=30, run_ms=39)
