@@ -42,3 +42,7 @@ def test_small_stages_that_lose_little_are_no_finding():
     log = Log()
     log.stage([100_000] * 8)
     assert not collecting(*[200] * 10, log=log, duration_ms=1000)
+
+
+def test_gc_time_beyond_the_run_time_is_not_believed():
+    assert not collecting(60_000, duration_ms=100)

@@ -21,7 +21,10 @@ def test_real_spill_names_its_operator_and_the_heap_that_local_mode_uses():
     assert (finding.type, finding.stage_id) == ("spill", 2)
     assert finding.evidence.operators[0].name == "Sort"
     assert finding.evidence.exchanges[0].partitions == 6
-    assert list(changes(finding)) == ["spark.driver.memory"]
+    assert changes(finding) == {
+        "spark.memory.fraction": ("increase", "0.6"),
+        "spark.driver.memory": ("increase", None),
+    }
 
 
 def test_volume_spill_asks_for_partitions_and_memory():
@@ -59,3 +62,9 @@ def test_spark_1_spill_without_a_disk_figure_is_not_priced_at_nothing():
 
 def test_a_large_shuffle_that_fits_is_no_finding():
     assert not spilling(memory_spill=0, disk_spill=0)
+
+
+def test_spill_from_a_gpu_does_not_ask_for_heap():
+    (finding,) = spilling(rdds=[{"RDD ID": 0, "Scope": '{"id":"1","name":"GpuSort"}'}])
+    assert list(changes(finding)) == ["spark.rapids.sql.concurrentGpuTasks"]
+    assert finding.observation.memory_advice is None

@@ -65,3 +65,11 @@ def test_a_coalesce_is_named():
     rdds = [{"RDD ID": 0, "Name": "CoalescedRDD", "Scope": '{"id":"1","name":"Coalesce"}'}]
     (finding,) = slow([MINUTE_MS], input=96 * MIB, rdds=rdds)
     assert "coalesce(1)" in finding.advice.recommendation
+
+
+def test_a_slow_host_explains_the_stage_instead():
+    log = Log(executors=4)
+    hosts = ["1", "2", "3", "4"] * 4
+    durations_ms = [(16 if host == "1" else 2) * MINUTE_MS for host in hosts]
+    assert not slow(durations_ms, log, input=MIB, executor=hosts)
+    assert log.findings("slowHost")

@@ -70,3 +70,11 @@ def test_two_tasks_that_are_close_or_cost_little():
     assert not pair([30_000, 10_000])
     assert not pair([3000, 100])
     assert not pair([60_000, 10_000], run_ms=2_000_000)
+
+
+def test_a_slow_first_wave_is_called_warm_up():
+    log = Log()
+    log.stage([5000] * 4 + [500] * 36, input=2 << 20, gc_ms=0)
+    (finding,) = log.end().findings("straggler")
+    assert "warm-up" in finding.advice.measured
+    assert "warm-up" not in straggling().advice.measured

@@ -69,7 +69,8 @@ def _detect(context: Context, limits: GcThresholds) -> Iterator[Observation]:
         if stats.stage.totals.gc_time_ms is None:
             continue
         if stats.run_time_ms < limits.min_run_time_ms:
-            if stats.gc_pct > limits.warn_pct100:
+            # A failed task can log its GC time and next to no run time.
+            if limits.warn_pct100 < stats.gc_pct <= 100 and not stats.failed_tasks:
                 small.append(stats)
         elif stats.gc_pct > limits.warn_pct100:
             yield _high(facts, [stats], limits)

@@ -63,6 +63,9 @@ _DISK_BYTES_PER_MS = 200_000
 _CPU_SHARE_PER_PASS = 0.5
 _MAX_CPU_SHARE = 0.6
 _RESERVED_HEAP_MIB = 300
+_FRACTION = "spark.memory.fraction"
+_DEFAULT_FRACTION = 0.6
+_GPU_TASKS = "spark.rapids.sql.concurrentGpuTasks"
 _DESCRIPTION_CHARACTERS = 200
 _ASSUMPTIONS = (
     "Each executor spills at 200 MB/s, and each pass of the stage's data through disk costs half "
@@ -134,9 +137,14 @@ def _detect(context: Context, limits: SpillThresholds) -> Iterator[Observation]:
                 Confidence.LOW if is_unclear else Confidence.MEDIUM,
                 "Check whether a few tasks spill or all of them: the fixes differ.",
             ),
-            memory_advice=None if is_skewed else MemoryAdvice.GROW,
+            memory_advice=None if is_skewed or _runs_on_gpu(stats) else MemoryAdvice.GROW,
             word=partial(_word, facts, stats, limits, evidence, is_skewed),
         )
+
+
+def _runs_on_gpu(stats: StageStats) -> bool:
+    """RAPIDS spills from the GPU's memory, which a larger heap does not add to."""
+    return any(name.startswith("Gpu") for name in stats.stage.scope_names)
 
 
 def _claim(facts: RunFacts, stats: StageStats) -> Claim:
@@ -230,11 +238,21 @@ def _word(
         return Advice("Rebalance the spilling tasks", measured, remedy, "its largest tasks spill")
 
     config = facts.config_of(stats)
+    if _runs_on_gpu(stats):
+        purpose = "so that fewer tasks share the GPU's memory"
+        remedy = Remedy("Give each task less data.")
+        if config.integer(_GPU_TASKS) != 1:
+            remedy += decrease(config, _GPU_TASKS, purpose)
+        return Advice("Ease the GPU's memory", measured, remedy, "its tasks spill from the GPU")
     cores = _crowded_cores(facts, stats, limits)
     remedy, action = Remedy(), "Give its tasks more memory"
     if stats.reads is Reads.SHUFFLE:
         remedy = _more_partitions(partition_lever(facts, stats), stats, cores is not None)
         action = "Use more, smaller partitions"
+    if (config.number(_FRACTION) or _DEFAULT_FRACTION) < _DEFAULT_FRACTION:
+        purpose = "(Spark's default) so that tasks may use more of the heap"
+        remedy = increase(config, _FRACTION, purpose, str(_DEFAULT_FRACTION)) + remedy
+        action = "Give its tasks more memory"
     remedy += increase(config, heap_key(config), "so that more fits in memory")
     if cores:
         purpose = "so that fewer tasks share each heap"
@@ -251,7 +269,7 @@ def _crowded_cores(facts: RunFacts, stats: StageStats, limits: SpillThresholds) 
         return None
     if cores < 2 * config.task_cpus or heap_mib is None:
         return None
-    fraction = config.number("spark.memory.fraction") or 0.6
+    fraction = config.number(_FRACTION) or _DEFAULT_FRACTION
     share_bytes = (heap_mib - _RESERVED_HEAP_MIB) * MIB * fraction / cores
     is_near = stats.peak_execution_memory_bytes >= limits.peak_near_share_ratio * share_bytes > 0
     return cores if is_near else None

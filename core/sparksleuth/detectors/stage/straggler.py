@@ -33,6 +33,7 @@ from sparksleuth.detectors.stage.skew import (
     describe_data,
     saves_share_of_run,
 )
+from sparksleuth.detectors.stage.warm_up import stragglers_ran_first
 from sparksleuth.impact.bands import CRITICAL_RUN_SHARE, WARNING_RUN_SHARE, Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving
 from sparksleuth.impact.facts import RunFacts
@@ -282,6 +283,17 @@ def _advice_for_cause(
     share = format_percent(100 * tail.cause_share)
     if data_fix:
         return Advice(data_fix.action, describe_data(stats, tail), data_fix.remedy, data_fix.cause)
+    has_no_cause = tail.cause in (TailCause.UNEXPLAINED, TailCause.UNATTRIBUTED)
+    if has_no_cause and stragglers_ran_first(stats):
+        return Advice(
+            "Check what its first tasks set up",
+            "They were the stage's first tasks on their executors, which points to warm-up.",
+            Remedy(
+                "Loading classes and compiling code is normal; look for large broadcasts, or "
+                "connections and models that each executor opens."
+            ),
+            "its first tasks are slow to start",
+        )
     match tail.cause:
         case TailCause.GC:
             return Advice(
