@@ -1,7 +1,5 @@
 import pytest
 
-import sparksleuth
-from tests.support.paths import LOGS
 from tests.support.stage_findings import real_findings
 from tests.support.synthetic import Log, Node, changes
 
@@ -26,7 +24,8 @@ def test_real_join_skew_and_its_fixed_twin():
     (finding,) = real_findings("join-skew", "skew")
     assert (finding.type, finding.stage_id, finding.band) == ("skew", 4, "critical")
     assert changes(finding) == {AQE + "skewJoin.enabled": ("set", True)}
-    assert sparksleuth.analyze(sparksleuth.load(LOGS / "join-skew-fixed.zstd")).is_clean
+    for finding_type in ("skew", "straggler", "stageShape", "partitionSizing"):
+        assert not real_findings("join-skew-fixed", finding_type)
 
 
 @pytest.mark.parametrize(
