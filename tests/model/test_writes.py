@@ -75,6 +75,26 @@ def test_a_staged_append_inherits_its_roots_table_and_output():
     assert counts(log) == [(10, "stageSum", 100)] * 2
 
 
+def test_save_as_table_in_three_layers_is_one_write():
+    log = Log()
+    root = log.query(Node("Execute SaveAsV1TableCommand"))
+    for text in (
+        "Execute CreateDataSourceTableAsSelectCommand `db`.`t`, Ignore",
+        "Execute InsertIntoHadoopFsRelationCommand file:/t, false",
+    ):
+        execution = log.query(node(text), rootExecutionId=root)
+    write_rows(log, execution, 10)
+    assert counts(log) == [(None, None, None), (10, "stageSum", 100), (10, "stageSum", 100)]
+    assert unknown_output_rows_reason(log.run()) is None
+
+
+def test_a_stream_batch_takes_the_count_of_its_nested_write():
+    log = Log()
+    root, nested = log.query(node(KAFKA)), node(KAFKA, metrics={"number of output rows": 3})
+    write_rows(log, log.query(nested, rootExecutionId=root), 0, nodes=[nested])
+    assert counts(log) == [(3, "nodeMetric", None)] * 2
+
+
 @pytest.mark.parametrize("second_table", ["c.db.one", "c.db.other"])
 def test_two_writes_under_one_root_do_not_share_its_output(second_table):
     log = Log()

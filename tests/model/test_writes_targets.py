@@ -52,6 +52,7 @@ def formatted(command, arguments):
         ("AppendData", "IcebergWrite(table=s3://b/a.b.c, format=ORC)", ("path", "s3://b/a.b.c")),
         ("AppendData", "IcebergWrite(table=c.db.ta", None),
         ("AppendData c.db.t", "SomeWrite", ("table", "c.db.t")),
+        ("AppendData KafkaTable", "KafkaWrite", None),
         ("OverwriteByExpression noop-table", "NoopWrite", None),
         (
             "AppendDataExecV1",

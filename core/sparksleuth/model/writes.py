@@ -126,14 +126,19 @@ class Writes:
 
     def _add_stage_sums(self, writes: list[Write], nest: list[Execution]) -> None:
         rows, size_bytes = self._stage_output(nest)
+        innermost = writes[-1]
         for write in writes:
-            # Many connectors report no output at all, which the log shows as zero.
-            if not write.command.is_plain or not (rows or write.target or write.discards_rows):
+            if not write.command.is_plain:
                 continue
-            if write.output_rows is None and rows is not None:
-                write.output_rows, write.rows_source = rows, RowsSource.STAGE_SUM
-            if size_bytes or (size_bytes == rows == 0 and not write.output_rows):
-                write.output_bytes = size_bytes or write.output_bytes or 0
+            # Many connectors' tasks report no output at all, which the log shows as zero.
+            if write.output_rows is None:
+                if not rows and innermost.rows_source is RowsSource.NODE_METRIC:
+                    write.output_rows = innermost.output_rows
+                    write.rows_source = RowsSource.NODE_METRIC
+                elif rows or (rows == 0 and (write.target or write.discards_rows)):
+                    write.output_rows, write.rows_source = rows, RowsSource.STAGE_SUM
+            if size_bytes or (size_bytes == 0 and write.output_rows == 0):
+                write.output_bytes = size_bytes
 
     def _stage_output(self, nest: list[Execution]) -> tuple[int | None, int | None]:
         """Records and bytes. Unknown if the statement broke off or tasks are missing."""
@@ -172,7 +177,7 @@ class Writes:
         return writes
 
     def _is_bare_merge_phase(self, execution: Execution) -> bool:
-        if not (execution.plan and (execution.description or "").startswith(_MERGE_DESCRIPTION)):
+        if not ((execution.description or "").startswith(_MERGE_DESCRIPTION) and execution.plan):
             return False
         return not any(
             write.execution is execution or "Merge" in write.command.name
@@ -226,6 +231,10 @@ def _share_targets(writes: list[Write], nest: list[Execution]) -> None:
 
 def _have_one_target(writes: list[Write], root_id: int) -> bool:
     """Whether the writes are layers of one, so that the statement's output is that of each."""
+    first, last = writes[0], writes[-1]
+    is_nested_pair = len(writes) == 2 and first.execution.id == root_id != last.execution.id
+    if is_nested_pair and first.text == last.text:
+        return True  # Each batch of a stream logs its write twice.
     understood = {write.execution.id for write in writes if write.command.family}
     writes = [w for w in writes if w.command.family or w.execution.id not in understood]
     nested = [write.command.name for write in writes if write.execution.id != root_id]
@@ -233,7 +242,7 @@ def _have_one_target(writes: list[Write], root_id: int) -> bool:
         return False
     first = writes[0]
     if first.execution.id == root_id and first.command.delegates:
-        return len({write.target for write in writes[1:] if write.target}) <= 1
+        return len({w.target for w in writes if w.target and not w.command.delegates}) <= 1
     return len({write.target or write.text for write in writes}) == 1
 
 

@@ -83,7 +83,7 @@ def command_named(node_name: str) -> Command | None:
         delegates = family in _DELEGATING or operator.endswith("ExecV1")
         return Command(name, family, family not in _NOT_PLAIN, delegates)
     if _SUGGESTS_WRITE.search(operator) and not _NEVER_WRITES.fullmatch(operator):
-        return Command(name)
+        return Command(name, delegates=operator == "SaveAsV1TableCommand")
     return None
 
 

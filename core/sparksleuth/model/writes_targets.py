@@ -147,8 +147,9 @@ def _connector_table(arguments: str) -> Target | None:
 
 
 def _table_in_node_name(node_name: str) -> Target | None:
+    """A bare word there can be the connector's label, such as `KafkaTable` or `noop-table`."""
     name = node_name.partition(" ")[2]
-    return _table(name) if name and name != "noop-table" else None
+    return _table(name) if "." in name else None
 
 
 def _table_after_catalog(arguments: str) -> Target | None:
