@@ -79,3 +79,47 @@ def test_a_fingerprint_ignores_what_changes_between_runs():
     assert first.startswith("save at job.py:#§")
     assert first == fingerprint("Filter (b#9L = a#7), [plan_id=88]", "save at job.py:12")
     assert first != fingerprint("Filter (a#1 = c#2L), [plan_id=4]", "save at job.py:10")
+
+
+def insert_into(path, child):
+    name = "Execute InsertIntoHadoopFsRelationCommand"
+    return Node(name, f"{name} {path}, false, CSV, [path={path}], Overwrite, [a]", child)
+
+
+@pytest.mark.parametrize(
+    ("path", "child", "label"),
+    [
+        ("s3://b/out/visits", Node("Exchange"), "Write visits"),
+        ("s3://b/visits/year=2021/day=1", Node("Exchange"), "Write visits/year=2021/day=1"),
+        ("s3://b/visits", Node("Scan parquet db.raw"), "Scan db.raw → write visits"),
+        ("s3://b/cut-sho...", Node("Exchange"), "Write output"),
+    ],
+)
+def test_a_stage_that_writes_names_its_target(path, child, label):
+    log = Log()
+    query = log.query(insert_into(path, child))
+    log.stage([10], execution=query, nodes=[child], shuffle_write=100)
+    log.stage([10], execution=query, nodes=[child], output=100)
+    run = log.run()
+    assert "rite" not in stage_label(run, run.stages[0])
+    assert stage_label(run, run.stages[1]) == label
+
+
+@pytest.mark.parametrize(
+    ("description", "label"),
+    [
+        (
+            "Listing leaf files and directories for 2004 paths:<br/>gs://b",
+            "List files in 2,004 paths",
+        ),
+        ("my own job", "parallelize → mapPartitions"),
+    ],
+)
+def test_sparks_file_listing_is_named(description, label):
+    log = Log()
+    names = enumerate(("parallelize", "mapPartitions"))
+    log.stage([10], rdds=[{"RDD ID": n, "Scope": f'{{"name":"{name}"}}'} for n, name in names])
+    job = next(event for event in log.events if event["Event"] == "SparkListenerJobStart")
+    job["Properties"]["spark.job.description"] = description
+    run = log.run()
+    assert stage_label(run, run.stages[0]) == label

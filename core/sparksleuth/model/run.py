@@ -89,6 +89,10 @@ class Run:
         return rows
 
     @cached_property
+    def jobs_by_id(self) -> Mapping[int, Job]:
+        return {job.id: job for job in self.jobs}
+
+    @cached_property
     def executions_by_id(self) -> Mapping[int, Execution]:
         return {execution.id: execution for execution in self.executions}
 

@@ -15,10 +15,15 @@ from sparksleuth.model.plan_text import list_after, relation_of, without_express
 from sparksleuth.model.plans import PlanNode
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
-from sparksleuth.model.units import first_line, shorten
+from sparksleuth.model.units import counted, first_line, shorten
+from sparksleuth.model.writes_targets import TargetKind
 
 _KEY_CHARACTERS = 40
 _LABEL_CHARACTERS = 90
+_TARGET_CHARACTERS = 45
+_LISTING = re.compile(r"Listing leaf files and directories for (\d{1,9}) paths?")
+# The last directory that is no partition, and the partitions under it.
+_TABLE_DIRECTORY = re.compile(r"(?<![^/])[^/=]+(?:/[^/]*=[^/]*)*$")
 _PLUMBING = re.compile(
     r"WholeStageCodegen|InputAdapter|QueryStage|Exchange|AQEShuffleRead|ToRow|ToColumnar|Adapter"
     r"|AdaptiveSparkPlan|ShuffleMapStage|ResultStage|Coalesce(?:Batches)$|ShuffleCoalesce"
@@ -34,8 +39,17 @@ _PYTHON_MARKS = ("PythonRDD", "org.apache.spark.api.python")
 def stage_label(run: Run, stage: Stage) -> str:
     """`SortMergeJoin on customer`, `HashAggregate by sku from sales.orders`, `textFile → map`."""
     nodes = [node for node in run.plan_nodes_of(stage) if not _PLUMBING.search(operator_of(node))]
-    label = _describe_nodes(nodes) if nodes else _describe_scopes(stage)
-    return shorten(label, _LABEL_CHARACTERS)
+    target = _written_by(run, stage, nodes)
+    if target is not None:
+        nodes = [node for node in nodes if not _WRITE.match(operator_of(node))]
+    label = _describe_nodes(nodes) if nodes else _file_chore(run, stage) or _describe_scopes(stage)
+    if target is None:
+        return shorten(label, _LABEL_CHARACTERS)
+    target = shorten(target, _TARGET_CHARACTERS)
+    if not nodes:
+        return f"Write {target}"
+    ending = f" → write {target}"
+    return shorten(label, _LABEL_CHARACTERS - len(ending)) + ending
 
 
 def is_python_stage(run: Run, stage: Stage) -> bool:
@@ -45,6 +59,36 @@ def is_python_stage(run: Run, stage: Stage) -> bool:
         or "PythonRDD" in stage.rdd_names
         or any(runs_python(operator_of(node)) for node in run.plan_nodes_of(stage))
     )
+
+
+def _written_by(run: Run, stage: Stage, nodes: Sequence[PlanNode]) -> str | None:
+    """What the stage writes to, if it writes. The driver reports most writes, not their stage."""
+    execution = run.execution_of(stage)
+    has_output = stage.totals.output_bytes or stage.totals.output_records
+    if execution is None or not (has_output or any(_WRITE.match(operator_of(n)) for n in nodes)):
+        return None
+    writes = run.writes.of(execution) or run.writes.under_root_of(execution)
+    if any(write.discards_rows for write in writes):
+        return None
+    target = next((write.target for write in writes if write.target), None)
+    if target is None:
+        return "output"
+    if target.kind is not TargetKind.PATH:
+        return target.name.removeprefix("spark_catalog.")
+    match = _TABLE_DIRECTORY.search(target.name.rstrip("/"))
+    return match[0] if match else target.name
+
+
+def _file_chore(run: Run, stage: Stage) -> str | None:
+    """Spark lists files and reads their schema in jobs of its own, before any query starts."""
+    if stage.scope_names != ("mapPartitions", "parallelize"):
+        return None
+    for job_id in stage.job_ids:
+        job = run.jobs_by_id.get(job_id)
+        if job and (listing := _LISTING.match(job.description or "")):
+            return f"List files in {counted(int(listing[1]), 'path')}"
+    is_opening_files = "DataFrameReader." in first_line(stage.call_stack or "")
+    return "Read file schema" if is_opening_files else None
 
 
 def _rank(operator: str) -> int:
