@@ -333,7 +333,10 @@ def _transfer_claim(facts: RunFacts, repeats: Repeats[_Broadcast], driver_ms: in
     """The driver builds and sends a broadcast after its stage has ended, while the join waits."""
     if driver_ms:
         return Claim(
-            EstimateMethod.MEASURED, RawWaste(driver_ms, WasteUnit.MS), serial_ms=driver_ms
+            EstimateMethod.MODELED,
+            RawWaste(driver_ms, WasteUnit.MS),
+            serial_ms=driver_ms,
+            assumptions="Nothing else ran meanwhile. The shuffle that replaces it is not counted.",
         )
     savings = (
         StageSaving(stats, site.value / _LINK_BYTES_PER_MS / len(site.stage_ids))

@@ -42,7 +42,7 @@ class Subtrees:
         shapes, sizes, does_work = self._shapes, self._sizes, self._does_work
         for node in reversed(self._plan.nodes):
             operator, below = operator_of(node), [child.index for child in node.children]
-            if operator in REUSES and below:
+            if operator in REUSES and len(below) == 1:
                 shapes[node.index] = shapes[below[0]]
                 continue
             name = (node.name, relation_of(node)) if operator == SCAN else operator
@@ -69,7 +69,11 @@ class Subtrees:
 
     def _compare(self, roots: Sequence[PlanNode]) -> Twins:
         walks = (
-            [node for node in root.walk() if not (node.children and operator_of(node) in REUSES)]
+            [
+                node
+                for node in root.walk()
+                if len(node.children) != 1 or operator_of(node) not in REUSES
+            ]
             for root in roots
         )
         rows = list(zip(*walks, strict=True))

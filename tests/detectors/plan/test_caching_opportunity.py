@@ -1,0 +1,83 @@
+import pytest
+
+from tests.support.plans import GIB, MIB, aggregate, exchange, join, run_queries, scan
+from tests.support.synthetic import Log, Node
+
+
+def reuse(*plans, **options):
+    return run_queries(*plans, **options).findings("cachingOpportunity")
+
+
+def sales_join(keys="[k#1], [k#2]"):
+    return join(exchange(scan()), exchange(scan("products", size=MIB)), keys)
+
+
+def test_a_table_that_several_queries_read():
+    (finding,) = reuse(aggregate(scan(size=MIB)), scan(size=MIB), scan("other"))
+    evidence = finding.evidence
+    assert (evidence.relation, evidence.format, evidence.variant) == ("db.sales", "parquet", None)
+    assert (evidence.execution_ids, evidence.total_read_bytes) == ((0, 1), 2 * MIB)
+    assert (finding.stage_ids, finding.doubt.confidence) == ((0, 1), "low")
+    assert "persist()" in finding.advice.recommendation
+
+
+def test_a_shared_join_covers_its_tables():
+    (finding,) = reuse(sales_join(), aggregate(sales_join("[k#7], [k#8]")), scan())
+    evidence = finding.evidence
+    assert (evidence.variant, evidence.operator, evidence.format) == (
+        "composite",
+        "join",
+        "derived",
+    )
+    assert [each.relation for each in evidence.relations] == ["db.products", "db.sales"]
+    assert (evidence.execution_ids, evidence.total_read_bytes) == ((0, 1), 2 * (GIB + MIB))
+
+
+def test_only_the_outermost_composite_is_given():
+    (finding,) = reuse(*(Node("Union", None, sales_join(), scan("returns")) for _ in range(2)))
+    assert (finding.evidence.operator, len(finding.evidence.relations)) == ("union", 3)
+
+
+def test_joins_on_other_keys_share_only_their_tables():
+    findings = reuse(sales_join(), sales_join("[day#1], [day#2]"))
+    assert {each.evidence.relation for each in findings} == {"db.sales", "db.products"}
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        lambda _: Node("InMemoryTableScan", None, sales_join()),
+        lambda _: Node("CollectLimit", None, scan()),
+        lambda day: scan(partition=f"(day#4 = {day})"),
+        lambda day: scan(size=GIB + day),
+        lambda day: scan(path=f"s3://lake/{day}/sales"),
+    ],
+    ids=["cached", "peeked at", "other partitions", "written in between", "other paths"],
+)
+def test_reads_that_a_cache_would_not_spare(plan):
+    assert not reuse(plan(1), plan(2))
+
+
+def test_a_self_join_is_one_query():
+    assert not reuse(join(scan(), scan()))
+
+
+def test_micro_batches_are_not_reuse():
+    description = "counts\nid = b140\nrunId = c619\nbatch = 4"
+    assert not reuse(scan(), scan(), query={"description": description})
+
+
+def test_a_loop_over_daily_tables_gives_one_finding():
+    (finding,) = reuse(*(scan(f"day_{day}") for day in range(10) for _ in range(2)))
+    assert "9 others" in finding.advice.measured
+
+
+def test_what_cannot_fit_is_not_to_be_cached():
+    log = Log()
+    manager = {"Executor ID": "1", "Host": "worker-1", "Port": 1}
+    log.add(
+        "SparkListenerBlockManagerAdded",
+        {"Block Manager ID": manager, "Maximum Memory": 100 * MIB, "Timestamp": 1},
+    )
+    (finding,) = reuse(scan(), scan(), log=log)
+    assert "will not fit the 200 MiB" in finding.advice.recommendation

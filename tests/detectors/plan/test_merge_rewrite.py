@@ -1,0 +1,47 @@
+from tests.support.plans import not_run, run_queries
+from tests.support.synthetic import Node
+
+
+def merge(copied, updated=1000, after=10, touched=1, rewrite_ms=None):
+    counts = {
+        "target rows rewritten unmodified": copied,
+        "updated rows": updated,
+        "inserted rows": 0,
+        "target files before skipping": 100,
+        "target files after skipping": after,
+        "target partitions after skipping": 10,
+        "target partitions to which files were added": touched,
+    }
+    metrics = {f"number of {name}": value for name, value in counts.items()}
+    metrics["time taken to rewrite the matched files"] = rewrite_ms
+    return Node("Execute MergeIntoCommand", metrics=metrics)
+
+
+def found(plan, **options):
+    return run_queries(plan, **options).findings("mergeRewrite")
+
+
+def test_mostly_unchanged_rows():
+    described = "(1) Execute MergeIntoCommand\nArguments: `spark_catalog`.`db`.`orders`, (a = b)\n"
+    (finding,) = found(merge(500_000), query={"physicalPlanDescription": described})
+    evidence = finding.evidence
+    assert (evidence.rule, evidence.target) == ("rewrittenRows", "db.orders")
+    assert (finding.observation.value, evidence.changed_rows) == (500_000, 1000)
+    assert not found(merge(500_000, updated=400_000))
+
+
+def test_fewer_rows_count_where_rewriting_takes_long():
+    (finding,) = found(merge(50_000, rewrite_ms=5000))
+    assert finding.evidence.rewritten_rows == 50_000
+    assert not found(merge(50_000, rewrite_ms=100))
+
+
+def test_weak_skipping():
+    (finding,) = found(merge(0, after=95))
+    assert (finding.evidence.rule, finding.observation.metric) == ("weakSkipping", "filesKept")
+    assert "95 of 100 files in 10 partitions" in finding.advice.measured
+    assert not found(merge(0, after=95, touched=9))
+
+
+def test_a_merge_without_metrics_is_not_clean():
+    assert "mergeRewrite" in not_run(run_queries(Node("Execute MergeIntoCommand")))

@@ -1,0 +1,44 @@
+from tests.support.plans import GIB, KIB, MIB, not_run, run_queries, scan
+from tests.support.synthetic import Node, changes
+
+ARROW = "spark.sql.execution.pythonUDF.arrow.enabled"
+
+
+def udf(sent, name="BatchEvalPython"):
+    metrics = {"data sent to Python workers": sent}
+    return Node(name, f"{name} [clean(mail#1)#2], [pythonUDF0#3]", scan(), metrics=metrics)
+
+
+def found(*plans, **options):
+    return run_queries(*plans, **options).findings("pythonUdf")
+
+
+def test_a_long_udf_stage():
+    (finding,) = found(udf(GIB), task_ms=30_000, other_ms=10_000_000)
+    evidence = finding.evidence
+    assert (evidence.data_sent_bytes, evidence.data_returned_bytes) == (GIB, None)
+    assert evidence.stage_duration_ms == 30_000
+    assert changes(finding) == {ARROW: ("set", True)}
+    assert "UDF clean " in finding.advice.measured
+
+
+def test_a_short_stage_counts_where_it_is_much_of_the_run():
+    (finding,) = found(udf(GIB), query={"conf": {ARROW: "true"}})
+    assert not changes(finding)
+    assert "useArrow=False" in finding.advice.recommendation
+    assert not found(udf(GIB), other_ms=1_000_000)
+
+
+def test_little_data_counts_where_the_tasks_wait_for_python():
+    (finding,) = found(udf(2 * MIB), cpu_ms=100)
+    assert finding.observation.value == 2 * MIB
+    assert not found(udf(2 * MIB))
+    assert not found(udf(KIB), cpu_ms=100)
+
+
+def test_arrow_udfs_are_fine():
+    assert not found(udf(GIB, "ArrowEvalPython"), task_ms=60_000)
+
+
+def test_an_old_spark_cannot_clear_the_check():
+    assert "pythonUdf" in not_run(run_queries(Node("BatchEvalPython", None, scan())))

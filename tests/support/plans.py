@@ -1,0 +1,45 @@
+"""Plan nodes as Spark prints them, and a way to run them."""
+
+from tests.support.synthetic import Log, Node
+
+KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+ROWS = "number of output rows"
+
+
+def scan(table="sales", *, size=GIB, files=8, partition="", where="", path=None, metrics=None):
+    name = f"Scan parquet spark_catalog.db.{table}"
+    location = f"InMemoryFileIndex(1 paths)[{path or f's3://lake/{table}'}]"
+    return Node(
+        name,
+        f"File{name}[k#1] Batched: true, DataFilters: [{where}], Format: Parquet, "
+        f"Location: {location}, PartitionFilters: [{partition}], PushedFilters: []",
+        metrics={"number of files read": files, "size of files read": size, **(metrics or {})},
+    )
+
+
+def exchange(child, size=MIB, keys="k#1", origin="ENSURE_REQUIREMENTS"):
+    text = f"Exchange hashpartitioning({keys}, 200), {origin}, [plan_id=7]"
+    return Node("Exchange", text, child, metrics={"data size": size})
+
+
+def join(left, right, keys="[k#1], [k#2]", kind="Inner", name="SortMergeJoin"):
+    return Node(name, f"{name} {keys}, {kind}", left, right)
+
+
+def aggregate(child, functions="sum(v#3)"):
+    return Node("HashAggregate", f"HashAggregate(keys=[k#1], functions=[{functions}])", child)
+
+
+def run_queries(*plans, log=None, task_ms=10_000, other_ms=0, query=None, **per_task):
+    """Runs each plan in one stage of four tasks, then unrelated tasks of `other_ms`."""
+    log = log or Log()
+    for plan in plans:
+        execution = log.query(plan, **(query or {}))
+        log.stage([task_ms] * 4, execution=execution, nodes=list(plan.walk()), **per_task)
+    if other_ms:
+        log.stage([other_ms] * 4)
+    return log.end()
+
+
+def not_run(log):
+    return {check.kind.type for check in log.analysis().not_run_checks}
