@@ -19,6 +19,8 @@ def disagreement(jvm, key, ours):
     entry = spark.internal.config.ConfigEntry.findEntry(key)
     if entry is None:
         return None if ours is None else f"we say {ours}, Spark has no such setting"
+    if entry.defaultValueString().partition(".000")[0] == ours:
+        return None  # Spares py4j a decimal default such as 1.000000000, which it cannot convert.
     theirs = spark.SparkConf(False).get(entry)
     if ours is not None and spark.SparkConf(False).set(key, ours).get(entry) == theirs:
         return None

@@ -1,6 +1,74 @@
 import pytest
 
-from sparksleuth.model.config import Config, Properties, parse_version
+from sparksleuth.model.config import (
+    AQE,
+    DEFAULTS,
+    DYNAMIC_ALLOCATION,
+    Config,
+    Properties,
+    parse_version,
+)
+
+RELEASES = (
+    "1.5",
+    "1.6",
+    "2.0",
+    "2.4",
+    "3.0",
+    "3.1",
+    "3.2",
+    "3.3",
+    "3.4",
+    "3.5",
+    "4.0",
+    "4.1",
+    "4.2",
+    "4.3",
+)
+UNCHANGED = {
+    "spark.speculation": "false",
+    "spark.executor.memory": "1g",
+    "spark.task.cpus": "1",
+    "spark.locality.wait": "3s",
+    "spark.serializer": "org.apache.spark.serializer.JavaSerializer",
+    "spark.shuffle.service.enabled": "false",
+    "spark.eventLog.logBlockUpdates.enabled": "false",
+    "spark.eventLog.logStageExecutorMetrics": "false",
+    DYNAMIC_ALLOCATION + "enabled": "false",
+    DYNAMIC_ALLOCATION + "minExecutors": "0",
+    DYNAMIC_ALLOCATION + "maxExecutors": "2147483647",
+    DYNAMIC_ALLOCATION + "executorIdleTimeout": "60s",
+    "spark.sql.shuffle.partitions": "200",
+    "spark.sql.autoBroadcastJoinThreshold": "10MB",
+    "spark.sql.files.maxPartitionBytes": "128MB",
+}
+# The default in the oldest release, then each release that changed it with the new value.
+CHANGED = {
+    "spark.speculation.multiplier": ("1.5", {"4.0": "3"}),
+    "spark.speculation.quantile": ("0.75", {"4.0": "0.9"}),
+    "spark.executor.memoryOverheadFactor": (None, {"3.3": "0.1"}),
+    "spark.executor.minMemoryOverhead": (None, {"4.0": "384m"}),
+    "spark.memory.fraction": (None, {"1.6": "0.75", "2.0": "0.6"}),
+    DYNAMIC_ALLOCATION + "shuffleTracking.enabled": (None, {"3.0": "false", "3.4": "true"}),
+    "spark.sql.execution.pythonUDF.arrow.enabled": (None, {"3.4": "false", "4.2": "true"}),
+    AQE + "enabled": ("false", {"3.2": "true"}),
+    AQE + "skewJoin.enabled": (None, {"3.0": "true"}),
+    AQE + "skewJoin.skewedPartitionFactor": (None, {"3.0": "5"}),
+    AQE + "skewJoin.skewedPartitionThresholdInBytes": (None, {"3.0": "256MB"}),
+    AQE + "advisoryPartitionSizeInBytes": (None, {"3.0": "64MB"}),
+    AQE + "coalescePartitions.enabled": (None, {"3.0": "true"}),
+    AQE + "coalescePartitions.parallelismFirst": (None, {"3.2": "true"}),
+    AQE + "forceOptimizeSkewedJoin": (None, {"3.3": "false"}),
+}
+
+
+@pytest.mark.parametrize("key", sorted({*DEFAULTS, *UNCHANGED, *CHANGED}))
+def test_every_default_in_every_release(key):
+    expected, changes = CHANGED.get(key) or (UNCHANGED[key], {})
+    assert Config(None, Properties()).text(key) == UNCHANGED.get(key)
+    for release in RELEASES:
+        expected = changes.get(release, expected)
+        assert Config(parse_version(release), Properties()).text(key) == expected, release
 
 
 @pytest.mark.parametrize(
@@ -42,3 +110,11 @@ def test_a_query_setting_beats_the_applications_which_beats_the_default():
 def test_sizes(text, size_bytes, size_mib):
     config = Config(None, Properties({"size": text}))
     assert (config.size_bytes("size"), config.size_mib("size")) == (size_bytes, size_mib)
+
+
+@pytest.mark.parametrize(
+    ("text", "ms"),
+    [("60", 60_000), ("500ms", 500), ("2min", 120_000), ("1H", 3_600_000), ("soon", None)],
+)
+def test_durations(text, ms):
+    assert Config(None, Properties({"wait": text})).duration_ms("wait") == ms
