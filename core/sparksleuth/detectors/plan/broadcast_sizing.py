@@ -27,6 +27,7 @@ from sparksleuth.detectors.contract import (
     Thresholds,
 )
 from sparksleuth.detectors.plan.index import Place, descend, index_of, needs_plan_metric
+from sparksleuth.detectors.plan.join_sides import lacks_size, shuffled_side
 from sparksleuth.detectors.plan.sites import (
     Repeats,
     Site,
@@ -44,24 +45,10 @@ from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.config import AQE, Config
-from sparksleuth.model.operators import (
-    BROADCAST_EXCHANGE,
-    DATA_BYTES,
-    EXCHANGE,
-    SHUFFLED_JOINS,
-    operator_of,
-)
+from sparksleuth.model.operators import BROADCAST_EXCHANGE, DATA_BYTES, SHUFFLED_JOINS, operator_of
 from sparksleuth.model.plan_text import join_keys_of, join_type_of, without_expression_ids
-from sparksleuth.model.plans import Execution, PlanNode
-from sparksleuth.model.units import (
-    GIB,
-    KIB,
-    MIB,
-    format_bytes,
-    format_percent,
-    round_whole,
-    shorten,
-)
+from sparksleuth.model.plans import PlanNode
+from sparksleuth.model.units import GIB, MIB, format_bytes, format_percent, shorten
 
 _STATIC_LIMIT = "spark.sql.autoBroadcastJoinThreshold"
 _ADAPTIVE_LIMIT = AQE + "autoBroadcastJoinThreshold"
@@ -85,7 +72,6 @@ _DRIVER_TIMES = (
     "time to broadcast (ms)",
 )
 _TOO_LARGE = re.compile(r"Cannot broadcast the table|Not enough memory to build and broadcast")
-_STAGE_SIZE = re.compile(r"sizeInBytes=(\d+(?:\.\d+)?) (B|[KMGT]iB).*isRuntime=true")
 
 LimitState = Literal["disabled", "limits", "notLimiting"]
 
@@ -199,7 +185,7 @@ def _broadcastable(
     facts: RunFacts, place: Place, limits: BroadcastThresholds
 ) -> _ShuffledJoin | None:
     execution, _, join = place
-    sides = [side for child in join.children if (side := _shuffled_side(execution, child))]
+    sides = [side for child in join.children if (side := shuffled_side(execution, child))]
     join_type = join_type_of(join)
     if len(sides) != 2 or join_type not in (*_BUILDS_LEFT, *_BUILDS_RIGHT):
         return None
@@ -240,21 +226,6 @@ def _broadcastable(
         evidence,
         work_ms,
     )
-
-
-def _shuffled_side(execution: Execution, side: PlanNode) -> tuple[int, PlanNode] | None:
-    """The size of a join's input and its exchange, if it comes straight from one."""
-    *above, exchange = descend(side, "Sort")
-    if operator_of(exchange) != EXCHANGE:
-        return None
-    size_bytes = execution.metric(exchange, *DATA_BYTES)
-    if size_bytes is not None:
-        return size_bytes, exchange
-    # Photon has no such metric, but Databricks prints what a query stage turned out to hold.
-    for node in above:
-        if match := _STAGE_SIZE.search(node.text):
-            return round_whole(float(match[1]) * KIB ** "BKMGT".index(match[2][0])), exchange
-    return None
 
 
 def _word_missed(facts: RunFacts, site: _ShuffledJoin) -> Advice:
@@ -407,18 +378,6 @@ def _summarize(kind: FindingType, limits: BroadcastThresholds) -> str:
     )
 
 
-def _lacks_size(place: Place) -> bool:
-    if operator_of(place.node) == BROADCAST_EXCHANGE:
-        return not place.has_metric(DATA_BYTES)
-    return any(
-        operator_of(last) == EXCHANGE
-        and not place._replace(node=last).has_metric(DATA_BYTES)
-        and _shuffled_side(place.execution, side) is None
-        for side in place.node.children
-        for *_, last in [descend(side, "Sort")]
-    )
-
-
 DETECTOR = Detector(
     type="broadcastSizing",
     emits=(OVER_BROADCAST, UNDER_BROADCAST),
@@ -431,6 +390,6 @@ DETECTOR = Detector(
     detect=_detect,
     summarize=_summarize,
     blind_spot=needs_plan_metric(
-        "the size of every join's inputs", (BROADCAST_EXCHANGE, *SHUFFLED_JOINS), _lacks_size
+        "the size of every join's inputs", (BROADCAST_EXCHANGE, *SHUFFLED_JOINS), lacks_size
     ),
 )

@@ -19,13 +19,7 @@ from sparksleuth.detectors.contract import (
     Thresholds,
 )
 from sparksleuth.detectors.plan.index import MERGE, Place, index_of, needs_plan_metric
-from sparksleuth.detectors.plan.sites import (
-    Repeats,
-    Site,
-    is_material,
-    repeats_of,
-    stage_ids_of,
-)
+from sparksleuth.detectors.plan.sites import Repeats, Site, is_material, repeats_of, stage_ids_of
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.units import counted, format_count, format_percent, format_ratio
