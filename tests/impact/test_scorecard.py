@@ -22,6 +22,13 @@ def test_a_task_holds_as_many_cores_as_spark_task_cpus():
     assert log.end().analysis().scorecard.unused_core_time_pct == 0
 
 
+def test_a_task_may_hold_a_fraction_of_a_core():
+    log = Log(conf={"spark.task.cpus": "0.5"})
+    log.stage([1000] * 4)
+    scorecard = log.end().analysis().scorecard
+    assert (scorecard.unused_core_time_pct, scorecard.peak_busy_cores) == (50, 2)
+
+
 def test_allocation_follows_executors_that_come_and_go():
     log = Log(executors=1, cores=4, conf={"spark.executor.memory": "10g"})
     log.remove_executor("1", at_ms=1_800_000)

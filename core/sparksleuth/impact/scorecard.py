@@ -1,5 +1,6 @@
 """The figures that sum up a run."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -106,7 +107,9 @@ def scorecard_of(run: Run, allocation: Allocation) -> Scorecard:
     task_ms = run.tasks.duration_ms.total()
     # Tasks whose events are gone would pass for idle time.
     is_short_of_tasks = task_ms is None or run.reading.missing_events is not None
-    busy_core_ms = None if is_short_of_tasks else (task_ms or 0) * run.config.task_cpus
+    busy_core_ms = (
+        None if is_short_of_tasks else round_whole((task_ms or 0) * run.config.cores_per_task)
+    )
     idle_core_ms = unused_pct = unavailable = None
     if split is None:
         unavailable = Unavailable.APPLICATION_TIMING
@@ -159,7 +162,8 @@ def _peak_busy_cores(run: Run, allocation: Allocation) -> int | None:
     ran = tasks.duration_ms.known
     if not ran.any():
         return None
-    peak = peak_overlap(tasks.launch_ms[ran], tasks.finish_ms[ran]) * run.config.task_cpus
+    peak_tasks = peak_overlap(tasks.launch_ms[ran], tasks.finish_ms[ran])
+    peak = math.ceil(peak_tasks * run.config.cores_per_task)
     # Spark stamps a task's finish after the next one's launch, so logged tasks outnumber cores.
     return min(peak, allocation.peak_cores or peak)
 

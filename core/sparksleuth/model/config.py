@@ -139,8 +139,15 @@ class Config(Struct, frozen=True):
         return self.version is not None and self.version < version
 
     @property
+    def cores_per_task(self) -> float:
+        """Spark 4.3 accepts a fraction."""
+        cores = self.number("spark.task.cpus")
+        return cores if cores and 1e-9 <= cores < 1 << 31 else 1
+
+    @property
     def task_cpus(self) -> int:
-        return max(1, self.integer("spark.task.cpus") or 1)
+        """The whole cores that a task touches."""
+        return math.ceil(self.cores_per_task)
 
     @property
     def is_local_master(self) -> bool:

@@ -193,7 +193,7 @@ def _query_open_during(run: Run, from_ms: int, to_ms: int) -> Execution | None:
 
 
 def _emptiest_stage(facts: RunFacts) -> str:
-    slots = (facts.allocation.peak_cores or 0) // facts.run.config.task_cpus
+    slots = (facts.allocation.peak_cores or 0) // facts.run.config.cores_per_task
     stats = max(
         (stats for stats in facts.judged_stages if stats.task_count),
         key=lambda stats: slots * stats.duration_ms - stats.task_time_ms,

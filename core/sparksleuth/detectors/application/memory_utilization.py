@@ -254,7 +254,8 @@ def _waste_model(
     held, run_time_ms = facts.allocation, facts.run.tasks.run_time_ms.total()
     if needs_core_usage(facts) or not (run_time_ms and held.executor_ms and held.executor_cores):
         return
-    used_share = run_time_ms * facts.run.config.task_cpus / held.executor_cores / held.executor_ms
+    used_core_ms = run_time_ms * facts.run.config.cores_per_task
+    used_share = used_core_ms / held.executor_cores / held.executor_ms
     allowance = limits.waste_buffer_multiplier * used_share
     if 1 - used_share <= allowance:
         return
