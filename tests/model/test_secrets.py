@@ -24,6 +24,17 @@ from tests.support.synthetic import Log, Node
         "fs.azure.account.key.acct.dfs.core.windows.net={}",
         "Authorization: Bearer {}",
         "accessToken: {}",
+        '.option("password", "{}").load()',
+        "spark.conf.set('fs.azure.account.key.acct.dfs.core.windows.net',\n  '{}')",
+        'os.environ["DB_PASSWORD"] = "{}"',
+        "password   =   {}",
+        "password:\t{}",
+        "dbpwd={}",
+        "password=b'{}'",
+        'OPTIONS (password \\"{}\\")',
+        "CREATE USER etl IDENTIFIED BY '{}'",
+        "{{'Authorization': 'Basic {}'}}",
+        "url=jdbc%3Fpassword%3D{}%26ssl",
     ],
 )
 def test_only_the_secrets_value_is_masked(template):
@@ -37,10 +48,37 @@ def test_only_the_secrets_value_is_masked(template):
 
 
 @pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ('password="{}" user="etl"', 'a\\"b'),
+        ("s3n://{}@bucket/path", "AKIAEXAMPLE:ab/cd+ef"),
+        ("https://{}@github.com/team/repo", "ghp_" + "a1" * 18),
+        ("bad key '{}' given", "-----BEGIN PRIVATE KEY-----\nMIIE/v\n-----END PRIVATE KEY-----"),
+    ],
+)
+def test_a_secret_of_an_odd_shape_is_masked_whole(template, secret):
+    assert SecretMasker().text(template.format(secret)) == template.format("[redacted]")
+
+
+@pytest.mark.parametrize("opening", ["password={ ", "jdbc:oracle:thin:", "://a:", "'basic a"])
+def test_a_long_text_of_unclosed_secrets_is_masked_to_its_end(opening):
+    masked = SecretMasker().text(opening * 30_000 + " @ pwd=hunter2")
+    assert masked.endswith(" @ pwd=[redacted]")
+
+
+def test_an_anchored_redaction_regex_finds_its_key_inside_a_text():
+    masker = SecretMasker()
+    masker.learn({"spark.redaction.regex": "^pin$"})
+    assert masker.text("login with pin=1234") == "login with pin=[redacted]"
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "HashAggregate(keys=[token#12], functions=[count(1)])",
         "Filter (password#3 = secret#4)",
+        'users.select("token", "name")',
+        "description='basic checks on orders'",
         "ReadSchema: struct<password:string,token:string>",
         "at org.apache.spark.ml.feature.Tokenizer.transform(Tokenizer.scala:44)",
         "SecretManager$InvalidToken: expired",

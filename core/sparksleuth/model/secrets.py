@@ -11,35 +11,51 @@ REDACTED = "[redacted]"
 _SPARK_DEFAULT = re.compile(r"secret|password|token|access[.]?key", re.IGNORECASE)
 # These count only as whole words: "bypassMergeThreshold" and "assignment" are no secrets.
 _SECRET_WORD = re.compile(
-    r" (?:passwd|pwd|pass|passphrase|sas|sig|signature|credentials?"
+    r" (?:[a-z]*passwd|[a-z]*pwd|pass|dbpass|passphrase|sas|sig|signature|credentials?"
     r"|(?:api|account|private|access) ?key) "
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Text without any of these cannot hold a secret, and skips the slower patterns.
-_HINTS = ("@", "pass", "pwd", "secret", "token", "sig", "sas", "credential", "bearer", "basic ")
+_HINTS = (
+    *("@", "pass", "pwd", "secret", "token", "sig", "sas", "credential"),
+    *("bearer", "basic ", "identified by", "-----begin"),
+)
 _KEY_HINT = re.compile(r"key(?:(?<=[._-]key)|(?<=apikey)|(?<=(?:ess|unt|ate)key))")
 
+# Every scan that can fail is bounded, so that time grows only in step with the text.
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.$-])(?P<key>[\w.$-]{1,200}+)
-        (?: \\?["']?[ ]?(?:=>|=|->)[ ]?     # key=value, key -> value
-          | \\?["'][ ]?:[ ]?                # "key": value
-          | (?P<prose>:[ ])                 # key: value
-          | \\?["']?[ ](?=["'])             # OPTIONS (key 'value')
-          | (?P<flag>[ ])(?!-) )            # --key value
+        (?: (?:\\?["']\]?)?[ \t]{0,40}+(?:=>|=(?!=)|->)[ \t]{0,40}+   # key=value, key -> value
+          | \\?["'][ \t]{0,40}+:[ \t]{0,40}+                          # "key": value
+          | (?P<prose>:[ \t]{1,40}+)                                  # key: value
+          | (?P<argument>\\?["'],\s{0,40}+)(?=\\?["'])                # .option("key", "value")
+          | \\?["']?[ ](?=\\?["'])                                    # OPTIONS (key 'value')
+          | (?P<flag>[ ]{1,40}+)(?!-) )                               # --key value
     """,
     re.VERBOSE,
 )
+_SETTER = re.compile(r"""(?:option|set\w*|config|put)\(\s*\\?["']\Z""")
+_SETTER_CHARACTERS = 60
 _VALUE = re.compile(
-    r"""\\?(?P<quote>["'])(?P<quoted>[^\n]*?)\\?(?:(?P=quote)|$)"""
-    r"""|(?P<bare>\{[^}\n]*\}|[^\s&;"']*[^\s&;"',)\]}])""",
-    re.MULTILINE,
+    r"""[bfru]?(?: \\(?P<escaped>["'])(?P<within_text>[^\n]*?)(?:\\(?P=escaped)|$)
+                 | (?P<quote>["'])(?P<quoted>(?:\\.|[^\n])*?)(?:(?P=quote)|$) )
+      | (?P<bare>\{[^{}\n]{0,512}+\}|[^\s&;"']*[^\s&;"',)\]}])
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
 _THROWABLE = re.compile(r"\$|(?:Exception|Error)$")
 _CREDENTIALS = re.compile(
-    r"(?<=://)[^\s/:@]{0,256}:[^\s/]{1,512}(?=@)"
-    r"|(?<=jdbc:oracle:thin:)[^\s@/]+/\S{1,512}(?=@)|(?<=jdbc:oracle:oci:)[^\s@/]+/\S{1,512}(?=@)"
-    r"|(?:(?<=\bbearer )|(?<=authorization: basic ))[\w.~+/=-]{8,}",
-    re.IGNORECASE,
+    r"""(?<=://)[^\s/:@]{0,256}+:[^\s/]{1,512}(?=@)                 # user:password@
+      | (?<=s3[an]://)\w{1,128}+:[\w/+=%]{1,512}+(?=@)              # An AWS key may hold slashes.
+      | (?<=https://)[\w-]{20,512}+(?=@)                            # A token as the user
+      | (?:(?<=jdbc:oracle:thin:)|(?<=jdbc:oracle:oci:))[^\s@/]{1,128}+/\S{1,512}(?=@)
+      | (?:(?<=\bbearer[ ])|(?<=authorization:[ ]basic[ ])|(?<=["']basic[ ])(?=[\w+/=]+["']))
+        [\w.~+/=-]{8,}
+      | (?<=identified[ ]by[ ]["'])[^"'\n]+
+      | (?<=password%3d)(?:(?!%26|%3b)[^\s&;"'])+                   # In an encoded URL
+      | -----BEGIN[ A-Z]{1,20}PRIVATE[ ]KEY-----[\w\s+/=\\]+(?:-----END[ A-Z]{1,40}-----)?
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 # A shorter value, such as "true", would blank out innocent text wherever it recurs.
 _MIN_TRACKED_LENGTH = 8
@@ -117,9 +133,8 @@ class SecretMasker:
         for hint in _HINTS:
             if hint in lowered:
                 return True
-        return _KEY_HINT.search(lowered) is not None or (
-            self._job_pattern is not None and self._job_pattern.search(text) is not None
-        )
+        # The job's pattern is meant for keys: it may be anchored, or slow on a long text.
+        return self._job_pattern is not None or _KEY_HINT.search(lowered) is not None
 
     def _mask_assignments(self, text: str) -> str:
         pieces: list[str] = []
@@ -132,13 +147,19 @@ class SecretMasker:
                 or (assignment["prose"] and _THROWABLE.search(key))
                 or text.startswith((SPARK_REDACTED, REDACTED), assignment.end())
                 or not self._is_secret_key(key)
+                or (assignment["argument"] and not _follows_setter(text, assignment.start()))
             ):
                 continue
             if value := _VALUE.match(text, assignment.end()):
-                start, end = value.span("bare" if value["bare"] else "quoted")
+                start, end = value.span(value.lastgroup or 0)
                 pieces += (text[copied:start], REDACTED)
                 copied = end
         return "".join((*pieces, text[copied:]))
+
+
+def _follows_setter(text: str, position: int) -> bool:
+    """In `select("token", "user")` the second argument is no secret."""
+    return _SETTER.search(text, max(0, position - _SETTER_CHARACTERS), position) is not None
 
 
 def _names_secret(key: str) -> bool:
