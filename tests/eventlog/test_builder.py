@@ -217,3 +217,32 @@ def test_without_an_end_the_run_lasts_to_its_last_timestamp():
     log.stage([400], at_ms=100)
     run = log.run()
     assert (run.is_complete, run.duration_ms) == (False, 500)
+
+
+def test_a_late_task_of_an_earlier_attempt_is_no_sign_of_dropped_events():
+    log = Log()
+    log.stage([900], failure="FetchFailed")
+    log.stage([10], stage_id=0, stage_attempt=1)
+    completed = [event for event in log.events if event["Event"].endswith("StageCompleted")]
+    completed[1]["Stage Info"]["Accumulables"] = [
+        {"ID": number, "Name": "internal.metrics.executorRunTime", "Value": run_time_ms}
+        for number, run_time_ms in ((31, 10), (2, 900))
+    ]
+    assert log.run().reading.missing_events is None
+    assert without(log, "TaskEnd").run().reading.missing_events == "dropped"
+
+
+def test_parts_joined_out_of_order_keep_the_ends_of_jobs_and_executors():
+    log = Log()
+    log.stage([10])
+    log.remove_executor("2", at_ms=50, reason="lost")
+    in_order = log.end().run()
+    log.events = log.events[-3:] + log.events[:-3]
+    run = log.run()
+    assert (run.jobs, run.executors) == (in_order.jobs, in_order.executors)
+
+
+def test_a_task_without_a_launch_time_has_no_duration():
+    log = Log()
+    log.task(0, 0, 0, 10)["Task Info"]["Launch Time"] = -1
+    assert log.run().tasks.duration_ms.at(0) is None

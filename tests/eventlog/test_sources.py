@@ -5,6 +5,7 @@ import json
 import shutil
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -82,8 +83,8 @@ def test_a_part_that_was_unpacked_beside_itself_is_refused(rolling):
     assert "part 3 of its log twice" in refusal(rolling)
 
 
-def test_one_later_part_alone_says_that_the_start_is_missing():
-    run = sparksleuth.load(ROLLING / f"events_4_{SMALL_RUN}.zstd")
+def test_one_later_part_alone_says_that_the_start_is_missing(tmp_path):
+    run = sparksleuth.load(shutil.copy(ROLLING / f"events_4_{SMALL_RUN}.zstd", tmp_path))
     assert run.duration_ms is None
     assert "Start missing" in [notice.title for notice in run.reading.notices]
 
@@ -201,6 +202,7 @@ def tarred(data):
         (bz2.compress(Log().encode()), "bzip2"),
         (tarred(Log().encode()), "tar archive"),
         (json.dumps(Log().events).encode(), "one JSON array"),
+        (b"[\n" + b",\n".join(Log().encode().splitlines()) + b"\n]", "one JSON array"),
         ("\n".join(json.dumps(e, indent=2) for e in Log().events).encode(), "several lines each"),
         (Log().encode().replace(b"\n", b"\r"), "carriage return"),
     ],
@@ -209,3 +211,78 @@ def tarred(data):
 def test_what_is_no_log_gets_its_cause(tmp_path, data, cause):
     (tmp_path / "input").write_bytes(data)
     assert cause in refusal(tmp_path / "input")
+
+
+def titles(run):
+    return [notice.title for notice in run.reading.notices]
+
+
+def test_an_empty_part_is_a_missing_one_unless_it_is_the_last(rolling):
+    (rolling / f"events_13_{SMALL_RUN}.zstd").touch()
+    assert sparksleuth.load(rolling).is_complete
+    (rolling / f"events_6_{SMALL_RUN}.zstd").write_bytes(b"")
+    assert f"events_6_{SMALL_RUN}.zstd is empty" in refusal(rolling)
+
+
+def test_a_part_opened_beside_the_others_says_so(tmp_path, plain_bytes):
+    folder = write_folder(tmp_path / "12", databricks_parts(plain_bytes))
+    for part in (*folder.iterdir(), ROLLING / f"events_2_{SMALL_RUN}.zstd"):
+        notices = sparksleuth.load(part).reading.notices
+        assert notices[0].title == "Only one part"
+        assert not any("listener queue" in notice.text for notice in notices)
+
+
+def test_a_copy_unpacked_beside_its_original_is_no_further_part(tmp_path, plain_bytes):
+    write_folder(tmp_path, {"eventlog": plain_bytes, "eventlog.gz": gzip.compress(plain_bytes)})
+    assert titles(sparksleuth.load(tmp_path / "eventlog")) == []
+
+
+def test_a_compacted_part_alone_is_still_compacted(tmp_path):
+    run = sparksleuth.load(Log().write(tmp_path / "events_2_app.compact"))
+    assert titles(run) == ["Compacted log"]
+
+
+def test_a_log_named_like_a_part_does_not_hide_the_others(tmp_path, plain_bytes):
+    folder = write_folder(tmp_path / "logs", {"eventlog": plain_bytes, "app-2": Log().encode()})
+    assert "several applications" in refusal(folder)
+
+
+def test_a_joined_copy_inside_a_rolling_folder_is_ignored(rolling, plain_bytes, reference_report):
+    (rolling / "all.json").write_bytes(plain_bytes)
+    assert report_text(sparksleuth.load(rolling)) == reference_report
+
+
+def test_files_that_only_resemble_a_log_are_no_second_application(
+    tmp_path, plain_bytes, reference_report
+):
+    entries = {
+        "app": plain_bytes,
+        "events_1_summary.csv": b"stage,ms\n1,20\n",
+        "stderr": b"WARN could not write " + plain_bytes.splitlines()[0],
+    }
+    archive = write_zip(tmp_path / "a.zip", entries)
+    assert report_text(sparksleuth.load(archive)) == reference_report
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_damage_is_named_in_every_zip_method(tmp_path, plain_bytes, method):
+    path = tmp_path / "a.zip"
+    with zipfile.ZipFile(path, "w", method) as archive:
+        archive.writestr("log", plain_bytes)
+    data = path.read_bytes()
+    path.write_bytes(data[:50] + b"\xff" * 3000 + data[3050:])
+    assert "damaged" in refusal(path)
+
+
+def test_two_runs_that_share_an_id_are_told_apart_by_their_start(tmp_path):
+    later = Log()
+    later.events[2]["Timestamp"] += 60_000
+    (tmp_path / "both").write_bytes(Log().encode() + later.encode())
+    assert "several applications" in refusal(tmp_path / "both")
+
+
+def test_addresses_and_status_files_get_their_own_next_step(tmp_path):
+    assert "download the log" in refusal(Path("s3a://bucket/logs/app-1"))
+    folder = write_folder(tmp_path / "eventlog_v2_app", {"appstatus_app": b""})
+    assert "open the folder" in refusal(folder / "appstatus_app")
+    assert "without its events_ files" in refusal(folder)

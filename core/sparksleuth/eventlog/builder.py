@@ -25,8 +25,11 @@ _decode_stage_completed = EventDecoder(events.StageCompleted).decode
 
 
 class RunBuilder:
-    def __init__(self, *, is_compacted: bool = False, helper_count: int = 0) -> None:
+    def __init__(
+        self, *, is_compacted: bool = False, leaves_out_parts: bool = False, helper_count: int = 0
+    ) -> None:
         self._is_compacted = is_compacted
+        self._leaves_out_parts = leaves_out_parts
         masker = SecretMasker()
         self.skipped = SkippedLines()
         self._tasks = TaskCollector(masker)
@@ -122,6 +125,7 @@ class RunBuilder:
                 skipped_lines=self.skipped.count,
                 first_skipped=self.skipped.first(),
                 is_compacted=self._is_compacted,
+                leaves_out_parts=self._leaves_out_parts,
                 stages_lacking_tasks=sum(stage.lacks_task_events for stage in stages),
                 lacks_start=app.start_ms is None,
                 counts=EventCounts(

@@ -19,7 +19,9 @@ _DATABRICKS_PART = re.compile(
     r"eventlog(?P<closed>-\d[\d-]*)?(?:\.(?:gz|json|txt))*", re.IGNORECASE
 )
 _ROLLOVER_NUMBER = re.compile(rb'"Rollover Number"\s*:\s*(\d{1,9})')
-_SPARK_EVENT = re.compile(rb'"Event"\s*:\s*"(?:[\w.]*SparkListener|DBCEventLogging)')
+_SPARK_EVENT_LINE = re.compile(
+    rb'(?m)^(?:\xef\xbb\xbf)?[ \t]*\{.*"Event"\s*:\s*"(?:[\w.]*SparkListener|DBCEventLogging)'
+)
 _HEAD_BYTES = 64 << 10
 
 
@@ -43,17 +45,26 @@ class Part:
             return b""
 
     def looks_like_log(self) -> bool:
-        return _SPARK_EVENT.search(self.head()) is not None
+        """Not an archive with a log in it, nor a driver's output that quotes an event."""
+        text, _, _ = self.head().partition(b"\0")
+        return _SPARK_EVENT_LINE.search(text) is not None
 
 
 @dataclass(frozen=True)
 class Layout:
     parts: tuple[Part, ...]
     is_compacted: bool = False
+    leaves_out_parts: bool = False
+    """One file was opened, and the log's other parts lie beside it."""
 
 
 def is_rolling_part(name: str) -> bool:
     return _ROLLING_PART.fullmatch(name) is not None and not name.lower().endswith(".crc")
+
+
+def is_compacted_part(name: str) -> bool:
+    match = _ROLLING_PART.fullmatch(name)
+    return bool(match and match["compact"])
 
 
 def is_databricks_part(name: str) -> bool:
@@ -92,7 +103,14 @@ def _arrange_rolling(parts: Sequence[Part], source_name: str) -> Layout:
         or int(name["number"]) > first
         or (name["compact"] and int(name["number"]) == first)
     ]
-    return Layout(_in_sequence(numbered, first, source_name), is_compacted=bool(compacted))
+    ordered = _in_sequence(numbered, first, source_name)
+    for part in ordered[:-1]:  # Only the part that Spark is still writing can be empty.
+        if not part.size_bytes:
+            raise LogError(
+                f"{source_name} is missing a part of its log, since {part.path.name} is empty; "
+                "copy the whole folder again."
+            )
+    return Layout(ordered, is_compacted=bool(compacted))
 
 
 def _arrange_databricks(parts: Sequence[Part], source_name: str) -> Layout:

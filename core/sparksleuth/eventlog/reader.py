@@ -13,7 +13,7 @@ from sparksleuth.eventlog.errors import LogError
 from sparksleuth.eventlog.layouts import Layout
 from sparksleuth.eventlog.lines import LineDecoder
 from sparksleuth.eventlog.pipeline import Slice, pump, slices_of
-from sparksleuth.eventlog.refusals import is_tar, not_a_log
+from sparksleuth.eventlog.refusals import not_a_log, would_mislead
 from sparksleuth.eventlog.sources import display_name, open_source
 from sparksleuth.model.run import Run
 
@@ -49,12 +49,16 @@ def load(
     helper_count = min(_MAX_HELPERS, (os.cpu_count() or 1) - 1) if use_spare_cores else 0
     try:
         with open_source(path) as layout:
-            builder = RunBuilder(is_compacted=layout.is_compacted, helper_count=helper_count)
+            builder = RunBuilder(
+                is_compacted=layout.is_compacted,
+                leaves_out_parts=layout.leaves_out_parts,
+                helper_count=helper_count,
+            )
             try:
                 return _read(layout, name, builder, on_progress, cancel or threading.Event())
             finally:
                 builder.task_queue.stop_helpers()
-    except FileNotFoundError as error:
+    except (FileNotFoundError, NotADirectoryError) as error:
         raise LogError(f"{error.filename or path} does not exist; check the path.") from error
     except OSError as error:
         raise LogError(
@@ -88,7 +92,7 @@ def _read(
         nonlocal first
         if first is None:
             first = piece
-            if is_tar(piece.data):
+            if would_mislead(piece.data):
                 raise refusal()
         decoder.feed(piece.data)
         if piece.ends_part:

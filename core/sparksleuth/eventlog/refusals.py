@@ -7,6 +7,8 @@ from sparksleuth.eventlog.errors import LogError
 _FIND_THE_LOG = "take the event log from spark.eventLog.dir or the History Server's Download button"
 _UNPACK = "unpack it and open the log inside"
 _TAR = rb"(?s)\A.{257}ustar[\0 ][0 ]"
+_JSON_ARRAY = rb'\A(?:\xef\xbb\xbf)?\s*\[\s*\{\s*"[^\0]*"SparkListener'
+_HEAD_BYTES = 4096
 
 # The first pattern that matches the decoded head gives the cause and the next step.
 _KINDS = (
@@ -26,7 +28,7 @@ _KINDS = (
     (rb"\A(?:\{\0|\0\{)", "is UTF-16 text without a byte order mark", "save it as UTF-8"),
     (rb"\0", "is a binary file, not a Spark event log", _FIND_THE_LOG),
     (
-        rb'\A\s*\[\s*\{\s*"[^\0]*"SparkListener',
+        _JSON_ARRAY,
         "holds Spark events as one JSON array",
         "write one event a line, for example with jq -c '.[]'",
     ),
@@ -60,15 +62,15 @@ _KINDS = (
 )
 
 
-def is_tar(head: bytes) -> bool:
-    """Most lines of a tar would read well, but its files come in any order."""
-    return re.match(_TAR, head) is not None
+def would_mislead(head: bytes) -> bool:
+    """Some lines would read well: a tar's in any order, and only the last of an array's."""
+    return any(re.match(pattern, head[:_HEAD_BYTES]) for pattern in (_TAR, _JSON_ARRAY))
 
 
 def not_a_log(name: str, head: bytes, *, is_damaged: bool) -> LogError:
     if is_damaged:
         return LogError(f"{name} is damaged before its first event; download or copy it again.")
-    head = head.removeprefix(b"\xef\xbb\xbf")[:4096]
+    head = head.removeprefix(b"\xef\xbb\xbf")[:_HEAD_BYTES]
     for pattern, cause, next_step in _KINDS:
         if re.search(pattern, head):
             return LogError(f"{name} {cause}; {next_step}.")

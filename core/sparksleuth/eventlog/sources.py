@@ -1,9 +1,10 @@
 """Finds the one log that a path stands for: a file, a folder of parts, or a zip of either."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -16,6 +17,7 @@ from sparksleuth.eventlog.layouts import (
     Part,
     StoredStream,
     arrange,
+    is_compacted_part,
     is_databricks_part,
     log_key,
 )
@@ -24,6 +26,13 @@ _ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
 # From Databricks' `<cluster>/eventlog/<driver>/<context>/`, people pick any of the four folders.
 _DATABRICKS_PLACES = ("*/eventlog*", "*/*/eventlog*", "eventlog/*/*/eventlog*")
 _FILES_TO_SNIFF = 50
+# `Path` folds the two slashes of an address into one.
+_ADDRESS = re.compile(r"(?:^|/)(?:https?|s3[an]?|gs|abfss?|wasbs?|hdfs|dbfs|file):/", re.IGNORECASE)
+_ZIP_DAMAGE: list[type[Exception]] = [zipfile.BadZipFile, zlib.error, EOFError]
+with suppress(ImportError):  # Python can be built without it.
+    import lzma
+
+    _ZIP_DAMAGE.append(lzma.LZMAError)
 
 
 @contextmanager
@@ -34,9 +43,11 @@ def open_source(path: Path) -> Iterator[Layout]:
         return
     if path.exists() and not path.is_file():
         raise LogError(f"{name} is a pipe or a device; save the log to a file and open that.")
+    if not path.exists() and _ADDRESS.search(path.as_posix()):
+        raise LogError(f"{name} is given as an address; download the log and open the local copy.")
     with path.open("rb") as file:
         if file.read(4) not in _ZIP_MAGICS:
-            yield Layout((_disk_part(path, path.parent),))
+            yield _file_layout(path, name)
             return
         try:
             archive = zipfile.ZipFile(file)
@@ -69,26 +80,51 @@ def _group_parts(parts: Iterable[Part]) -> list[list[Part]]:
     return list(groups.values())
 
 
+def _file_layout(file: Path, name: str) -> Layout:
+    part = _disk_part(file, file.parent)
+    if name.startswith("appstatus_") and not part.size_bytes:
+        raise LogError(f"{name} only marks a rolling log; open the folder that holds it.")
+    key = log_key(part.path)
+    # By stem, so that a copy unpacked beside its original is no further part.
+    siblings = {
+        other.stem
+        for other in (file.parent.glob("event*") if key else ())
+        if log_key(PurePosixPath(other.name)) == key and other.is_file()
+    }
+    return Layout((part,), is_compacted_part(name), leaves_out_parts=len(siblings) > 1)
+
+
+def _logs_among(parts: Sequence[Part], sniff_limit: int | None = None) -> list[list[Part]]:
+    """Each log as its parts. A file that is only named like a part yields to a real log."""
+    groups = _group_parts(parts)
+    others = islice((part for part in parts if not log_key(part.path)), sniff_limit)
+    logs = [group for group in groups if any(part.looks_like_log() for part in group)]
+    return logs + [[part] for part in others if part.looks_like_log()] or groups
+
+
 def _folder_layout(folder: Path, name: str) -> Layout:
     children = sorted(child for child in folder.iterdir() if not child.name.startswith("."))
     parts = [_disk_part(child, folder) for child in children if child.is_file()]
-    logs = _group_parts(parts) or _group_parts(
+    logs = _logs_among(parts, _FILES_TO_SNIFF)
+    # Beside a log of several parts, a whole log is someone's joined copy of it.
+    if any(len(log) > 1 for log in logs):
+        logs = [log for log in logs if log_key(log[0].path)]
+    logs += _group_parts(
         _disk_part(file, folder)
         for place in _DATABRICKS_PLACES
         for file in sorted(folder.glob(place))
         if is_databricks_part(file.name) and file.is_file()
     )
-    if len(logs) == 1:
-        return arrange(logs[0], name)
-    if logs:
-        raise _several_logs(name, [_log_name(log) for log in logs], "open one of them")
-
-    found = [child.name for child in children if child.name.startswith("eventlog_v2_")]
-    found += [part.path.name for part in islice(parts, _FILES_TO_SNIFF) if part.looks_like_log()]
+    found = [_log_name(log) for log in logs]
+    found += [c.name for c in children if c.name.startswith("eventlog_v2_") and c.is_dir()]
     if len(found) > 1:
         raise _several_logs(name, found, "open one of them")
+    if logs and log_key(logs[0][0].path):
+        return arrange(logs[0], name)
     if found:
         raise LogError(f"{name} is a folder that holds a log; open {found[0]} itself.")
+    if any(child.name.startswith("appstatus_") for child in children):
+        raise LogError(f"{name} is a rolling log without its events_ files; copy the whole folder.")
     raise LogError(
         f"{name} is neither a rolling log (eventlog_v2_…) nor a Databricks log folder; "
         "choose one of those, or an event log file."
@@ -107,16 +143,14 @@ def _zip_layout(archive: zipfile.ZipFile, name: str) -> Layout:
         for path, entry in entries
         if _is_visible(path)
     ]
-    rolled = _group_parts(parts)
-    whole = [[part] for part in parts if not log_key(part.path) and part.looks_like_log()]
-    if len(rolled) + len(whole) > 1:
-        names = [_log_name(log) for log in rolled + whole]
-        raise _several_logs(name, names, "unzip it and open one of them")
-    if rolled:
-        return arrange(rolled[0], name)
-    if whole or len(parts) == 1:
+    logs = _logs_among(parts)
+    if len(logs) > 1:
+        raise _several_logs(name, [_log_name(log) for log in logs], "unzip it and open one of them")
+    if logs and log_key(logs[0][0].path):
+        return arrange(logs[0], name)
+    if logs or len(parts) == 1:
         # Reading a lone entry tells more exactly why it is no log.
-        return Layout(tuple(whole[0] if whole else parts))
+        return Layout(tuple(logs[0] if logs else parts))
     raise LogError(
         f"{name} is a zip with no Spark event log in it; download the log from the History Server "
         "or take it from spark.eventLog.dir."
@@ -138,7 +172,9 @@ def _open_entry(
     with stream:
         try:
             yield cast(StoredStream, stream)
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        except (*_ZIP_DAMAGE, OSError) as error:
+            if getattr(error, "errno", None):  # The disk's, for that of bzip2 has no number.
+                raise
             raise DamagedDataError from error
 
 

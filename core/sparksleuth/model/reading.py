@@ -6,6 +6,11 @@ from msgspec import Struct
 
 from sparksleuth.model.units import counted
 
+_QUEUE_ADVICE = (
+    " Spark drops events when its listener queue is full: raise "
+    "spark.scheduler.listenerbus.eventqueue.capacity."
+)
+
 
 class SkipReason(StrEnum):
     NOT_JSON = "is not valid JSON"
@@ -52,6 +57,7 @@ class Reading(Struct, frozen=True, kw_only=True):
     skipped_lines: int = 0
     first_skipped: tuple[SkippedLine, ...] = ()
     is_compacted: bool = False
+    leaves_out_parts: bool = False
     stages_lacking_tasks: int = 0
     lacks_start: bool = False
     counts: EventCounts = EventCounts()
@@ -65,6 +71,14 @@ class Reading(Struct, frozen=True, kw_only=True):
     @property
     def notices(self) -> list[Notice]:
         notices = []
+        if self.leaves_out_parts:
+            notices.append(
+                Notice(
+                    "Only one part",
+                    "This file is one part of a log, so the figures cover only some of the run. "
+                    "Open the folder that holds it.",
+                )
+            )
         if self.skipped_lines:
             notices.append(
                 Notice(
@@ -83,15 +97,15 @@ class Reading(Struct, frozen=True, kw_only=True):
                 )
             )
         if self.stages_lacking_tasks:
+            is_explained = bool(notices) or self.lacks_start
             notices.append(
                 Notice(
                     "Events missing",
                     f"The log lacks task events of {counted(self.stages_lacking_tasks, 'stage')}, "
-                    "so the totals are too low. Spark drops events when its listener queue is "
-                    "full: raise spark.scheduler.listenerbus.eventqueue.capacity.",
+                    f"so the totals are too low.{'' if is_explained else _QUEUE_ADVICE}",
                 )
             )
-        if self.lacks_start:
+        if self.lacks_start and not self.leaves_out_parts:
             notices.append(
                 Notice(
                     "Start missing",

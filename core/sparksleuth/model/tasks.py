@@ -130,7 +130,8 @@ class Tasks:
     @cached_property
     def duration_ms(self) -> Measure:
         """Known for the rows that are real attempts with both their times."""
-        known = (self.outcome != TaskOutcome.RESUBMITTED) & (self.finish_ms >= self.launch_ms)
+        has_times = (self.launch_ms >= 0) & (self.finish_ms >= self.launch_ms)
+        known = has_times & (self.outcome != TaskOutcome.RESUBMITTED)
         return Measure(read_only(np.where(known, self.finish_ms - self.launch_ms, 0)), known)
 
     def rows_of_stage(self, stage_row: int) -> Rows:

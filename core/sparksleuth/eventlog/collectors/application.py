@@ -37,9 +37,9 @@ class ApplicationCollector:
         self._app = replace(self._app, spark_version=version, is_databricks=True)
 
     def start(self, event: events.ApplicationStart) -> None:
-        identity = event.app_id or f"one started at {event.timestamp}"
-        if event.app_attempt_id:
-            identity += f" attempt {event.app_attempt_id}"
+        # Two runs can share an id and have no attempt id, so the start time is part of it.
+        attempt = f" attempt {event.app_attempt_id}" if event.app_attempt_id else ""
+        identity = f"{event.app_id or 'one'}{attempt} started at {event.timestamp}"
         if self._identity not in (None, identity):
             raise SeveralApplicationsError(f"{self._identity} and {identity}")
         self._identity = identity

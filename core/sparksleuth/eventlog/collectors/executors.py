@@ -26,8 +26,11 @@ class ExecutorCollector:
         self.hosts.add(info.host)
         known = self._executors.get(event.executor_id)
         if known is None or known.added_ms is None:
-            self._executors[event.executor_id] = Executor(
-                id=event.executor_id,
+            # In parts that were joined out of order, its removal can stand first.
+            if known is None or (known.removed_ms or 0) < event.timestamp:
+                known = Executor(id=event.executor_id)
+            self._executors[event.executor_id] = replace(
+                known,
                 host=info.host,
                 cores=info.total_cores or None,
                 added_ms=known_time(event.timestamp),

@@ -16,6 +16,8 @@ class JobCollector:
     def __init__(self, masker: SecretMasker) -> None:
         self._mask = masker.optional_text
         self._jobs: dict[int, Job] = {}
+        # `cat events_*` puts part 10 before part 2.
+        self._ends_before_start: dict[int, events.JobEnd] = {}
 
     def start(self, event: events.JobStart) -> None:
         if event.job_id in self._jobs:
@@ -33,10 +35,13 @@ class JobCollector:
             group=self._mask(properties.group),
             call_site=self._mask(call_site),
         )
+        if end := self._ends_before_start.pop(event.job_id, None):
+            self.end(end)
 
     def end(self, event: events.JobEnd) -> None:
         job = self._jobs.get(event.job_id)
         if job is None:
+            self._ends_before_start[event.job_id] = event
             return
         completed_ms = known_time(event.completion_time)
         if event.job_result.result == "JobSucceeded":

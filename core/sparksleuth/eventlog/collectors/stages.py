@@ -116,14 +116,16 @@ class StageCollector:
 
         all_totals = _totals(tasks, len(keys_that_ran))
         successes: dict[int, int] = {}
+        run_times_ms: dict[int, int] = {}
         for (stage_id, _), totals in zip(keys_that_ran, all_totals, strict=True):
             successes[stage_id] = successes.get(stage_id, 0) + totals.complete_tasks
+            run_times_ms[stage_id] = run_times_ms.get(stage_id, 0) + (totals.run_time_ms or 0)
 
         ran = []
         for key, totals in zip(keys_that_ran, all_totals, strict=True):
             draft = self._drafts.get(key) or _Draft()
             status = _STATUS_WITH_TASKS.get(draft.status, draft.status)
-            lacks_tasks = _lacks_tasks(draft, totals, successes[key[0]])
+            lacks_tasks = _lacks_tasks(draft, successes[key[0]], run_times_ms[key[0]])
             ran.append(self._stage(key, draft, status, job_ids, totals, lacks_tasks))
         unrun = []
         for key in sorted(self._drafts.keys() - set(keys_that_ran)):
@@ -206,13 +208,13 @@ def _scope_name(scope: str | None) -> str | None:
         return None
 
 
-def _lacks_tasks(draft: _Draft, totals: StageTotals, successes_in_all_attempts: int) -> bool:
-    # A late task of an earlier attempt can finish a partition for this one.
-    if draft.status is StageStatus.COMPLETE and successes_in_all_attempts < (
-        draft.declared_tasks or 0
-    ):
+def _lacks_tasks(draft: _Draft, successes: int, run_time_ms: int) -> bool:
+    """Given the sums of all the stage's attempts: a late task of an earlier attempt can finish a
+    partition for this one, and brings its own attempt's accumulators along.
+    """
+    if draft.status is StageStatus.COMPLETE and successes < (draft.declared_tasks or 0):
         return True
-    return (draft.declared_run_time_ms or 0) > (totals.run_time_ms or 0)
+    return (draft.declared_run_time_ms or 0) > run_time_ms
 
 
 def _totals(tasks: Tasks, stage_count: int) -> list[StageTotals]:
