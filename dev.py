@@ -9,9 +9,7 @@
 The first call installs the versions in constraints.txt into .venv.
 """
 
-# This file keeps to old syntax, so that an old Python reaches the message in main().
-from __future__ import annotations
-
+# Old syntax and quoted types let the Python 3.6 of many cluster nodes reach the message in main().
 import ctypes
 import hashlib
 import os
@@ -93,7 +91,7 @@ XCB_LIBRARIES = (
 )
 
 
-def packages_of(libraries: tuple[Library, ...], manager: str) -> str:
+def packages_of(libraries: "tuple[Library, ...]", manager: str) -> str:
     return " ".join(sorted({getattr(library, manager) for library in libraries}))
 
 
@@ -105,7 +103,7 @@ def _can_load(library: Library) -> bool:
     return True
 
 
-def require_libraries(libraries: tuple[Library, ...]) -> None:
+def require_libraries(libraries: "tuple[Library, ...]") -> None:
     """Name what Qt lacks before Qt aborts with a message about platform plugins."""
     if platform.system() != "Linux":
         return
@@ -118,7 +116,7 @@ def require_libraries(libraries: tuple[Library, ...]) -> None:
     raise SetupError("\n".join([f"Qt needs {sonames}. To install:", *commands]))
 
 
-def window_libraries() -> tuple[Library, ...]:
+def window_libraries() -> "tuple[Library, ...]":
     uses_xcb = os.environ.get("QT_QPA_PLATFORM", "xcb").startswith("xcb")
     return OFFSCREEN_LIBRARIES + XCB_LIBRARIES if uses_xcb else OFFSCREEN_LIBRARIES
 
@@ -173,7 +171,7 @@ class Environment:
                 raise SetupError("pip failed; see its message above, then run this command again.")
 
 
-def run_command(command: str, arguments: list[str]) -> int:
+def run_command(command: str, arguments: "list[str]") -> int:
     environment = Environment(ROOT)
     python = environment.program("python")
     if command == "run":
@@ -197,7 +195,7 @@ def run_command(command: str, arguments: list[str]) -> int:
     raise SetupError(f"There is no command {command!r}.\n\n{__doc__}")
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: "list[str]") -> int:
     if tuple(sys.version_info[:2]) < OLDEST_PYTHON:
         found = ".".join(map(str, sys.version_info[:2]))
         print(f"Sparksleuth needs Python 3.11 or later, and this is {found}.", file=sys.stderr)

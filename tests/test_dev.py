@@ -1,3 +1,4 @@
+import ast
 import subprocess
 import sys
 from pathlib import Path
@@ -102,3 +103,11 @@ def test_an_unknown_command_lists_the_real_ones_from_any_folder(tmp_path):
     )
     assert result.returncode == 2
     assert "dev.py run [LOG]" in result.stderr
+
+
+def test_python_3_6_can_load_the_script():
+    tree = ast.parse(Path(dev.__file__).read_text("utf-8"), feature_version=(3, 6))
+    nodes = list(ast.walk(tree))
+    assert "__future__" not in [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    types = [getattr(node, "annotation", None) or getattr(node, "returns", None) for node in nodes]
+    assert not [ast.unparse(t) for t in types if isinstance(t, ast.Subscript | ast.BinOp)]

@@ -1,4 +1,8 @@
 import multiprocessing
+import os
+import signal
+import sys
+import time
 
 import pytest
 
@@ -50,3 +54,16 @@ def test_a_helper_process_changes_nothing_in_the_result(data, dies, tmp_path, mo
     assert helped.reading == alone.reading
     assert (helped.reading.skipped_lines, len(helped.tasks)) == (4, 396)
     assert tables(helped, tmp_path / "helped") == tables(alone, tmp_path / "alone")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal masks")
+def test_ctrl_c_does_not_reach_a_helper_that_is_still_starting(capfd):
+    helper = HelperProcess()
+    try:
+        while not helper.has_answer():
+            os.kill(multiprocessing.active_children()[0].pid, signal.SIGINT)
+            time.sleep(0.01)
+        assert helper.answer() == []
+    finally:
+        helper.stop()
+    assert capfd.readouterr().err == ""

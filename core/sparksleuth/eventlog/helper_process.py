@@ -3,8 +3,10 @@
 import gc
 import multiprocessing
 import signal
-from collections.abc import Sequence
-from contextlib import suppress
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 
 import msgspec
@@ -25,7 +27,7 @@ class HelperProcess:
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        with theirs:
+        with theirs, _interrupts_held():
             self._process.start()
 
     def has_answer(self) -> bool:
@@ -45,6 +47,20 @@ class HelperProcess:
         self._process.join()
         self._process.close()
         self._connection.close()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A child inherits this, so Ctrl+C draws no traceback from one that is still importing."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting it would lift the block.
+    usual_mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
 
 
 def _serve(connection: Connection) -> None:
