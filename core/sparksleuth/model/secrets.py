@@ -15,22 +15,19 @@ _SECRET_WORD = re.compile(
     r"|(?:api|account|private|access) ?key) "
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-# Text without any of these cannot hold a secret, and skips the slower patterns.
-_HINTS = (
-    *("@", "pass", "pwd", "secret", "token", "sig", "sas", "credential"),
-    *("bearer", "basic ", "identified by", "-----begin"),
-)
+# Text without any of these names no secret, and skips the slower patterns.
+_NAME_HINTS = ("pass", "pwd", "secret", "token", "sig", "sas", "credential")
 _KEY_HINT = re.compile(r"key(?:(?<=[._-]key)|(?<=apikey)|(?<=(?:ess|unt|ate)key))")
 
 # Every scan that can fail is bounded, so that time grows only in step with the text.
 _ASSIGNMENT = re.compile(
-    r"""(?<![\w.$-])(?P<key>[\w.$-]{1,200}+)
+    r"""(?<![\w.$-])(?P<key>(?P<dashes>--)?+[\w.$-]{1,200}+)
         (?: (?:\\?["']\]?)?[ \t]{0,40}+(?:=>|=(?!=)|->)[ \t]{0,40}+   # key=value, key -> value
           | \\?["'][ \t]{0,40}+:[ \t]{0,40}+                          # "key": value
           | (?P<prose>:[ \t]{1,40}+)                                  # key: value
           | (?P<argument>\\?["'],\s{0,40}+)(?=\\?["'])                # .option("key", "value")
           | \\?["']?[ ](?=\\?["'])                                    # OPTIONS (key 'value')
-          | (?P<flag>[ ]{1,40}+)(?!-) )                               # --key value
+          | (?(dashes)[ ]{1,40}+(?!-)|(?!)) )                         # --key value
     """,
     re.VERBOSE,
 )
@@ -44,18 +41,20 @@ _VALUE = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _THROWABLE = re.compile(r"\$|(?:Exception|Error)$")
-_CREDENTIALS = re.compile(
-    r"""(?<=://)[^\s/:@]{0,256}+:[^\s/]{1,512}(?=@)                 # user:password@
-      | (?<=s3[an]://)\w{1,128}+:[\w/+=%]{1,512}+(?=@)              # An AWS key may hold slashes.
-      | (?<=https://)[\w-]{20,512}+(?=@)                            # A token as the user
-      | (?:(?<=jdbc:oracle:thin:)|(?<=jdbc:oracle:oci:))[^\s@/]{1,128}+/\S{1,512}(?=@)
-      | (?:(?<=\bbearer[ ])|(?<=authorization:[ ]basic[ ])|(?<=["']basic[ ])(?=[\w+/=]+["']))
-        [\w.~+/=-]{8,}
-      | (?<=identified[ ]by[ ]["'])[^"'\n]+
-      | (?<=password%3d)(?:(?!%26|%3b)[^\s&;"'])+                   # In an encoded URL
-      | -----BEGIN[ A-Z]{1,20}PRIVATE[ ]KEY-----[\w\s+/=\\]+(?:-----END[ A-Z]{1,40}-----)?
-    """,
-    re.IGNORECASE | re.VERBOSE,
+# Secrets that need no key, each after the text without which it is not searched for.
+_CREDENTIALS = tuple(
+    (hint, re.compile(pattern, re.IGNORECASE))
+    for hint, pattern in (
+        ("@", r"(://)[^\s/:@]{0,256}+:[^\s/]{1,512}(?=@)"),
+        ("@", r"(://(?<=s3[an]://))\w{1,128}+:[\w/+=%]{1,512}+(?=@)"),  # AWS keys hold slashes.
+        ("@", r"(://(?<=https://))[\w-]{20,512}+(?=@)"),  # A token as the user.
+        ("jdbc:oracle:", r"(jdbc:oracle:(?:thin|oci):)[^\s@/]{1,128}+/\S{1,512}(?=@)"),
+        ("bearer ", r"(\bbearer )[\w.~+/=-]{8,}"),
+        ("basic ", r"""(authorization: basic |["']basic (?=[\w+/=]+["']))[\w.~+/=-]{8,}"""),
+        ("identified by ", r"""(identified by ["'])[^"'\n]+"""),
+        ("password%3d", r"""(password%3d)(?:(?!%26|%3b)[^\s&;"'])+"""),
+        ("-----begin", r"()-{5}BEGIN[ A-Z]{1,20}KEY-{5}[\w\s+/=\\]+(?:-{5}END[ A-Z]+-{5})?"),
+    )
 )
 # A shorter value, such as "true", would blank out innocent text wherever it recurs.
 _MIN_TRACKED_LENGTH = 8
@@ -124,13 +123,14 @@ class SecretMasker:
     def _mask(self, text: str) -> str:
         for secret in self._known_secrets:
             text = text.replace(secret, REDACTED)
-        if not self._may_hold_secret(text):
-            return text
-        return self._mask_assignments(_CREDENTIALS.sub(REDACTED, text))
-
-    def _may_hold_secret(self, text: str) -> bool:
         lowered = text.lower()
-        for hint in _HINTS:
+        for hint, pattern in _CREDENTIALS:
+            if hint in lowered:
+                text = pattern.sub(rf"\1{REDACTED}", text)
+        return self._mask_assignments(text) if self._may_name_secret(lowered) else text
+
+    def _may_name_secret(self, lowered: str) -> bool:
+        for hint in _NAME_HINTS:
             if hint in lowered:
                 return True
         # The job's pattern is meant for keys: it may be anchored, or slow on a long text.
@@ -143,7 +143,6 @@ class SecretMasker:
             key = assignment["key"]
             if (
                 assignment.start() < copied
-                or (assignment["flag"] and not key.startswith("--"))
                 or (assignment["prose"] and _THROWABLE.search(key))
                 or text.startswith((SPARK_REDACTED, REDACTED), assignment.end())
                 or not self._is_secret_key(key)
