@@ -28,11 +28,11 @@ _DATABRICKS_PLACES = ("*/eventlog*", "*/*/eventlog*", "eventlog/*/*/eventlog*")
 _FILES_TO_SNIFF = 50
 # `Path` folds the two slashes of an address into one.
 _ADDRESS = re.compile(r"(?:^|/)(?:https?|s3[an]?|gs|abfss?|wasbs?|hdfs|dbfs|file):/", re.IGNORECASE)
-_ZIP_DAMAGE: list[type[Exception]] = [zipfile.BadZipFile, zlib.error, EOFError]
+_ZIP_DAMAGE: tuple[type[Exception], ...] = (zipfile.BadZipFile, zlib.error, EOFError, OSError)
 with suppress(ImportError):  # Python can be built without it.
     import lzma
 
-    _ZIP_DAMAGE.append(lzma.LZMAError)
+    _ZIP_DAMAGE += (lzma.LZMAError,)
 
 
 @contextmanager
@@ -172,7 +172,7 @@ def _open_entry(
     with stream:
         try:
             yield cast(StoredStream, stream)
-        except (*_ZIP_DAMAGE, OSError) as error:
+        except _ZIP_DAMAGE as error:
             if getattr(error, "errno", None):  # The disk's, for that of bzip2 has no number.
                 raise
             raise DamagedDataError from error
