@@ -36,6 +36,13 @@ def test_tasks_that_read_more_are_not_slow_for_being_remote():
     assert finding.band == "info"
 
 
+def test_a_few_comparable_tasks_do_not_speak_for_all():
+    log = Log()
+    log.stage([1000] * 100, locality="ANY")
+    log.stage([10] * 5 + [5000] * 5, locality=["PROCESS_LOCAL"] * 5 + ["ANY"] * 5)
+    assert log.end().findings("coreLocality")[0].band == "info"
+
+
 def test_a_few_remote_tasks_are_clean():
     assert not placed(86, 14, 2000)
 

@@ -43,6 +43,7 @@ _NON_LOCAL = ("RACK_LOCAL", "ANY")
 _COST_PER_TASK_MS = 20
 _COMPARABLE_TASKS = 3
 _COMPARABLE_READ_RATIO = 1.25
+_MIN_COMPARED_SHARE = 0.25  # Fewer of the non-local tasks cannot speak for them all.
 _LISTED_STAGES = 3
 _LISTED_STAGE_TASKS = 10
 _WAIT = "spark.locality.wait"
@@ -164,9 +165,10 @@ def _slowdown(facts: RunFacts, is_remote: Flags) -> _Slowdown | None:
     mixed = reads_alike & (np.minimum(remote, local) >= _COMPARABLE_TASKS)
     expected_ms = float((local_ms[mixed] / local[mixed] * remote[mixed]).sum())
     taken_ms = float(remote_ms[mixed].sum())
-    if not expected_ms:
+    compared = int(remote[mixed].sum())
+    if not expected_ms or compared < _MIN_COMPARED_SHARE * remote.sum():
         return None
-    return _Slowdown(taken_ms / expected_ms, taken_ms - expected_ms, int(remote[mixed].sum()))
+    return _Slowdown(taken_ms / expected_ms, taken_ms - expected_ms, compared)
 
 
 def _word(
@@ -180,9 +182,10 @@ def _word(
     )
     colocate = "run executors on the hosts that store the data"
     if slowdown and is_slower:
+        who = "They" if slowdown.task_count == total else f"{slowdown.task_count:,} of them"
         return Advice(
             CORE_LOCALITY.action_label,
-            f"{measured} They took {format_ratio(slowdown.ratio)} as long as the local tasks of "
+            f"{measured} {who} took {format_ratio(slowdown.ratio)} as long as the local tasks of "
             f"their stages, {format_duration(slowdown.lost_ms)} more in all.",
             change_code(f"Where you can, {colocate}.") + _wait(config, slowdown),
             "tasks read their data from other hosts",
