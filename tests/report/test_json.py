@@ -10,8 +10,8 @@ from tests.support.synthetic import Log
 def test_keys_come_in_their_published_order():
     report = report_of(sparksleuth.load(LOGS / "join-skew.zstd"))
     assert " ".join(report) == (
-        "schemaVersion summary verdict evidenceAvailability detectors findings recommendations "
-        "cleanChecks notRunChecks generator app metrics effectiveConf"
+        "schemaVersion summary verdict evidenceAvailability detectors findings writeTargets "
+        "recommendations cleanChecks notRunChecks generator app metrics effectiveConf"
     )
     finding = report["findings"][0]
     assert " ".join(finding) == (

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from sparksleuth.analysis.checks import Check
+from sparksleuth.analysis.checks import Check, write_rows_check
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.ledger import LedgerEntry, ledger_of
 from sparksleuth.analysis.outcome import Outcome, outcome_of
@@ -74,7 +74,7 @@ def analyze(run: Run, *, thresholds: object = None) -> Analysis:
     tuning = {} if thresholds is None else tuning_of(thresholds)
     context = Context(RunFacts(run), tuning)
     findings, checks = run_detectors(CATALOGUE, context)
-    not_run = tuple(check for check in checks if check.not_run_reason)
+    not_run = tuple(c for c in (*checks, write_rows_check(run)) if c and c.not_run_reason)
     outcome = outcome_of(run)
     return Analysis(
         context=context,

@@ -8,6 +8,16 @@ from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.detectors.contract import AnyDetector, FindingType, Scope
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.reading import MissingEvents
+from sparksleuth.model.run import Run
+from sparksleuth.model.units import counted
+
+_WRITE_OUTPUT_ROWS = FindingType(
+    type="writeOutputRows",
+    name="Rows Written",
+    tag=INCOMPLETE_RUN.tag,
+    action_label="Count the rows at the target",
+    generic_advice="The log does not say how many rows a write produced.",
+)
 
 
 @dataclass(frozen=True)
@@ -31,3 +41,21 @@ def why_not_run(detector: AnyDetector, facts: RunFacts) -> str | None:
             return "Compaction removed finished jobs from this log."
         return "Task events are missing from this log."
     return detector.blind_spot(facts)
+
+
+def write_rows_check(run: Run) -> Check | None:
+    """No detector's: it only tells that a write's row count is unknown, and not 0."""
+    uncounted = [
+        write
+        for write in run.writes.all
+        if write.output_rows is None and write.command.is_plain and not write.discards_rows
+    ]
+    if not uncounted:
+        return None
+    first = uncounted[0]
+    reason = (
+        f"The log has no row count for {counted(len(uncounted), 'write')} "
+        f"({'first ' if len(uncounted) > 1 else ''}{first.command.name} "
+        f"in SQL execution {first.execution.id})."
+    )
+    return Check(_WRITE_OUTPUT_ROWS, Scope.SQL, "Every write has a row count.", {}, reason)

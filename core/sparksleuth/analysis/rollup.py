@@ -81,12 +81,17 @@ def _group(run: Run, kind: GroupKind, found: list[Finding]) -> FixGroup:
         return FixGroup(kind, members)
     if kind is GroupKind.RESOURCE:
         wastes = [raw for member in members if (raw := member.estimate.claim.raw)]
-        return FixGroup(kind, members, waste=wastes[0]._replace(value=sum(w.value for w in wastes)))
+        values = [waste.value for waste in wastes]
+        # Each figure of unused memory is another view of the same executors.
+        total = max(values) if wastes[0].unit is WasteUnit.MB_SECONDS else sum(values)
+        return FixGroup(kind, members, waste=wastes[0]._replace(value=total))
     stage_ids = {stage_id for member in members for stage_id in member.stage_ids}
+    stage_ids.update(part.stats.id for member in members for part in member.estimate.claim.stages)
     recoverable_ms = sum(member.estimate.high_ms or 0 for member in members)
     if stage_ids:
         # Stages that ran side by side cannot each give the same seconds back.
         rows = (row for stage_id in stage_ids for row in run.stage_rows_by_id.get(stage_id, ()))
         union_ms = union_length(*stage_windows(run.stages[row] for row in rows))
         recoverable_ms = min(recoverable_ms, union_ms)
+    recoverable_ms = min(recoverable_ms, run.duration_ms or recoverable_ms)
     return FixGroup(kind, members, recoverable_ms, len(stage_ids))

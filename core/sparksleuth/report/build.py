@@ -9,14 +9,16 @@ from sparksleuth.analysis.checks import Check
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.ledger import LedgerEntry
 from sparksleuth.analysis.rollup import FixGroup, GroupKind
+from sparksleuth.analysis.steps import Step
 from sparksleuth.analysis.tuning import moved_thresholds, thresholds_bearing_on, values_of
-from sparksleuth.analysis.verdict import Step, Verdict
+from sparksleuth.analysis.verdict import Verdict
 from sparksleuth.detectors.catalogue import CATALOGUE
 from sparksleuth.detectors.contract import AnyDetector
 from sparksleuth.model.config import Properties
 from sparksleuth.report import schema
 from sparksleuth.report.finding_rows import finding_row, tuned_row
 from sparksleuth.report.metrics import metrics_of
+from sparksleuth.report.write_targets import write_targets_of
 
 
 def build_report(analysis: Analysis) -> schema.Report:
@@ -33,6 +35,7 @@ def build_report(analysis: Analysis) -> schema.Report:
         ),
         detectors=[_detector(analysis, detector) for detector in CATALOGUE],
         findings=[finding_row(analysis.facts, finding) for finding in findings],
+        write_targets=write_targets_of(run),
         recommendations=[_recommendation(group) for group in analysis.fix_groups],
         clean_checks=[_check(check) for check in analysis.clean_checks],
         not_run_checks=[_check(check) for check in analysis.not_run_checks],
@@ -121,7 +124,7 @@ def _verdict(verdict: Verdict) -> schema.VerdictSection:
 
 
 def _step(step: Step) -> schema.StepRow:
-    lead, saving = step.lead, step.lead.saving
+    lead, saving = step.lead, step.saving
     return schema.StepRow(
         key=step.key,
         stage_id=step.stats.id if step.stats else None,
@@ -134,6 +137,7 @@ def _step(step: Step) -> schema.StepRow:
         impact_meaning=saving.meaning if saving else None,
         related_types=list(step.related_types),
         text=step.text,
+        repeat_finding_ids=[finding.id for finding in step.repeats] or None,
     )
 
 

@@ -12,6 +12,7 @@ from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Basis, EstimateMethod, WasteUnit
 from sparksleuth.model.reading import MissingEvents
 from sparksleuth.report.base import Model, Number, Omittable
+from sparksleuth.report.write_schema import WriteTargets
 
 
 class TunedThreshold(Model):
@@ -84,6 +85,7 @@ class StepRow(Model):
     impact_meaning: str | None
     related_types: list[str]
     text: str
+    repeat_finding_ids: Omittable[list[str]] = None
 
 
 class CostStepRow(Model):
@@ -320,6 +322,7 @@ class Report(Model):
     evidence_availability: EvidenceAvailability | None
     detectors: list[DetectorRow]
     findings: list[FindingRow]
+    write_targets: WriteTargets
     recommendations: list[RecommendationRow]
     clean_checks: list[CheckRow]
     not_run_checks: list[CheckRow]

@@ -1,6 +1,7 @@
 """The verdict and findings for a person at a terminal."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 
 from rich.console import Console, RenderableType
@@ -14,7 +15,9 @@ from sparksleuth.report import schema
 _BAND_STYLES = {Band.CRITICAL: "bold red", Band.WARNING: "bold yellow", Band.INFO: "bold blue"}
 _TAG_WIDTH = 5
 _FINDINGS_PER_GROUP = 3
+_STAGES_LISTED = 8
 _MAX_WIDTH = 110
+_SENTENCE_END = re.compile(r"(?<=[.”]) (?=[A-Z0-9])")
 
 
 def to_text(
@@ -24,7 +27,9 @@ def to_text(
     console = Console(
         file=buffer, width=min(width, _MAX_WIDTH), force_terminal=colour, legacy_windows=False
     )
-    for block in (*_verdict(report), *_other_findings(report), *_checks(report), note or ""):
+    teller = _Teller()
+    blocks = (*_verdict(report, teller), *_other_findings(report, teller), *_checks(report))
+    for block in (*blocks, note or ""):
         console.print(_text(block, "dim") if isinstance(block, str) else block)
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines()).rstrip() + "\n"
 
@@ -48,7 +53,7 @@ def _tag(row: schema.FindingRow, number: str = " ") -> Text:
     return Text.assemble(f"{number} ", (row.tag.ljust(_TAG_WIDTH), _BAND_STYLES[row.impact_band]))
 
 
-def _saving(row: schema.FindingRow | schema.RecommendationRow) -> str | None:
+def _saving(row: schema.FindingRow | schema.RecommendationRow | schema.StepRow) -> str | None:
     return row.impact and f"{row.impact} {row.impact_meaning}"
 
 
@@ -63,7 +68,22 @@ def _place(row: schema.FindingRow) -> str | None:
     return None if query is None else f"Query {query}"
 
 
-def _verdict(report: schema.Report) -> Iterator[RenderableType]:
+class _Teller:
+    """Says each sentence once: findings with one cause give the same advice."""
+
+    def __init__(self) -> None:
+        self._told: set[str] = set()
+
+    def news(self, recommendation: str) -> Text:
+        sentences = _SENTENCE_END.split(recommendation)
+        fresh = [sentence for sentence in sentences if sentence not in self._told]
+        self._told.update(sentences)
+        if sentences[-1] not in fresh:
+            fresh.append("The fix is given above." if fresh else "As above.")
+        return _text(" ".join(fresh))
+
+
+def _verdict(report: schema.Report, teller: _Teller) -> Iterator[RenderableType]:
     summary, verdict = report.summary, report.verdict
     app, shape = summary.app, summary.run_shape
     run_time = None
@@ -85,43 +105,67 @@ def _verdict(report: schema.Report) -> Iterator[RenderableType]:
     for number, step in enumerate(verdict.steps, 1):
         row = rows[step.lead_finding_id]
         lines = [_text(step.action_label, "bold")]
-        if facts := _dotted(_place(row), _saving(row)):
+        repeats = (
+            step.repeat_finding_ids
+            and f"{counted(len(step.repeat_finding_ids), 'more stage')} like it"
+        )
+        if facts := _dotted(_place(row), repeats or None, _saving(step)):
             lines.append(_text(facts, "dim"))
-        lines.append(_text(step.recommendation))
+        lines.append(teller.news(step.recommendation))
         yield from ("", _entry(_tag(row, str(number)), *lines))
 
 
-def _other_findings(report: schema.Report) -> Iterator[RenderableType]:
+def _other_findings(report: schema.Report, teller: _Teller) -> Iterator[RenderableType]:
     rows = {row.id: row for row in report.findings}
-    shown = {step.lead_finding_id for step in report.verdict.steps}
-    entries = []
+    shown = {
+        finding_id
+        for step in report.verdict.steps
+        for finding_id in (step.lead_finding_id, *(step.repeat_finding_ids or ()))
+    }
+    by_type: dict[str, list[schema.FindingRow]] = {}
     for group in report.recommendations:
-        members = [rows[finding_id] for finding_id in group.finding_ids if finding_id not in shown]
-        if members:
-            is_whole = len(members) == group.finding_count
-            entries.append(_group(members, _saving(group) if is_whole else None))
-    if entries:
+        for finding_id in group.finding_ids:
+            if finding_id not in shown:
+                by_type.setdefault(group.type, []).append(rows[finding_id])
+    if by_type:
         yield from ("", _text("Other findings", "bold"))
-    for entry in entries:
-        yield from ("", entry)
+    for members in by_type.values():
+        members.sort(key=_band_rank)
+    for members in sorted(by_type.values(), key=lambda members: _band_rank(members[0])):
+        yield from ("", _group(members, teller))
 
 
-def _group(members: Sequence[schema.FindingRow], saving: str | None) -> Table:
-    """Findings of one type. The advice is given once for each different action."""
-    worst = min(members, key=lambda row: row.impact_band.rank)
+def _band_rank(row: schema.FindingRow) -> int:
+    return row.impact_band.rank
+
+
+def _group(members: Sequence[schema.FindingRow], teller: _Teller) -> Table:
+    """Findings of one type, worst first. One stands for all with the same action."""
+    worst = members[0]
     count = counted(len(members), "finding") if len(members) > 1 else None
-    facts = _dotted(worst.impact_band, count, count and saving and f"up to {saving}")
-    lines = [_text(worst.name, "bold") + Text("  ") + _text(facts, "dim")]
-    advised: set[str] = set()
-    for row in members[:_FINDINGS_PER_GROUP]:
+    lines = [
+        _text(worst.name, "bold") + Text("  ") + _text(_dotted(worst.impact_band, count), "dim")
+    ]
+    by_action: dict[str, list[schema.FindingRow]] = {}
+    for row in members:
+        by_action.setdefault(row.action_label, []).append(row)
+    listed = [rows[0] for rows in by_action.values()][:_FINDINGS_PER_GROUP]
+    for row in listed:
         if place := _dotted(_place(row), _saving(row)):
             lines.append(_text(place, "dim"))
-        if row.action_label not in advised or not _place(row):
-            advised.add(row.action_label)
-            lines.append(_text(row.recommendation or row.action_label))
-    if len(members) > _FINDINGS_PER_GROUP:
-        lines.append(_text(f"and {len(members) - _FINDINGS_PER_GROUP:,} more", "dim"))
+        lines.append(teller.news(row.recommendation or row.action_label))
+    if others := [row for row in members if all(row is not shown for shown in listed)]:
+        lines.append(_text(_where_else(others), "dim"))
     return _entry(_tag(worst), *lines)
+
+
+def _where_else(rows: Sequence[schema.FindingRow]) -> str:
+    stage_ids = list(dict.fromkeys(str(row.stage_id) for row in rows if row.stage_id is not None))
+    more = f"{len(rows):,} more"
+    if not stage_ids:
+        return more
+    listed = ", ".join(stage_ids[:_STAGES_LISTED]) + (", …" if stage_ids[_STAGES_LISTED:] else "")
+    return f"{more}, in {'stage' if len(stage_ids) == 1 else 'stages'} {listed}"
 
 
 def _checks(report: schema.Report) -> Iterator[RenderableType]:

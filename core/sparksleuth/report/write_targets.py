@@ -3,7 +3,6 @@
 from msgspec.structs import asdict
 
 from sparksleuth.model.run import Run
-from sparksleuth.model.units import counted
 from sparksleuth.model.writes import Write
 from sparksleuth.report.write_schema import (
     ExecutionWithoutPlan,
@@ -25,23 +24,6 @@ def write_targets_of(run: Run) -> WriteTargets:
             if execution.plan is None
         ],
         skipped_lines=run.reading.skipped_lines,
-    )
-
-
-def unknown_output_rows_reason(run: Run) -> str | None:
-    """Why the `writeOutputRows` check did not run, or `None` if no write lacks its row count."""
-    uncounted = [
-        write
-        for write in run.writes.all
-        if write.output_rows is None and write.command.is_plain and not write.discards_rows
-    ]
-    if not uncounted:
-        return None
-    first = uncounted[0]
-    return (
-        f"The log has no row count for {counted(len(uncounted), 'write')} "
-        f"({'first ' if len(uncounted) > 1 else ''}{first.command.name} "
-        f"in SQL execution {first.execution.id})."
     )
 
 
