@@ -102,3 +102,32 @@ def test_the_ledger_fails_closed_on_a_partial_log():
 
     assert state_of_plans(Log().end(5)) == "notApplicable"
     assert state_of_plans(Log()) == "unknown"
+
+
+def test_one_cause_repeated_by_a_loop_is_one_step_with_its_joint_saving():
+    log = Log()
+    for _ in range(5):
+        log.stage([9000, 1000, 1000, 1000], name="save at loop.py:7")
+    log.stage([21_000, 1000, 1000, 1000], name="count at other.py:1")
+    analysis = log.end().analysis()
+    looped, single = analysis.verdict.steps[:2]
+    assert (looped.key, len(looped.repeats), looped.saving_ms) == ("stage:0", 4, 40_000)
+    assert (single.key, single.saving_ms) == ("stage:5", 20_000)
+    assert analysis.verdict.title.startswith("Start with stage 0 and 4 like it:")
+
+
+def test_a_failure_comes_before_any_saving_and_quotes_its_reason():
+    log = Log()
+    log.stage([90_000, 1000, 1000, 1000])
+    log.stage([10], reason="ExceptionFailure", failure="Job aborted due to stage failure: boom")
+    step = log.end().analysis().verdict.steps[0]
+    assert (step.lead.type, step.key) == ("stageFailed", "stage:1")
+    assert "stage failure: boom" in step.recommendation
+
+
+def test_idle_capacity_leads_once_when_nothing_else_matters():
+    log = Log(executors=10)
+    log.stage([1000] * 20)
+    verdict = log.end(100_000).analysis().verdict
+    assert verdict.title == "The run held 20 cores and left them 99% idle"
+    assert sum(step.is_about_idle_capacity for step in verdict.steps) == 1

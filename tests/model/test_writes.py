@@ -1,7 +1,8 @@
 import pytest
 
 import sparksleuth
-from sparksleuth.report.write_targets import unknown_output_rows_reason, write_targets_of
+from sparksleuth.analysis.checks import write_rows_check
+from sparksleuth.report.write_targets import write_targets_of
 from tests.support.paths import LOGS
 from tests.support.synthetic import EPOCH_MS, SQL, Log, Node
 
@@ -60,7 +61,7 @@ def test_a_real_table_that_is_created_and_appended_to():
     assert insert["target"] == appended["target"] == "file:/data/warehouse/orders"
     assert insert["outputRows"] + appended["outputRows"] == 1_200_000
     assert insert["outputBytes"] + appended["outputBytes"] == 24_055_739
-    assert unknown_output_rows_reason(run) is None
+    assert write_rows_check(run) is None
     nested = run.executions_by_id[48]
     assert [write.execution.id for write in run.writes.of(nested)] == [48]
     assert [write.execution.id for write in run.writes.under_root_of(nested)] == [47, 48]
@@ -85,7 +86,7 @@ def test_save_as_table_in_three_layers_is_one_write():
         execution = log.query(node(text), rootExecutionId=root)
     write_rows(log, execution, 10)
     assert counts(log) == [(None, None, None), (10, "stageSum", 100), (10, "stageSum", 100)]
-    assert unknown_output_rows_reason(log.run()) is None
+    assert write_rows_check(log.run()) is None
 
 
 def test_a_stream_batch_takes_the_count_of_its_nested_write():
@@ -102,14 +103,14 @@ def test_two_writes_under_one_root_do_not_share_its_output(second_table):
     for table in ("c.db.one", second_table):
         write_rows(log, log.query(append(table), rootExecutionId=root), 10)
     assert counts(log) == [(None, None, None)] * 2
-    assert "2 writes" in unknown_output_rows_reason(log.run())
+    assert "2 writes" in write_rows_check(log.run()).not_run_reason
 
 
 def test_a_write_that_broke_off_has_no_count():
     log = Log()
     write_rows(log, log.query(append("c.db.t")), 10, failure="Job aborted")
     assert counts(log) == [(None, None, None)]
-    assert "AppendData in SQL execution 0" in unknown_output_rows_reason(log.run())
+    assert "AppendData in SQL execution 0" in write_rows_check(log.run()).not_run_reason
 
 
 @pytest.mark.parametrize(
@@ -120,7 +121,7 @@ def test_zero_output_is_not_believed_of_an_unknown_sink(text, rows):
     log = Log()
     write_rows(log, log.query(node(text)), 0)
     assert listed(log, "outputRows") == [(rows,)]
-    assert (unknown_output_rows_reason(log.run()) is None) == (rows == 0)
+    assert (write_rows_check(log.run()) is None) == (rows == 0)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +143,7 @@ def test_a_delta_command_counts_by_its_own_metrics_only(command, metrics, expect
     plan = Node(f"Execute {command}", metrics=metrics)
     write_rows(log, log.query(plan), 10, nodes=[plan])
     assert counts(log) == [expected]
-    assert unknown_output_rows_reason(log.run()) is None
+    assert write_rows_check(log.run()) is None
 
 
 def test_a_merge_lists_its_rows_by_change():

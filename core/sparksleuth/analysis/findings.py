@@ -18,7 +18,7 @@ from sparksleuth.impact.savings import Saving, saving_of
 from sparksleuth.impact.stage_statistics import StageStats
 
 # The recipe is part of the report's contract: other tools compute the same ids.
-_ID_SLOTS = (
+ID_SLOTS = (
     *("host", "executorId", "rule", "variant", "dimension", "direction", "nodeName", "rootName"),
     *("subtreeSize", "groupIndex", "largerSideBytes", "rddId", "relation", "format", "operator"),
     "executionIds",
@@ -120,7 +120,7 @@ def identity_of(observation: Observation) -> str:
         place.id if place else evidence.get("property"),
         observation.metric,
         observation.value_text if observation.value is None else observation.value,
-        *(evidence.get(slot) if slot in kind.discriminators else None for slot in _ID_SLOTS),
+        *(evidence.get(slot) if slot in kind.discriminators else None for slot in ID_SLOTS),
     ]
     if execution and "planNodeIds" in kind.discriminators:
         fields.append([execution.node_id(node) for node in observation.nodes])

@@ -7,9 +7,10 @@ from sparksleuth.model.application import JobStatus
 from sparksleuth.model.error_text import headline
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
-from sparksleuth.model.units import shorten
+from sparksleuth.model.units import first_line, shorten
 
 _REASON_CHARACTERS = 240
+_SHUT_DOWN = "cancelled because SparkContext was shut down"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ def outcome_of(run: Run) -> Outcome:
     stage_ids = frozenset(stage_id for job in failed for stage_id in job.stage_ids)
     stage = _first_failed([s for s in run.stages if s.id in stage_ids]) or _first_failed(run.stages)
     reason = stage.failure_reason if stage else failed[0].exception
+    first_to_fail = min(failed, key=lambda job: job.completed_ms or 0)
+    if _SHUT_DOWN in first_line(first_to_fail.exception or ""):
+        # What its stages reported while the executors went away is fallout.
+        stage, reason = None, first_to_fail.exception
     return Outcome(
         failed_jobs=len(failed),
         total_jobs=len(ended),

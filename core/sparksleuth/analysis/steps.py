@@ -16,6 +16,7 @@ from sparksleuth.impact.bands import WARNING_RUN_SHARE, Band
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.savings import Saving
 from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.fingerprints import normal_name
 from sparksleuth.model.units import counted
 
 _NO_FAILURE = 3
@@ -181,4 +182,5 @@ def _likeness(facts: RunFacts, finding: Finding) -> Hashable | None:
     variety = tuple(
         getattr(evidence, key, None) for key in ("rule", "variant", "direction", "cause")
     )
-    return finding.kind, variety, stage.name, stage.scope_names, facts.label(finding.stats)
+    # Without its numbers, a loop's write to day=01 is the same as its write to day=02.
+    return finding.kind, variety, stage.name, normal_name(facts.label(finding.stats))

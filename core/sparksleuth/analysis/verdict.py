@@ -40,7 +40,7 @@ def verdict_of(
 ) -> Verdict:
     actionable = [finding for finding in findings if finding.is_actionable]
     ranked = rank_steps(facts, actionable, outcome)
-    steps = tuple(([step for step in ranked if step.matters] or ranked)[:_STEPS])
+    steps = tuple(([step for step in ranked if step.matters] or _one_of_each_type(ranked))[:_STEPS])
     title = _title(facts, steps, not_run, outcome)
     remaining = len(ranked) - len(steps)
 
@@ -67,6 +67,13 @@ def verdict_of(
         cost_steps=_cost_steps(actionable),
         idle=idle,
     )
+
+
+def _one_of_each_type(steps: Sequence[Step]) -> list[Step]:
+    firsts: dict[str, Step] = {}
+    for step in steps:
+        firsts.setdefault(step.lead.type, step)
+    return list(firsts.values())
 
 
 def _title(

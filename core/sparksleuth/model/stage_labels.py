@@ -42,7 +42,9 @@ def stage_label(run: Run, stage: Stage) -> str:
     target = _written_by(run, stage, nodes)
     if target is not None:
         nodes = [node for node in nodes if not _WRITE.match(operator_of(node))]
-    label = _describe_nodes(nodes) if nodes else _file_chore(run, stage) or _describe_scopes(stage)
+    label = (
+        _describe_nodes(nodes) if nodes else discovery_label(run, stage) or _describe_scopes(stage)
+    )
     if target is None:
         return shorten(label, _LABEL_CHARACTERS)
     target = shorten(target, _TARGET_CHARACTERS)
@@ -79,7 +81,7 @@ def _written_by(run: Run, stage: Stage, nodes: Sequence[PlanNode]) -> str | None
     return match[0] if match else target.name
 
 
-def _file_chore(run: Run, stage: Stage) -> str | None:
+def discovery_label(run: Run, stage: Stage) -> str | None:
     """Spark lists files and reads their schema in jobs of its own, before any query starts."""
     if stage.scope_names != ("mapPartitions", "parallelize"):
         return None

@@ -69,18 +69,23 @@ def _place(row: schema.FindingRow) -> str | None:
 
 
 class _Teller:
-    """Says each sentence once: findings with one cause give the same advice."""
+    """Gives each piece of advice once: findings with one cause end in the same sentences."""
 
     def __init__(self) -> None:
         self._told: set[str] = set()
 
+    def in_full(self, recommendation: str) -> Text:
+        self._told.update(_SENTENCE_END.split(recommendation))
+        return _text(recommendation)
+
     def news(self, recommendation: str) -> Text:
         sentences = _SENTENCE_END.split(recommendation)
-        fresh = [sentence for sentence in sentences if sentence not in self._told]
+        fresh = len(sentences)
+        while fresh > 1 and sentences[fresh - 1] in self._told:
+            fresh -= 1
         self._told.update(sentences)
-        if sentences[-1] not in fresh:
-            fresh.append("The fix is given above." if fresh else "As above.")
-        return _text(" ".join(fresh))
+        closing = ["The fix is given above."] if fresh < len(sentences) else []
+        return _text(" ".join(sentences[:fresh] + closing))
 
 
 def _verdict(report: schema.Report, teller: _Teller) -> Iterator[RenderableType]:
@@ -111,7 +116,7 @@ def _verdict(report: schema.Report, teller: _Teller) -> Iterator[RenderableType]
         )
         if facts := _dotted(_place(row), repeats or None, _saving(step)):
             lines.append(_text(facts, "dim"))
-        lines.append(teller.news(step.recommendation))
+        lines.append(teller.in_full(step.recommendation))
         yield from ("", _entry(_tag(row, str(number)), *lines))
 
 
@@ -127,12 +132,20 @@ def _other_findings(report: schema.Report, teller: _Teller) -> Iterator[Renderab
         for finding_id in group.finding_ids:
             if finding_id not in shown:
                 by_type.setdefault(group.type, []).append(rows[finding_id])
-    if by_type:
+    groups = sorted(
+        (sorted(members, key=_band_rank) for members in by_type.values()),
+        key=lambda members: _band_rank(members[0]),
+    )
+    notes = [m for m in groups if m[0].impact_band is Band.INFO and m[0].stage_id is not None]
+    if len(notes) < len(groups):
         yield from ("", _text("Other findings", "bold"))
-    for members in by_type.values():
-        members.sort(key=_band_rank)
-    for members in sorted(by_type.values(), key=lambda members: _band_rank(members[0])):
-        yield from ("", _group(members, teller))
+    for members in groups:
+        if all(members is not note for note in notes):
+            yield from ("", _group(members, teller))
+    if notes:
+        yield from ("", _text("Smaller notes on stages", "bold"))
+    for members in notes:
+        yield _entry(_tag(members[0]), _text(f"{members[0].name} in {_stages(members)}"))
 
 
 def _band_rank(row: schema.FindingRow) -> int:
@@ -155,17 +168,16 @@ def _group(members: Sequence[schema.FindingRow], teller: _Teller) -> Table:
             lines.append(_text(place, "dim"))
         lines.append(teller.news(row.recommendation or row.action_label))
     if others := [row for row in members if all(row is not shown for shown in listed)]:
-        lines.append(_text(_where_else(others), "dim"))
+        more = f"{len(others):,} more" if worst.stage_id is None else f"Also in {_stages(others)}"
+        lines.append(_text(more, "dim"))
     return _entry(_tag(worst), *lines)
 
 
-def _where_else(rows: Sequence[schema.FindingRow]) -> str:
-    stage_ids = list(dict.fromkeys(str(row.stage_id) for row in rows if row.stage_id is not None))
-    more = f"{len(rows):,} more"
-    if not stage_ids:
-        return more
-    listed = ", ".join(stage_ids[:_STAGES_LISTED]) + (", …" if stage_ids[_STAGES_LISTED:] else "")
-    return f"{more}, in {'stage' if len(stage_ids) == 1 else 'stages'} {listed}"
+def _stages(rows: Sequence[schema.FindingRow]) -> str:
+    stage_ids = list(dict.fromkeys(str(row.stage_id) for row in rows))
+    hidden = len(stage_ids) - _STAGES_LISTED
+    listed = ", ".join(stage_ids[:_STAGES_LISTED]) + (f" and {hidden:,} more" if hidden > 0 else "")
+    return f"{'stage' if len(stage_ids) == 1 else 'stages'} {listed}"
 
 
 def _checks(report: schema.Report) -> Iterator[RenderableType]:

@@ -26,6 +26,11 @@ def test_low_gc_gives_way_to_better_evidence_and_to_a_stage_that_needs_memory():
     assert [finding.stage_id for finding in collecting(10, 1250)] == [1]
 
 
+def test_a_heap_that_never_filled_is_not_told_to_grow():
+    assert changes(collecting(1250, heap_bytes=100 << 20)[0]) == {}
+    assert "spark.executor.memory" in changes(collecting(1250, heap_bytes=900 << 20)[0])
+
+
 def test_ordinary_gc_is_no_finding():
     assert not collecting(500)
 

@@ -1,7 +1,12 @@
 """Advice on the heap in which tasks run."""
 
 from sparksleuth.detectors.advice.remedy import Remedy, increase
+from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.config import Config
+from sparksleuth.model.units import MIB, format_percent
+
+# A heap that never got this full, garbage included, was not what made the JVM collect.
+_ROOMY_BELOW_SHARE = 0.35
 
 
 def heap_key(config: Config) -> str:
@@ -9,7 +14,21 @@ def heap_key(config: Config) -> str:
     return "spark.driver.memory" if config.is_local_master else "spark.executor.memory"
 
 
-def ease_garbage_collection(config: Config) -> Remedy:
-    return Remedy(
+def roomy_heap_share(facts: RunFacts) -> float | None:
+    """How full the fullest heap got, where that was so little that a larger one cannot help."""
+    heap_mib = facts.run.config.size_mib("spark.executor.memory")
+    if not (heap_mib and facts.heap_peaks_bytes):
+        return None
+    share = max(facts.heap_peaks_bytes.values()) / (heap_mib * MIB)
+    return share if share < _ROOMY_BELOW_SHARE else None
+
+
+def ease_garbage_collection(facts: RunFacts) -> Remedy:
+    config = facts.run.config
+    remedy = Remedy(
         "Allocate less: prefer built-in functions to UDFs, and primitive types to objects."
-    ) + increase(config, heap_key(config), "if that is not enough")
+    )
+    if share := roomy_heap_share(facts):
+        peak = format_percent(100 * share)
+        return remedy + Remedy(f"The heap's sampled peak was {peak}, so a larger one is no cure.")
+    return remedy + increase(config, heap_key(config), "if that is not enough")

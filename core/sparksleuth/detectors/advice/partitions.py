@@ -108,9 +108,10 @@ class PartitionLever:
                 "window without partitionBy, a large limit or an aggregate without keys."
             )
         else:
+            where = "" if self.is_rdd_code else f" (a repartition, or {self.key} set as it runs)"
             remedy = change_code(
-                f"The job's own code sets this stage's partition count: raise it from {tasks:,} "
-                f"to about {count:,}."
+                f"The job's own code sets this stage's partition count{where}: raise it from "
+                f"{tasks:,} to about {count:,}."
             )
             if self.is_rdd_code and self.config.integer("spark.default.parallelism") == tasks:
                 remedy += increase(

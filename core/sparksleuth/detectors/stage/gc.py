@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal
 
-from sparksleuth.detectors.advice.memory import ease_garbage_collection, heap_key
+from sparksleuth.detectors.advice.memory import ease_garbage_collection, heap_key, roomy_heap_share
 from sparksleuth.detectors.advice.remedy import Advice, decrease
 from sparksleuth.detectors.blind_spots import needs_task_metric
 from sparksleuth.detectors.contract import (
@@ -108,7 +108,7 @@ def _high(facts: RunFacts, stages: Sequence[StageStats], limits: GcThresholds) -
             low=stats.gc_pct <= 1.5 * limits.warn_pct100,
             high=stats.gc_pct >= 3 * limits.warn_pct100,
         ),
-        memory_advice=MemoryAdvice.GROW,
+        memory_advice=None if roomy_heap_share(facts) else MemoryAdvice.GROW,
         word=partial(_word_high, facts, savings),
     )
 
@@ -138,7 +138,7 @@ def _word_high(facts: RunFacts, savings: Sequence[StageSaving]) -> Advice:
         f"Garbage collection took {format_percent(stats.gc_pct, 1)} of the tasks' time "
         f"({format_duration(stats.gc_time_ms)} of {format_duration(stats.run_time_ms)})."
         + describe_pool(savings),
-        ease_garbage_collection(facts.run.config),
+        ease_garbage_collection(facts),
         "garbage collection slows its tasks",
     )
 

@@ -22,6 +22,7 @@ from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import NO_CLAIM, Claim, EstimateMethod, RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.stage_labels import discovery_label
 from sparksleuth.model.units import (
     MIB,
     counted,
@@ -129,6 +130,8 @@ def _low_parallelism(
         return None
     if stats.stage.failure_reason or stats.stage.lacks_task_events:
         return None  # It had more tasks than the log shows.
+    if discovery_label(facts.run, stats.stage):
+        return None  # Spark's own job, whose task count no user sets.
     alive = slots.alive(stats)
     free = alive - slots.taken_by_others(stats)
     if tasks >= limits.p_ratio_max * free:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal
 
 from sparksleuth.detectors.advice.aqe_skew import AqeSkew
-from sparksleuth.detectors.advice.memory import ease_garbage_collection
+from sparksleuth.detectors.advice.memory import ease_garbage_collection, roomy_heap_share
 from sparksleuth.detectors.advice.remedy import Advice, Remedy
 from sparksleuth.detectors.advice.skew import SkewOrigin, SkewRemedy, skew_remedy
 from sparksleuth.detectors.advice.speculation import speculation_note
@@ -45,7 +45,6 @@ from sparksleuth.impact.tail import (
     longest_ordinary_task_ms,
     tail_claim,
 )
-from sparksleuth.model.config import Config
 from sparksleuth.model.units import (
     counted,
     format_bytes,
@@ -184,7 +183,9 @@ def _detect(context: Context, limits: StragglerThresholds) -> Iterator[Observati
             ),
             claim=_claim(facts, stats),
             doubt=figure.doubt,
-            memory_advice=MemoryAdvice.GROW if tail.cause is TailCause.GC else None,
+            memory_advice=MemoryAdvice.GROW
+            if tail.cause is TailCause.GC and not roomy_heap_share(facts)
+            else None,
             word=partial(_word, facts, stats, figure, tail, data_fix),
         )
 
@@ -268,7 +269,7 @@ def _word(
             f", and {stats.straggler_count:,} of {stats.task_count:,} took over "
             f"{STRAGGLER_FACTOR}× that median"
         )
-    by_cause = _advice_for_cause(config, stats, tail, data_fix)
+    by_cause = _advice_for_cause(facts, stats, tail, data_fix)
     measured, remedy = f"{measured}. {by_cause.measured}".strip(), by_cause.remedy
     if figure.unit == "count":
         measured += f" A speculative copy stood in for {counted(stats.speculative_tasks, 'task')}."
@@ -278,7 +279,7 @@ def _word(
 
 
 def _advice_for_cause(
-    config: Config, stats: StageStats, tail: TailDiagnosis, data_fix: SkewRemedy | None
+    facts: RunFacts, stats: StageStats, tail: TailDiagnosis, data_fix: SkewRemedy | None
 ) -> Advice:
     share = format_percent(100 * tail.cause_share)
     if data_fix:
@@ -299,7 +300,7 @@ def _advice_for_cause(
             return Advice(
                 "Cut the GC pauses of the slow tasks",
                 f"Garbage collection took {share} of the extra time.",
-                ease_garbage_collection(config),
+                ease_garbage_collection(facts),
                 "GC pauses hold up a few tasks",
             )
         case TailCause.FETCH_WAIT:

@@ -1,0 +1,104 @@
+"""Holds every detector to the same standard."""
+
+import re
+from importlib import resources
+
+import msgspec
+import pytest
+
+import sparksleuth
+from sparksleuth.analysis.findings import ID_SLOTS
+from sparksleuth.analysis.tuning import values_of
+from sparksleuth.detectors.catalogue import CARD_ORDER, CATALOGUE
+from sparksleuth_app.findings.declarations import declared_types
+from tests.support.paths import LAB_LOGS, public_logs
+
+REFERENCE = resources.files("sparksleuth_resources") / "reference"
+PAGES = {page.name: page.read_text("utf-8") for page in REFERENCE.iterdir()}
+SECTIONS = ("What it means", "How to confirm it", "What to change", "When to ignore it")
+EMITTED = [(detector, kind) for detector in CATALOGUE for kind in detector.emits]
+# Part of the report's contract: a key may be added, but never renamed or dropped.
+EVIDENCE_KEYS = {
+    "incompleteRun": "",
+    "spill": "reads spillMagnitude spillToInputRatio wideRows sqlDescription operators exchanges",
+    "shuffle": "partitions",
+    "partitionSizing": "rule origin aqeSkew singleKey partitions",
+    "skew": "origin cause aqeSkew dataRatio",
+    "stageShape": "rule",
+    "failures": "failedTasks dominantReason dominantError failureGroups otherFailedTasks",
+    "stageFailed": "variant numTasks memoryBytesSpilled failedTaskDetails",
+    "retryWaste": "numTasks memoryBytesSpilled retriedTaskDetails",
+    "gc": "direction",
+    "slowHost": "variant host hostTaskShare hostMeanMs dimension executorId execMaxValue "
+    "medianValue executorCount taskCount",
+    "stageSlowness": "reads",
+    "straggler": "unit speculativeTasks stragglerCount cause causeSharePct cpuPct host "
+    "hostTasks origin aqeSkew",
+    "speculationWaste": "",
+    "tinyTask": "reads",
+    "coldStart": "dynamicAllocation",
+    "autoscalingChurn": "shortLivedExecutorCount dynamicAllocation",
+    "cachingOpportunity": "relation format executionIds totalReadBytes variant operator relations",
+    "jobFailureRate": "failedJobs totalJobs failedTasks totalTasks taskFailureRate "
+    "avgJobDurationMs",
+    "configAudit": "property",
+    "duplicatePlanSubtree": "rootName subtreeSize groupIndex sampleRelation readsDifferentVersions "
+    "occurrencesIdentical rootAction stageShares",
+    "smallFiles": "fileCount direction nodeName",
+    "overBroadcast": "broadcastThreshold",
+    "underBroadcast": "largerSideBytes joinType buildSide broadcastThreshold",
+    "nestedLoopJoin": "nodeName joinType condition outputRows leftRows rightRows",
+    "pythonUdf": "dataSentBytes dataReturnedBytes stageDurationMs",
+    "mergeRewrite": "rule target rewrittenRows changedRows filesBefore filesAfter "
+    "partitionsScanned partitionsTouched",
+    "joinKeyCast": "nodeName castKeys exchangeKeys",
+    "unprunedScan": "relation partitionsRead dataFilters",
+    "utilization": "cpuUtilizationPct",
+    "memoryUtilization": "variant rule executorId heap dataUnavailable",
+    "cacheUtilization": "variant rddId rddName memorySize diskSize numCachedPartitions "
+    "numPartitions dataUnavailable",
+    "coreLocality": "nonLocalTaskCount",
+}
+
+
+def evidence_keys(kind):
+    return {field.encode_name for field in msgspec.structs.fields(kind.evidence_type)}
+
+
+def test_the_catalogue_has_every_type():
+    assert {kind.type for kind in CARD_ORDER} == set(EVIDENCE_KEYS)
+    assert len({kind.name for kind in CARD_ORDER}) == len(EVIDENCE_KEYS)
+
+
+@pytest.mark.parametrize(("detector", "kind"), EMITTED, ids=[kind.type for _, kind in EMITTED])
+def test_a_type_is_presented_documented_and_identified(detector, kind):
+    assert re.fullmatch(r"[A-Z]{2,5}", kind.tag)
+    assert re.fullmatch(r"[A-Z][^.]+", kind.name)
+    assert re.fullmatch(r"[A-Z].{5,60}[^.]", kind.action_label)
+    assert re.fullmatch(r"[A-Z].+\.", kind.generic_advice)
+    assert detector.summarize(kind, detector.thresholds_type()).endswith(".")
+    assert kind.type in declared_types()
+
+    assert evidence_keys(kind) == set(EVIDENCE_KEYS[kind.type].split())
+    assert set(kind.discriminators) - {"planNodeIds"} <= evidence_keys(kind) & set(ID_SLOTS)
+    for default in values_of(detector.thresholds_type()).values():
+        assert all(number >= 0 for number in (default if isinstance(default, tuple) else [default]))
+
+    page = PAGES[f"{kind.tag.lower()}.md"]
+    assert [section for section in SECTIONS if f"## {section}\n" not in page] == []
+    assert kind.doc_anchor or kind.type == "incompleteRun"
+    if kind.doc_anchor:
+        assert "".join(PAGES.values()).count(f'<a id="{kind.doc_anchor[1:]}"></a>') == 1
+
+
+@pytest.mark.parametrize("log", [*LAB_LOGS, *public_logs()], ids=lambda log: log.name)
+def test_findings_on_real_logs_keep_the_contract(log):
+    analysis = sparksleuth.analyze(sparksleuth.load(log))
+    assert not [c for c in analysis.not_run_checks if "failed with" in c.not_run_reason]
+    assert len({finding.id for finding in analysis.findings}) == len(analysis.findings)
+    for finding in analysis.findings:
+        assert type(finding.evidence) is finding.kind.evidence_type
+        assert (finding.stats is not None) == (finding.detector.scope == "stage")
+        assert "None" not in re.findall(r"\w+", finding.advice.recommendation)
+        for change in finding.advice.remedy.changes:
+            assert getattr(change, "key", "") in finding.advice.recommendation
