@@ -66,7 +66,11 @@ def test_a_missing_metric_clears_no_check():
 def test_the_verdict_ranks_places_by_saving_and_groups_each_places_findings():
     log = Log()
     for slowest_ms in (6000, 30_000, 12_000, 9000):
-        log.stage([slowest_ms, 1000, 1000, 1000], memory_spill=int(slowest_ms == 30_000))
+        log.stage(
+            [slowest_ms, 1000, 1000, 1000],
+            memory_spill=int(slowest_ms == 30_000),
+            name=f"job {slowest_ms}",
+        )
     verdict = log.end().analysis().verdict
     assert [step.key for step in verdict.steps] == ["stage:1", "stage:2", "stage:3"]
     assert verdict.steps[0].lead.type == "straggler"

@@ -86,9 +86,10 @@ def test_a_type_is_presented_documented_and_identified(detector, kind):
 
     page = PAGES[f"{kind.tag.lower()}.md"]
     assert [section for section in SECTIONS if f"## {section}\n" not in page] == []
-    assert kind.doc_anchor or kind.type == "incompleteRun"
-    if kind.doc_anchor:
-        assert "".join(PAGES.values()).count(f'<a id="{kind.doc_anchor[1:]}"></a>') == 1
+    anchor = detector.anchor_of(kind)
+    assert anchor or kind.type == "incompleteRun"
+    if anchor:
+        assert "".join(PAGES.values()).count(f'<a id="{anchor[1:]}"></a>') == 1
 
 
 @pytest.mark.parametrize("log", [*LAB_LOGS, *public_logs()], ids=lambda log: log.name)

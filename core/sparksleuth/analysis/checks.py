@@ -30,7 +30,7 @@ class Check:
     """`None` for a check that passed."""
 
 
-def why_not_run(detector: AnyDetector, facts: RunFacts) -> str | None:
+def why_not_run(detector: AnyDetector, kind: FindingType, facts: RunFacts) -> str | None:
     if detector.scope is Scope.STAGE and not facts.judged_stages:
         return "No stage finished in this log."
     if detector.needs_whole_run and not facts.run.is_complete:
@@ -40,7 +40,7 @@ def why_not_run(detector: AnyDetector, facts: RunFacts) -> str | None:
         if missing is MissingEvents.COMPACTED:
             return "Compaction removed finished jobs from this log."
         return "Task events are missing from this log."
-    return detector.blind_spot(facts)
+    return detector.blind_spot(facts) or (kind.blind_spot(facts) if kind.blind_spot else None)
 
 
 def write_rows_check(run: Run) -> Check | None:

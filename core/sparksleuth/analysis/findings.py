@@ -55,6 +55,10 @@ class Finding:
         return self.kind.tag
 
     @property
+    def doc_anchor(self) -> str | None:
+        return self.detector.anchor_of(self.kind)
+
+    @property
     def stats(self) -> StageStats | None:
         return self.observation.stats
 

@@ -157,7 +157,7 @@ def _checks(
             if kind in found:
                 continue
             found.add(kind)  # Several detectors may emit one type, which is then one check.
-            reason = result.error or why_not_run(detector, context.facts)
+            reason = result.error or why_not_run(detector, kind, context.facts)
             if kind in caveats:
                 reason = caveats[kind].advice.recommendation
             summary = detector.summarize(kind, context.thresholds(detector.thresholds_type))

@@ -93,6 +93,8 @@ class FindingType:
     discriminators: tuple[str, ...] = ()
     """Evidence keys that tell two findings in one place apart, and so enter the id."""
     doc_anchor: str | None = None
+    blind_spot: Callable[[RunFacts], str | None] | None = None
+    """Beside its detector's, where that emits several types."""
     is_reference: bool = False
     """Describes the run more than it asks for a change, and is listed last."""
 

@@ -322,7 +322,7 @@ class PlanInfo(_Sql):
 
 
 class ExecutionReference(_Sql):
-    execution_id: Amount
+    execution_id: Annotated[int, Meta(ge=0, lt=1 << 62)]
 
 
 class ExecutionStart(ExecutionReference):

@@ -145,11 +145,6 @@ class Config(Struct, frozen=True):
         return cores if cores and 1e-9 <= cores < 1 << 31 else 1
 
     @property
-    def task_cpus(self) -> int:
-        """The whole cores that a task touches."""
-        return math.ceil(self.cores_per_task)
-
-    @property
     def is_local_master(self) -> bool:
         master = self.text("spark.master") or ""
         return master == "local" or master.startswith("local[")

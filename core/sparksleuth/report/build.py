@@ -160,7 +160,7 @@ def _detector(analysis: Analysis, detector: AnyDetector) -> schema.DetectorRow:
         version=detector.version,
         scope=detector.scope,
         thresholds=values_of(analysis.context.thresholds(detector.thresholds_type)),
-        doc_anchor=detector.emits[0].doc_anchor,
+        doc_anchor=detector.anchor_of(detector.emits[0]),
         tuned_thresholds=tuned_row(thresholds_bearing_on(detector, analysis.context)),
     )
 

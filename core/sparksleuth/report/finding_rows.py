@@ -39,7 +39,7 @@ def finding_row(facts: RunFacts, finding: Finding) -> schema.FindingRow:
         action_label=advice.action,
         confidence=finding.doubt.confidence if finding.doubt else None,
         validation_required=finding.what_to_verify,
-        doc_anchor=finding.kind.doc_anchor,
+        doc_anchor=finding.doc_anchor,
         impact_estimate=_impact_estimate(finding.estimate),
         impact=saving.figure if saving else None,
         impact_meaning=saving.meaning if saving else None,

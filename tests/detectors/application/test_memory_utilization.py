@@ -42,7 +42,7 @@ def test_the_default_heap_is_not_worth_shrinking():
 
 
 def test_a_stage_that_needs_memory_keeps_the_heap():
-    found = variants(tasks=1, heap_bytes=GIB, gc_ms=40_000)
+    found = variants(tasks=1, heap_bytes=4 * GIB, gc_ms=40_000)
     for variant in ("memoryBand", "wasteModel"):
         assert changes(found[variant]) == {}
         assert "stage 0 asks for more memory" in found[variant].advice.recommendation

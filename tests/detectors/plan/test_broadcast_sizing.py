@@ -94,3 +94,12 @@ def test_a_broadcast_that_failed_for_its_size():
     (finding,) = log.findings("overBroadcast")
     assert finding.observation.value is None
     assert "too large" in finding.advice.measured
+
+
+def test_photon_broadcasts_have_no_size_so_the_check_is_not_run():
+    log = Log()
+    join = Node("PhotonBroadcastHashJoin", None, Node("PhotonShuffleExchangeSource"), Node("Range"))
+    log.stage([1000], execution=log.query(join), nodes=[join])
+    not_run = [check.kind.type for check in log.end().analysis().not_run_checks]
+    assert "overBroadcast" in not_run
+    assert "underBroadcast" not in not_run

@@ -96,7 +96,18 @@ class OverBroadcastEvidence(Evidence, frozen=True):
     broadcast_threshold: LimitState
 
 
+def _hides_broadcast_sizes(facts: RunFacts) -> str | None:
+    """Photon broadcasts through an ordinary shuffle."""
+    index = index_of(facts)
+    measured = {place.execution.id for place in index.places(BROADCAST_EXCHANGE)}
+    joins = index.places("BroadcastHashJoin", "BroadcastNestedLoopJoin")
+    if any(join.execution.id not in measured for join in joins):
+        return "This log does not report the size of every broadcast."
+    return None
+
+
 OVER_BROADCAST = FindingType(
+    blind_spot=_hides_broadcast_sizes,
     type="overBroadcast",
     name="Oversized Broadcast",
     tag="PLAN",

@@ -31,6 +31,8 @@ _ASSUMPTIONS = (
     "Writing, sorting and decoding the shuffle are not counted."
 )
 
+_WORTHWHILE_INCREASE = 1.5
+
 
 class ShuffleThresholds(Thresholds, frozen=True):
     min_bytes: float = 50 * MIB
@@ -127,7 +129,8 @@ def _word(facts: RunFacts, lever: PartitionLever, is_large: bool) -> Advice:
         )
         return Advice("Find what slows the fetches", measured, remedy, "it waits for shuffle data")
     remedy = _move_less(facts, stats)
-    if lever.partitions is not Partitions.SUFFICIENT:
+    is_worth_it = lever.needed > _WORTHWHILE_INCREASE * stats.task_count
+    if lever.partitions is not Partitions.SUFFICIENT and is_worth_it:
         remedy += lever.more_partitions(lever.needed)
     return Advice(SHUFFLE.action_label, measured, remedy, "it reads a large shuffle")
 

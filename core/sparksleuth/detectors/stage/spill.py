@@ -267,7 +267,7 @@ def _crowded_cores(facts: RunFacts, stats: StageStats, limits: SpillThresholds) 
     heap_mib = config.size_mib("spark.executor.memory")
     if stats.spill_class is not SpillClass.VOLUME or config.is_local_master:
         return None
-    if cores < 2 * config.task_cpus or heap_mib is None:
+    if cores < 2 * max(1, config.cores_per_task) or heap_mib is None:
         return None
     fraction = config.number(_FRACTION) or _DEFAULT_FRACTION
     share_bytes = (heap_mib - _RESERVED_HEAP_MIB) * MIB * fraction / cores

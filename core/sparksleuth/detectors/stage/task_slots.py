@@ -12,7 +12,7 @@ from sparksleuth.model.tasks import Ints
 
 def peak_slots(facts: RunFacts) -> int:
     """0 where the log does not tell the cores."""
-    return (facts.allocation.peak_cores or 0) // facts.run.config.task_cpus
+    return int((facts.allocation.peak_cores or 0) / facts.run.config.cores_per_task)
 
 
 class TaskSlots:
@@ -29,7 +29,7 @@ class TaskSlots:
             allocation.ends_ms > stage.submitted_ms
         )
         return min(
-            self.peak, int(allocation.cores[lived].sum()) // self._facts.run.config.task_cpus
+            self.peak, int(allocation.cores[lived].sum() / self._facts.run.config.cores_per_task)
         )
 
     def within_reach(self, stats: StageStats) -> int:
