@@ -1,3 +1,5 @@
+import re
+
 from sparksleuth.analysis.conflicts import AdviceArbiter
 from sparksleuth.detectors.advice.remedy import Advice, decrease, increase
 from sparksleuth.detectors.contract import Observation
@@ -46,3 +48,18 @@ def test_findings_below_the_one_asked_for_stay_unworded():
     remedy, worded = arbitrate(*[increase(CONFIG, CORES)] * 3)
     assert remedy(1).changes == remedy(0).changes
     assert worded == [0, 1]
+
+
+def test_findings_in_one_stage_name_one_partition_count():
+    log = Log(conf={PARTITIONS: "2"}, executors=10)
+    exchange = Node("Exchange", "Exchange RoundRobinPartitioning(1), REPARTITION_BY_NUM")
+    query = log.query(exchange)
+    log.stage([1000] * 20, execution=query, nodes=[exchange])
+    log.stage([300_000], execution=query, nodes=[exchange], shuffle_read=2 << 30)
+    counts = [
+        count
+        for finding in log.end().analysis().findings
+        for count in re.findall(r"repartition\(1\) to about (\d+)", finding.advice.recommendation)
+    ]
+    assert len(counts) > 1
+    assert len(set(counts)) == 1

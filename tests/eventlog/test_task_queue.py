@@ -18,6 +18,7 @@ from tests.support.synthetic import Log, read_bytes
 def data(monkeypatch):
     monkeypatch.setattr(task_queue, "_BATCH_BYTES", 5000)
     monkeypatch.setattr(task_queue, "_TASKS_BEFORE_HELPERS", 1)
+    monkeypatch.setattr(task_queue, "_TASKS_PER_SLICE_FOR_HELPERS", 1)
     log = Log()
     for _ in range(4):
         reasons = ["Success"] * 97 + ["TaskKilled", "ExceptionFailure", "Resubmitted"]

@@ -2,7 +2,7 @@ import re
 
 import sparksleuth
 from sparksleuth.report.schema import Report
-from tests.support.paths import LOGS
+from tests.support.paths import FORMATS, LOGS
 from tests.support.results import report_of, report_text
 from tests.support.synthetic import Log
 
@@ -43,3 +43,9 @@ def test_unknown_is_null():
     assert set(report["summary"]["runShape"].values()) == {None}
     assert set(report["metrics"]["data"].values()) == {None}
     assert set(report["metrics"]["allocation"].values()) == {None}
+
+
+def test_one_part_of_a_log_says_so_and_clears_no_stage_check():
+    report = report_of(sparksleuth.load(next(FORMATS.glob("eventlog_v2_*/events_4_*"))))
+    assert report["summary"]["notices"]
+    assert "skew" not in [check["type"] for check in report["cleanChecks"]]

@@ -54,9 +54,9 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
     def write_half():
         with replacing(tmp_path / "report") as file:
             file.write("half")
-            raise OSError("disk full")
+            raise OSError(28, "disk full")
 
     (tmp_path / "report").write_text("old")
-    with pytest.raises(OSError, match="disk full"):
+    with pytest.raises(OSError, match=r"disk full: .*report'$"):
         write_half()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

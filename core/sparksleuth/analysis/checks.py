@@ -35,11 +35,14 @@ def why_not_run(detector: AnyDetector, kind: FindingType, facts: RunFacts) -> st
         return "No stage finished in this log."
     if detector.needs_whole_run and not facts.run.is_complete:
         return "The log has no end, so the run's length is unknown."
-    missing = facts.run.reading.missing_events
-    if missing and detector.scope is not Scope.CONFIG and INCOMPLETE_RUN not in detector.emits:
-        if missing is MissingEvents.COMPACTED:
+    reading = facts.run.reading
+    if detector.scope is not Scope.CONFIG and INCOMPLETE_RUN not in detector.emits:
+        if reading.missing_events is MissingEvents.COMPACTED:
             return "Compaction removed finished jobs from this log."
-        return "Task events are missing from this log."
+        if reading.leaves_out_parts or reading.lacks_start:
+            return "Only a part of the log was read."
+        if reading.missing_events:
+            return "Task events are missing from this log."
     return detector.blind_spot(facts) or (kind.blind_spot(facts) if kind.blind_spot else None)
 
 

@@ -2,11 +2,12 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 from sparksleuth.detectors.advice.remedy import Advice, ConfChange, Direction, Remedy, change_code
 from sparksleuth.detectors.contract import Observation
+from sparksleuth.model.fingerprints import normal_name
 
 _COMPARATIVES = {Direction.INCREASE: "higher", Direction.DECREASE: "lower"}
 
@@ -18,6 +19,7 @@ class AdviceArbiter:
         self._unworded: deque[Observation] = deque()
         self._worded: dict[Observation, Advice] = {}
         self._decided: dict[str, tuple[ConfChange, Observation]] = {}
+        self._first_said: dict[Hashable, Remedy] = {}
         self._lock = threading.Lock()
 
     def enlist(self, by_importance: Iterable[Observation]) -> None:
@@ -40,7 +42,13 @@ class AdviceArbiter:
                 return _give_way(change, observation, decided, decider)
         for change in changes:
             self._decided.setdefault(change.key, (change, observation))
-        return part
+        if observation.stats is None or not part.changes:
+            return part
+        # Two findings in one stage must not name two figures for the same change.
+        subject = [(c.key, c.direction, c.suggested is None) for c in changes] or [
+            normal_name(part.text.replace(",", ""))
+        ]
+        return self._first_said.setdefault((observation.stats.row, *subject), part)
 
 
 def _are_opposed(one: ConfChange, other: ConfChange) -> bool:

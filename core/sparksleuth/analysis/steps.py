@@ -102,7 +102,9 @@ class Step:
             return True
         if run_ms and saving_ms and saving_ms >= WARNING_RUN_SHARE * run_ms:
             return True
-        return any(_is_long_stage(self.facts, finding) for finding in self.findings)
+        # Slowness without a figure still says where the time went.
+        slow = [f.stats for f in (*self.findings, *self.repeats) if f.kind is STAGE_SLOWNESS]
+        return sum(stats.duration_ms for stats in slow if stats) > MATERIAL_SHARE * (run_ms or 0)
 
 
 def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome) -> list[Step]:
@@ -110,7 +112,7 @@ def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome)
 
     def finding_order(finding: Finding) -> tuple[object, ...]:
         is_note, priority = finding.urgency
-        is_minor = is_note and not _is_long_stage(facts, finding)
+        is_minor = is_note and finding.kind is not STAGE_SLOWNESS
         return _failure_rank(finding, outcome), is_note, is_minor, priority
 
     places: dict[str, list[Finding]] = {}
@@ -137,15 +139,6 @@ def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome)
     # Two detectors report idle capacity, from the side of cores and of memory.
     repeated = [step for step in steps if step.is_about_idle_capacity][1:]
     return [step for step in steps if all(step is not other for other in repeated)]
-
-
-def _is_long_stage(facts: RunFacts, finding: Finding) -> bool:
-    """Slowness without a figure still says where the time went."""
-    return (
-        finding.kind is STAGE_SLOWNESS
-        and finding.stats is not None
-        and not facts.is_short(finding.stats, MATERIAL_SHARE)
-    )
 
 
 def _failure_rank(finding: Finding, outcome: Outcome) -> int:

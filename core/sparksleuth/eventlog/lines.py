@@ -26,7 +26,7 @@ _NO_SAMPLE_BYTES = len(_NO_SAMPLE)
 # A byte order mark can stand on any line of files that were joined.
 _LINE_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*(\{\s*"Event"\s*:\s*"([^"\\]{1,200})")?')
 _SPACE = b" \t\r\n\x0b\x0c"
-_OPENING_BRACKET, _CLOSING_BRACE, _LINE_FEED = b"[}\n"
+_CLOSING_BRACE, _LINE_FEED = b"}\n"
 
 
 class LineDecoder:
@@ -78,8 +78,8 @@ class LineDecoder:
         """Reads the whole lines, and returns the unfinished last one.
 
         Nine lines in ten are task events as Spark spells them, and take the short ways here. Any
-        other line, and any that a short way cannot vouch for, goes to `_read_line`. Slices and
-        `partition` stand in for `startswith` and `find`, which are slower to call.
+        other line, and any that a short way cannot vouch for, goes to `_read_line`. Slices stand
+        in for `startswith`, which is slower to call.
         """
         task_text = self._builder.task_queue.text
         add_task_number = self._builder.task_queue.line_numbers.append
@@ -95,12 +95,12 @@ class LineDecoder:
             if head == _TASK_END_HEAD:
                 # A task's accumulables are most of its bytes and repeat its metrics: cut them out.
                 # The keys on either side prove the cut, and a "[" within it betrays a glued line.
-                before, _, rest = line.partition(b"[")
-                accumulables, _, after = rest.partition(b"]")
+                closing = line.find(b"]")
+                before, after = line[: line.find(b"[")], line[closing + 1 :]
                 if (
                     before[-_KEY_BYTES:] == _ACCUMULABLES_KEY
                     and after[:_NEXT_KEY_BYTES] == _NEXT_KEY
-                    and _OPENING_BRACKET not in accumulables
+                    and line.rfind(b"[", 0, closing) == len(before)
                 ):
                     task_text += before
                     if after[:_NO_SAMPLE_BYTES] == _NO_SAMPLE:  # Twenty more zeros follow.

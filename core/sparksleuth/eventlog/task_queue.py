@@ -21,6 +21,8 @@ _BATCH_BYTES = 1 << 20
 _WAITING_BATCHES = 5
 # Fewer are decoded sooner than a process starts.
 _TASKS_BEFORE_HELPERS = 5000
+# In a log with fewer tasks to a slice, handing them over costs more than it saves.
+_TASKS_PER_SLICE_FOR_HELPERS = 64
 
 
 @dataclass(eq=False)
@@ -49,6 +51,7 @@ class TaskQueue:
         self._busy: dict[HelperProcess, list[_Batch]] = {}
         self._free: list[HelperProcess] = []
         self._task_count = 0
+        self._slice_count = 0
 
     @property
     def has_tasks(self) -> bool:
@@ -56,10 +59,12 @@ class TaskQueue:
 
     def advance(self) -> None:
         """To be called after each slice."""
+        self._slice_count += 1
         if len(self.text) < _BATCH_BYTES:
             return
         self._close_batch()
-        if self._helpers_to_start and self._task_count >= _TASKS_BEFORE_HELPERS:
+        enough = max(_TASKS_BEFORE_HELPERS, _TASKS_PER_SLICE_FOR_HELPERS * self._slice_count)
+        if self._helpers_to_start and self._task_count >= enough:
             self._start_helpers()
         if len(self._waiting) > 1:
             # Helpers that fall far behind are waited for, so that memory stays bounded.

@@ -83,6 +83,7 @@ def _summary(analysis: Analysis) -> schema.Summary:
         ),
         skipped_lines=run.reading.skipped_lines,
         missing_events=run.reading.missing_events,
+        notices=[notice.text for notice in run.reading.notices] or None,
         tuned_thresholds={
             detector.type: row
             for detector in CATALOGUE

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -22,5 +22,9 @@ def replacing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
                 draft.chmod(target.stat().st_mode)
             yield file
         draft.replace(target)
+    except OSError as error:
+        error.filename = str(path)  # The user never named the draft.
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

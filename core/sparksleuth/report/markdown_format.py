@@ -86,8 +86,7 @@ def _overview(summary: schema.Summary) -> Iterator[str]:
         yield f"- Outcome: {outcome.failed_jobs} of {outcome.total_jobs} jobs failed{reason}"
     if summary.skipped_lines:
         yield f"- Skipped lines: {summary.skipped_lines}"
-    if summary.missing_events:
-        yield f"- Missing events: {summary.missing_events}"
+    yield from (f"- Note: {_plain(notice)}" for notice in summary.notices or ())
     if summary.clean:
         yield "- Clean run: yes"
     yield from _run_shape(shape)

@@ -71,6 +71,7 @@ class Summary(Model):
     skipped_lines: int
     missing_events: Omittable[MissingEvents] = None
     tuned_thresholds: Omittable[dict[str, dict[str, TunedThreshold]]] = None
+    notices: Omittable[list[str]] = None
 
 
 class StepRow(Model):

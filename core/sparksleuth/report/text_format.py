@@ -103,6 +103,7 @@ def _verdict(report: schema.Report, teller: _Teller) -> Iterator[RenderableType]
     )
     yield _text(app.name or app.id or "Unnamed run", "bold") + Text("  ") + _text(facts, "dim")
     yield from ("", _text(verdict.title, "bold"), _text(" ".join(verdict.summary)))
+    yield from (_text(notice, "yellow") for notice in summary.notices or ())
     reason = summary.outcome.failure_reason
     if reason and not any(reason in step.recommendation for step in verdict.steps):
         yield _text(f"Spark's reason: {reason}")
