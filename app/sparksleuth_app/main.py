@@ -29,7 +29,7 @@ def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     application = create_application()
     window = MainWindow()
-    application.aboutToQuit.connect(window.loader.shut_down)
+    application.aboutToQuit.connect(window.shut_down)
     window.show()
     if arguments.log is not None:
         window.open_log(arguments.log)

@@ -24,6 +24,8 @@ class Commands:
         self.open_folder = _add(file_menu, "Open &Folder…", "Ctrl+Shift+O")
         self.open_sample = _add(file_menu, "Open &Sample Run")
         file_menu.addSeparator()
+        self.export = _add(file_menu, "&Export Report…", "Ctrl+E")
+        file_menu.addSeparator()
         self.reload = _add(file_menu, "&Reload", _Key.Refresh)
         self.close_run = _add(file_menu, "&Close Run", _Key.Close)
         file_menu.addSeparator()
@@ -50,7 +52,8 @@ class Commands:
 
     def set_run_open(self, is_open: bool) -> None:
         pages = (self.show_findings, self.show_stages)
-        for action in (self.reload, self.close_run, self.find_stage, self.show_inspector, *pages):
+        files = (self.export, self.reload, self.close_run)
+        for action in (*files, self.find_stage, self.show_inspector, *pages):
             action.setEnabled(is_open)
 
     def shortcuts(self) -> list[tuple[str, str]]:

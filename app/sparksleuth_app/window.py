@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, QMimeData, QSettings, QSize
+from PySide6.QtCore import QByteArray, QMimeData, QSettings, QSize, QThread
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
 
@@ -25,7 +25,7 @@ APP_NAME = "Sparksleuth"
 _GEOMETRY_SETTING = "window/geometry"
 _FOLDER_SETTING = "open/folder"
 # Imported one at a time, as all at once would stall the window.
-_RUN_VIEW_PARTS = ("tables.view", "findings.card", "findings.page", "inspector.panel", "run.view")
+_RUN_VIEW_PARTS = ("tables.view", "findings.columns", "findings.declarations", "findings.card", "findings.page", "inspector.panel", "run.view")
 _KEYS_OUTSIDE_MENUS = [
     ("Tab, Shift+Tab", "Next or previous control"),
     ("Up, Down", "Next or previous row"),
@@ -66,6 +66,7 @@ class MainWindow(QMainWindow):
         commands.open_file.triggered.connect(self._choose_file)
         commands.open_folder.triggered.connect(self._choose_folder)
         commands.open_sample.triggered.connect(self._open_sample)
+        commands.export.triggered.connect(self._export)
         commands.reload.triggered.connect(self._reload)
         commands.close_run.triggered.connect(self.close_run)
         commands.quit.triggered.connect(self.close)
@@ -141,6 +142,13 @@ class MainWindow(QMainWindow):
         if self._run_path is not None:
             self.open_log(self._run_path)
 
+    def _export(self) -> None:
+        # The report's models are slow to import, and most sessions never need them.
+        from sparksleuth_app.export.dialog import ExportDialog
+
+        if self.run_view is not None:
+            ExportDialog(self, self.run_view.analysis).open()
+
     def _explain_where_logs_are(self) -> None:
         HelpDialog(self, "Where is my log?", WHERE_IS_MY_LOG.read_text(encoding="utf-8")).show()
 
@@ -179,7 +187,13 @@ class MainWindow(QMainWindow):
         QSettings().setValue(_GEOMETRY_SETTING, self.saveGeometry())
         # Leave the screen first: an analysis under way cannot be interrupted.
         self.hide()
+        self.shut_down()
+
+    def shut_down(self) -> None:
+        """Stops a load, and lets an export finish its file."""
         self.loader.shut_down()
+        for thread in self.findChildren(QThread):
+            thread.wait()
 
 
 def _last_folder() -> str:

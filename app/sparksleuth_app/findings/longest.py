@@ -5,7 +5,7 @@ from sparksleuth.impact.stage_profile import longest_stages, share_of_run_pct
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.units import format_count, format_duration, format_percent
 from sparksleuth_app.charts.histogram import DURATIONS_HEADING, histogram_cell
-from sparksleuth_app.findings.card import ROWS_PER_PAGE
+from sparksleuth_app.findings.paging import ROWS_PER_PAGE
 from sparksleuth_app.run.selection import Selection
 from sparksleuth_app.run.wording import stage_name_cell, stage_number_cell
 from sparksleuth_app.tables.cells import TextCell

@@ -1,17 +1,19 @@
 """The verdict, then cards by band, then the checks that found nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QCoreApplication, QEvent
+from PySide6.QtCore import QCoreApplication, QEvent, QPoint
 from PySide6.QtWidgets import QLayout, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
-from sparksleuth.detectors.catalogue import CARD_ORDER
 from sparksleuth.detectors.contract import FindingType
 from sparksleuth.impact.bands import Band
 from sparksleuth_app.findings.card import FindingCard
-from sparksleuth_app.findings.checks import checks_card
+from sparksleuth_app.findings.checks import ChecksCard
+from sparksleuth_app.findings.declarations import findings_by_card
+from sparksleuth_app.loading.loader import Steps
+from sparksleuth_app.run.wording import worst_findings
 from sparksleuth_app.findings.longest import LONGEST_TITLE, longest_stages_card
 from sparksleuth_app.findings.verdict import verdict_card
 from sparksleuth_app.run.selection import Selection
@@ -30,59 +32,81 @@ class FindingsPage(ScrollingPage):
         self, analysis: Analysis, selection: Selection, show_evidence: Callable[[Finding], None]
     ) -> None:
         super().__init__(Role.CANVAS)
-        by_kind: dict[FindingType, list[Finding]] = {kind: [] for kind in CARD_ORDER}
-        for finding in analysis.findings:
-            by_kind[finding.kind].append(finding)
-        self.cards = {
-            kind: FindingCard(analysis, found, selection)
-            for kind, found in by_kind.items()
-            if found
+        self._analysis = analysis
+        self._selection = selection
+        self.verdict = verdict_card(analysis, selection, show_evidence, self._show_remaining)
+        self.cards: dict[FindingType, FindingCard] = {}
+        groups = {
+            "Not checked on this log": analysis.not_run_checks,
+            "Clean checks": analysis.clean_checks,
         }
+        self._checks = [ChecksCard(title, checks) for title, checks in groups.items() if checks]
+
+    def build(self) -> Steps:
+        analysis = self._analysis
+        for kind, found in findings_by_card(analysis.findings).items():
+            self.cards[kind] = FindingCard(analysis, found, self._selection)
+        yield
         sections = [
             _section(band.capitalize(), [card for card in self.cards.values() if card.band is band])
             for band in Band
         ]
-        verdict = verdict_card(analysis, selection, show_evidence)
         is_urgent = any(step.lead.band is not Band.INFO for step in analysis.verdict.steps)
-        longest = None if is_urgent else longest_stages_card(analysis, selection)
+        longest = None if is_urgent else longest_stages_card(analysis, self._selection)
         sections.append(_section(LONGEST_TITLE, [longest] if longest else []))
         content = column(
-            verdict, *sections, _section("Checks", _checks(analysis)), STRETCH, spacing=18
+            self.verdict, *sections, _section("Checks", self._checks), STRETCH, spacing=18
         )
         page = centered(boxed(content), _WIDEST_PX)
         page.setContentsMargins(_MARGIN_PX, _MARGIN_PX, _MARGIN_PX, _MARGIN_PX)
         self.set_content(page)
-        self._steps = analysis.verdict.steps
-
-    def unfold_leading_card(self) -> None:
-        steps = self._steps
-        leading = self.cards[steps[0].lead.kind] if steps else next(iter(self.cards.values()), None)
-        if leading is not None:
-            leading.heading.setChecked(True)
+        yield
+        self._unfold_leading_card()
 
     def reveal(self, finding: Finding) -> None:
         card = self.cards[finding.kind]
         card.reveal(finding)
-        # A card that has just unfolded has no size yet. Each pass settles one level of nesting.
-        ancestor: QWidget | None = card.focusWidget()
-        while ancestor is not None:
-            QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
-            ancestor = ancestor.parentWidget()
+        self._settle_layout(card.focusWidget())
         self.ensureWidgetVisible(card, 0, _MARGIN_PX)
         self.ensureWidgetVisible(card.focusWidget(), 0, _MARGIN_PX)
 
+    def show_worst(self) -> None:
+        """What the header's chip counts or says."""
+        if kinds := {finding.kind for finding in worst_findings(self._analysis)}:
+            self._go_to(next(card for card in self._cards_by_band() if card.kind in kinds))
+        elif self._checks and not self._analysis.outcome.failed_jobs:
+            self._go_to(self._checks[0])
+        else:
+            self.verticalScrollBar().setValue(0)
 
-def _checks(analysis: Analysis) -> list[Card]:
-    # With no stages, what was checked is all there is to read.
-    unfolded = not analysis.run.stages
-    groups = {
-        "Not checked on this log": analysis.not_run_checks,
-        "Clean checks": analysis.clean_checks,
-    }
-    return [
-        checks_card(title, checks, unfolded=unfolded) for title, checks in groups.items() if checks
-    ]
+    def _unfold_leading_card(self) -> None:
+        steps = self._analysis.verdict.steps
+        for card in [self.cards[steps[0].lead.kind]] if steps else self._cards_by_band()[:1]:
+            card.heading.setChecked(True)
+        # With no stages, what was checked is all there is to read.
+        for checks in () if self._analysis.run.stages else self._checks[:1]:
+            checks.heading.setChecked(True)
+
+    def _cards_by_band(self) -> list[FindingCard]:
+        return sorted(self.cards.values(), key=lambda card: card.band.rank)
+
+    def _show_remaining(self) -> None:
+        self._go_to(self._cards_by_band()[0])
+
+    def _go_to(self, card: FindingCard | ChecksCard) -> None:
+        """Unfolds it and brings it to the top, under its section's title."""
+        card.heading.setChecked(True)
+        card.heading.setFocus()
+        self._settle_layout(card.heading)
+        top_px = card.mapTo(self.viewport(), QPoint()).y() - 2 * _MARGIN_PX
+        self.verticalScrollBar().setValue(self.verticalScrollBar().value() + top_px)
+
+    def _settle_layout(self, innermost: QWidget | None) -> None:
+        # A card that has just unfolded has no size yet. Each pass settles one level of nesting.
+        while innermost is not None:
+            QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+            innermost = innermost.parentWidget()
 
 
-def _section(title: str, cards: list[Card]) -> QLayout | None:
+def _section(title: str, cards: Sequence[Card]) -> QLayout | None:
     return column(Label(title, Type.STRONG), *cards, spacing=10) if cards else None

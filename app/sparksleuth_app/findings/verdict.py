@@ -12,26 +12,33 @@ from sparksleuth.impact.savings import provenance_of
 from sparksleuth.impact.stage_profile import longest_stages
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.stages import StageStatus
-from sparksleuth.model.units import counted, format_duration
+from sparksleuth.model.units import format_duration
 from sparksleuth_app.charts.strip import Span, Strip
 from sparksleuth_app.run.selection import Selection
-from sparksleuth_app.run.wording import BAND_ROLES, stage_number, tag_of
+from sparksleuth_app.run.wording import BAND_ROLES, stage_number
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.facts import CopyBox, CopyLink
 from sparksleuth_app.widgets.layout import STRETCH, column, row
 from sparksleuth_app.widgets.surfaces import CARD_PADDING_PX, Card, rule
-from sparksleuth_app.widgets.tag import TagLabel
-from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph, joined, tooltip
+from sparksleuth_app.reference import finding_tag
+from sparksleuth_app.findings.footer import VerdictFooter
+from sparksleuth_app.widgets.text import ClampedParagraph, ElidedLabel, Label, Paragraph, joined, tooltip
 
 _LONGEST_STAGES = 8
+_STEP_LINES = 3
 
 
 def verdict_card(
-    analysis: Analysis, selection: Selection, show_evidence: Callable[[Finding], None]
+    analysis: Analysis,
+    selection: Selection,
+    show_evidence: Callable[[Finding], None],
+    show_remaining: Callable[[], None],
 ) -> Card:
-    verdict, reason = analysis.verdict, analysis.outcome.failure_reason
+    verdict = analysis.verdict
+    is_quoted = any(step.failure_reason for step in verdict.steps)
+    reason = None if is_quoted else analysis.outcome.failure_reason
     title = Paragraph(verdict.title, Type.TITLE)
     copy = CopyLink("Copy next steps", verdict.copy_text) if verdict.copy_text else None
     content = column(
@@ -40,15 +47,13 @@ def verdict_card(
         column(CopyBox(reason), margins=(0, 6, 0, 0)) if reason else None,
         spacing=6,
     )
-    margins = (CARD_PADDING_PX, 16, CARD_PADDING_PX, 14)
-    parts = column(content, _strip(analysis, selection), spacing=12, margins=margins)
+    margins = (CARD_PADDING_PX, 16, CARD_PADDING_PX, 10)
+    parts = column(content, _strip(analysis, selection), spacing=9, margins=margins)
     for number, step in enumerate(verdict.steps, 1):
         parts.addWidget(rule())
         parts.addLayout(_step(number, step, show_evidence))
-    if verdict.remaining_places:
-        rest = f"{counted(verdict.remaining_places, 'more place')} in the cards below"
-        parts.addWidget(rule())
-        parts.addWidget(Label(rest, Type.SMALL, Role.MUTED))
+    parts.addWidget(rule())
+    parts.addWidget(VerdictFooter(verdict, show_evidence, show_remaining))
     return Card(parts)
 
 
@@ -56,15 +61,16 @@ def _step(number: int, step: Step, show_evidence: Callable[[Finding], None]) -> 
     lead, saving = step.lead, step.lead.saving
     position = Label(str(number), Type.LEAD, Role.MUTED)
     position.setFixedWidth(Type.LEAD.width_px("0") + 4)
-    mark = column(row(position, TagLabel(tag_of(lead), aligned=True)), STRETCH)
+    mark = column(row(position, finding_tag(lead, aligned=True)), STRETCH)
 
     others = dict.fromkeys(f.kind.name for f in step.findings if f.kind is not lead.kind)
     place = joined(step.stage_label, f"also here: {', '.join(others)}" if others else None)
     operation = ElidedLabel(place, Type.SMALL, Role.MUTED)
     operation.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
     heading = row(ElidedLabel(step.heading, Type.LEAD), operation, spacing=10, grow=operation)
-    advice = Paragraph(lead.advice.recommendation, role=Role.MUTED)
-    words = column(heading, advice, STRETCH, spacing=5)
+    # The inspector has the whole advice, but Spark's reason is what a failed run is opened for.
+    advice = ClampedParagraph(step.recommendation, 2 * _STEP_LINES if step.failure_reason else _STEP_LINES, Role.MUTED)
+    words = column(heading, advice, STRETCH, spacing=3)
 
     link = LinkButton("Show evidence", lambda: show_evidence(lead))
     link.setAccessibleName(f"Show evidence for step {number}: {step.heading}")

@@ -1,4 +1,4 @@
-"""The selected stage: headline figures, charts, findings and their fixes, then all figures."""
+"""The selected stage with its charts, findings and figures, or a finding that has no stage."""
 
 from collections.abc import Callable
 from functools import partial
@@ -27,21 +27,24 @@ from sparksleuth.model.units import (
 )
 from sparksleuth_app.charts.bars import Share, StackedBar
 from sparksleuth_app.charts.histogram import HistogramChart
+from sparksleuth_app.findings.listing import Entry
+from sparksleuth_app.run.selection import Selected, Selection
+from sparksleuth_app.inspector.finding import evidence_block, finding_block, place_line, stages_block
 from sparksleuth_app.inspector.sections import sections_of
-from sparksleuth_app.run.wording import findings_of, stage_detail, stage_number, tag_of
+from sparksleuth_app.run.wording import findings_of, reason_box, stage_detail, stage_number, tag_of
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.facts import CopyBox, CopyLink, Fact, FactList
 from sparksleuth_app.widgets.folding import FoldHeading, Folding
-from sparksleuth_app.widgets.layout import STRETCH, column, row
+from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import ScrollingPage, rule
 from sparksleuth_app.widgets.tag import TagLabel
 from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph
 
 _NARROWEST_PX = 320
 _MARGINS = (20, 18, 20, 18)
-_REASON_CHARACTERS = 400
+_FINDINGS_SHOWN = 3
 _FAILURES_SHOWN = 2
 _TIME_USES = {
     TimeUse.CPU: ("CPU", Role.ACCENT, "computing"),
@@ -55,46 +58,56 @@ class Inspector(ScrollingPage):
     def __init__(
         self,
         analysis: Analysis,
+        selection: Selection,
         show_evidence: Callable[[Finding], None],
         close: Callable[[], None],
     ) -> None:
         super().__init__(Role.SURFACE)
-        self.setAccessibleName("Stage inspector")
+        self.setAccessibleName("Inspector")
         self.setMinimumWidth(_NARROWEST_PX)
         self._analysis = analysis
         self._show_evidence = show_evidence
         self._close = close
-        self._stage_row: int | None = None
+        self._selection = selection
+        self._selected = Selected()
         # Kept from stage to stage, so that one figure can be followed down a table.
         self._unfolded = {"Tasks": True, "Input and output": True, "Spill": True}
-        hint = Paragraph("Select a stage to see its tasks and figures here.", role=Role.MUTED)
+        hint = Paragraph("Select a stage or a finding to see its details here.", role=Role.MUTED)
         self.set_content(column(self._title("Inspector"), hint, STRETCH, margins=_MARGINS))
 
-    def show_stage(self, stage_row: int | None) -> None:
-        if stage_row is None or stage_row == self._stage_row:
+    def inspect(self, selected: Selected) -> None:
+        if selected == self._selected:
             return
-        self._stage_row = stage_row
-        stats = self._analysis.facts.stage_stats[stage_row]
-        findings = findings_of(self._analysis, stats)
-        content = column(
+        self._selected = selected
+        parts: list[QLayout | None] = []
+        if selected.stage_row is not None:
+            parts = self._stage(self._analysis.facts.stage_stats[selected.stage_row], selected.finding)
+        elif finding := selected.finding:
+            entry = Entry(finding, self._analysis.facts)
+            parts = [
+                column(self._title(finding.kind.name), place_line(finding), spacing=4),
+                finding_block(finding, self._show_evidence),
+                evidence_block(entry),
+                stages_block(entry, self._selection.select_stage),
+            ]
+        self.set_content(column(*parts, STRETCH, spacing=18, margins=_MARGINS))
+
+    def _stage(self, stats: StageStats, picked: Finding | None) -> list[QLayout | None]:
+        return [
             self._heading(stats),
             self._headline_figures(stats),
             _failure(stats.stage.failure_reason) if stats.stage.failure_reason else None,
             _task_failures(stats),
             _titled("Task durations", _histogram(stats)),
             _titled("Where task time went", _time_shares(stats)),
-            *map(self._finding, findings),
+            *self._findings(stats, picked),
             column(*(self._section(*item) for item in sections_of(stats).items()), spacing=0),
-            STRETCH,
-            spacing=18,
-            margins=_MARGINS,
-        )
-        self.set_content(content)
+        ]
 
     def _title(self, text: str) -> QLayout:
         close = LinkButton("Close", self._close, role=Role.MUTED)
         close.setAccessibleName("Close the inspector")
-        return row(Label(text, Type.HEADING), STRETCH, close)
+        return row(ElidedLabel(text, Type.HEADING), STRETCH, close)
 
     def _heading(self, stats: StageStats) -> QLayout:
         detail = stage_detail(stats.stage)
@@ -118,28 +131,16 @@ class Inspector(ScrollingPage):
         )
         return row(*tiles)
 
-    def _finding(self, finding: Finding) -> QLayout:
-        advice = finding.advice
-        changes = (change for change in advice.remedy.changes if isinstance(change, ConfChange))
-        settings = "\n".join(change.assignment for change in changes if change.assignment)
-        stake = ElidedLabel(str(finding.saving or ""), Type.SMALL_STRONG)
-        action = Paragraph(advice.action, Type.STRONG)
-        links = row(
-            LinkButton("Show evidence", partial(self._show_evidence, finding)),
-            STRETCH,
-            CopyLink("Copy advice", f"{advice.action}: {advice.recommendation}"),
-        )
-        return column(
-            rule(),
-            6,
-            row(TagLabel(tag_of(finding)), STRETCH, stake),
-            action,
-            Paragraph(advice.measured, role=Role.MUTED),
-            Paragraph(advice.remedy.text) if advice.remedy.text else None,
-            CopyBox(settings) if settings else None,
-            links,
-            spacing=6,
-        )
+    def _findings(self, stats: StageStats, picked: Finding | None) -> list[QLayout]:
+        """The picked one first, and folded from the fourth on."""
+        findings = sorted(findings_of(self._analysis, stats), key=lambda f: f is not picked)
+        shown, others = findings[:_FINDINGS_SHOWN], findings[_FINDINGS_SHOWN:]
+        blocks = [finding_block(finding, self._show_evidence) for finding in shown]
+        if others:
+            heading = FoldHeading(counted(len(others), "more finding"), padding_px=(0, 10))
+            folding = Folding(heading, lambda: boxed(column(*(finding_block(f, self._show_evidence) for f in others), spacing=18)))
+            blocks.append(column(rule(), folding, spacing=0))
+        return blocks
 
     def _section(self, title: str, facts: list[Fact]) -> QLayout:
         heading = FoldHeading(title, padding_px=(0, 10))
@@ -159,7 +160,7 @@ def _absent(reason: str) -> QWidget:
 
 def _failure(reason: str) -> QLayout:
     title = Label("Why it failed", Type.SMALL_STRONG, Role.CRITICAL)
-    return column(title, CopyBox(reason, shorten(first_line(reason), _REASON_CHARACTERS)))
+    return column(title, reason_box(reason))
 
 
 def _task_failures(stats: StageStats) -> QLayout | None:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from sparksleuth.eventlog.reader import Progress
 
 # The deepest plan nests 1,000 levels of JSON, and macOS gives a thread 512 KiB.
-_STACK_BYTES = 16 * 1024 * 1024
+STACK_BYTES = 16 * 1024 * 1024
 _log = logging.getLogger(__name__)
 
 
@@ -35,7 +35,7 @@ class ParseWorker(QThread):
 
     def __init__(self, path: Path, parent: QObject) -> None:
         super().__init__(parent)
-        self.setStackSize(_STACK_BYTES)
+        self.setStackSize(STACK_BYTES)
         self.path = path
         self.progress: Progress | None = None
         self.outcome: Analysis | Failure | None = None

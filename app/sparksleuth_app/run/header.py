@@ -1,6 +1,6 @@
 """The bar above a run, and the warnings about its log that hang from it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QLayout, QPlainTextEdit, QWidget
 
@@ -9,13 +9,13 @@ from sparksleuth.impact.bands import Band
 from sparksleuth.model.reading import Notice
 from sparksleuth.model.units import counted
 from sparksleuth_app.menus import Commands
-from sparksleuth_app.run.wording import band_tag
+from sparksleuth_app.run.wording import BAND_ROLES, band_tag, worst_findings
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import Card, rule, slim_scroll_bars
-from sparksleuth_app.widgets.tag import TagLabel
+from sparksleuth_app.widgets.tag import Chip, Tag, TagLabel
 from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph, joined
 
 _WIDEST_NAME_PX = 520
@@ -24,7 +24,7 @@ _DETAIL_LINES = 5
 
 class Header(QWidget):
     def __init__(
-        self, analysis: Analysis, commands: Commands, file_name: str, *, is_sample: bool
+        self, analysis: Analysis, commands: Commands, file_name: str, show_counted: Callable[[], None], *, is_sample: bool
     ) -> None:
         super().__init__()
         run = analysis.run
@@ -38,13 +38,17 @@ class Header(QWidget):
         )
         notices = run.reading.notices
         open_text = "Open your own log" if is_sample else "Open"
+        chip = Chip(_count_tag(analysis))
+        chip.clicked.connect(show_counted)
         bar = row(
             name,
             ElidedLabel(summary, Type.SMALL, Role.MUTED),
+            chip,
             _sample_mark() if is_sample else None,
             STRETCH,
             self._notice_switch(notices) if notices else None,
             LinkButton(open_text, commands.open_file.trigger, Type.BODY, Role.TEXT),
+            LinkButton("Export", commands.export.trigger, Type.BODY, Role.TEXT),
             spacing=14,
             margins=(20, 13, 18, 13),
         )
@@ -60,6 +64,18 @@ class Header(QWidget):
 
     def _toggle_notices(self) -> None:
         self._notices.setVisible(self._notices.isHidden())
+
+
+def _count_tag(analysis: Analysis) -> Tag:
+    if worst := worst_findings(analysis):
+        band = worst[0].band
+        text = counted(len(worst), band, "warnings" if band is Band.WARNING else band)
+        return Tag(text, BAND_ROLES[band], "Go to these findings")
+    if analysis.outcome.failed_jobs:
+        return Tag("Run failed", Role.CRITICAL, "Go to the verdict")
+    if analysis.is_clean:
+        return Tag("No findings", Role.GOOD, "Go to the checks")
+    return Tag("Not fully checked", Role.MUTED, "Go to the checks")
 
 
 def _sample_mark() -> Card:

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from sparksleuth.analysis.findings import Finding
 from sparksleuth.impact.stage_statistics import StageStats
 
 
 @dataclass(frozen=True)
 class Selected:
-    """A finding is held by type and place, since its id changes with its value."""
+    """A stage, a finding in it, or a finding that has no stage of its own."""
 
     stage_row: int | None = None
-    finding_type: str | None = None
+    finding: Finding | None = None
 
     def position_in(self, stages: Iterable[StageStats | None]) -> int | None:
         found = (n for n, stats in enumerate(stages) if stats and stats.row == self.stage_row)

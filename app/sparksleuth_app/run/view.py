@@ -13,6 +13,7 @@ from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.impact.stage_profile import longest_stages
 from sparksleuth.model.units import format_count
+from sparksleuth_app.findings.declarations import findings_by_card
 from sparksleuth_app.findings.page import FindingsPage
 from sparksleuth_app.inspector.panel import Inspector
 from sparksleuth_app.loading.loader import Steps
@@ -56,15 +57,15 @@ class RunView(QWidget):
         self._start.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._start.resize(0, 0)
         self.setFocusProxy(self._start)
-        self._header = Header(analysis, commands, path.name, is_sample=path == SAMPLE_LOG)
+        self._header = Header(analysis, commands, path.name, self._show_counted, is_sample=path == SAMPLE_LOG)
         self._buttons: dict[QAction, NavigationButton] = {}
         self._sidebar = self._build_sidebar(
             _Page(
-                "Findings", len(analysis.findings), commands.show_findings, lambda: self.findings
+                "Findings", sum(map(len, findings_by_card(analysis.findings).values())), commands.show_findings, lambda: self.findings
             ),
             _Page("Stages", len(analysis.run.stages), commands.show_stages, lambda: self.stages),
         )
-        self.inspector = Inspector(analysis, self.show_evidence, self._close_inspector)
+        self.inspector = Inspector(analysis, self.selection, self.show_evidence, self._close_inspector)
         self._splitter = self._build_splitter()
         body = row(self._sidebar, rule(Qt.Orientation.Vertical), self._splitter, spacing=0)
         self.setLayout(column(self._header, body, spacing=0, grow=body))
@@ -82,7 +83,7 @@ class RunView(QWidget):
         yield
         findings = self.findings
         yield
-        findings.unfold_leading_card()
+        yield from findings.build()
         yield
         self._buttons[self._commands.show_findings].click()
         yield
@@ -106,6 +107,10 @@ class RunView(QWidget):
         self._buttons[self._commands.show_findings].click()
         self.selection.select(place_of(finding))
         self.findings.reveal(finding)
+
+    def _show_counted(self) -> None:
+        self._buttons[self._commands.show_findings].click()
+        self.findings.show_worst()
 
     def _build_sidebar(self, *pages: _Page) -> QWidget:
         for page in pages:
@@ -141,8 +146,8 @@ class RunView(QWidget):
         self.stages.focus_search()
 
     def _inspect(self, selected: Selected) -> None:
-        self.inspector.show_stage(selected.stage_row)
-        if selected.stage_row is not None:
+        if selected.stage_row is not None or selected.finding:
+            self.inspector.inspect(selected)
             self._set_inspector_open(True)
         self._order_tabs()
 
@@ -156,9 +161,10 @@ class RunView(QWidget):
 
 def _first_selection(analysis: Analysis) -> Selected:
     """Where the verdict points: the stage that failed, else the first step, else the longest."""
-    if (failed_id := analysis.outcome.failure_stage_id) is not None:
+    steps, failed_id = analysis.verdict.steps, analysis.outcome.failure_stage_id
+    if failed_id is not None and not (steps and steps[0].lead.stage_id == failed_id):
         return Selected(analysis.run.stage_rows_by_id[failed_id][-1])
-    if analysis.verdict.steps:
-        return place_of(analysis.verdict.steps[0].lead)
+    if steps:
+        return place_of(steps[0].lead)
     longest = longest_stages(analysis.facts.stage_stats, 1)
     return Selected(longest[0].row if longest else None)

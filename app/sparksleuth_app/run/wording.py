@@ -2,11 +2,14 @@
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.detectors.advice.remedy import ConfChange
+from sparksleuth.model.error_text import headline
+from sparksleuth_app.widgets.facts import CopyBox
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import SpillClass, StageStats
 from sparksleuth.model.stages import Stage, StageStatus
-from sparksleuth.model.units import first_line
+from sparksleuth.model.units import first_line, shorten
 from sparksleuth_app.run.selection import Selected
 from sparksleuth_app.tables.cells import TextCell, TitledCell
 from sparksleuth_app.theme.colors import Role
@@ -19,6 +22,7 @@ SPILL_CLASS_WORDS = {
     SpillClass.VOLUME: "Most tasks",
     SpillClass.UNCLASSIFIED: "Some tasks",
 }
+_REASON_CHARACTERS = 400
 _STATUS_WORDS = {StageStatus.FAILED: "failed", StageStatus.ACTIVE: "unfinished"}
 
 
@@ -55,4 +59,26 @@ def findings_of(analysis: Analysis, stats: StageStats) -> list[Finding]:
 
 
 def place_of(finding: Finding) -> Selected:
-    return Selected(finding.stats.row if finding.stats else None, finding.type)
+    return Selected(finding.stats.row if finding.stats else None, finding)
+
+
+def conf_changes(finding: Finding) -> list[ConfChange]:
+    return [change for change in finding.advice.remedy.changes if isinstance(change, ConfChange)]
+
+
+def settings_box(finding: Finding) -> CopyBox | None:
+    """The settings for which the advice has a value, as `--conf` takes them."""
+    assignments = (change.assignment for change in conf_changes(finding))
+    settings = "\n".join(dict.fromkeys(filter(None, assignments)))
+    return CopyBox(settings) if settings else None
+
+
+def reason_box(reason: str) -> CopyBox:
+    """Shows the line that names the error, and copies all of it."""
+    return CopyBox(reason, shorten(headline(reason), _REASON_CHARACTERS))
+
+
+def worst_findings(analysis: Analysis) -> list[Finding]:
+    """The actionable findings of the worst band that has any."""
+    actionable = [finding for finding in analysis.findings if finding.is_actionable]
+    return [finding for finding in actionable if finding.band is actionable[0].band]

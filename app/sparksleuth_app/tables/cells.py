@@ -33,22 +33,6 @@ class TextCell:
 
 
 @dataclass(frozen=True)
-class NumberCell:
-    """A number after the dot of its tag."""
-
-    number: str
-    tag: Tag
-
-    @property
-    def text(self) -> str:
-        return f"{self.number} ({self.tag.meaning})"
-
-    def paint(self, painter: QPainter, rect: QRect, alignment: Qt.AlignmentFlag) -> None:
-        draw_dot(painter, rect, self.tag.role)
-        draw_text(painter, rect.adjusted(TEXT_INDENT_PX, 0, 0, 0), self.number)
-
-
-@dataclass(frozen=True)
 class TitledCell:
     """A name with a quieter line beneath."""
 
@@ -71,6 +55,22 @@ class TitledCell:
         draw_text(painter, line, self.title, self.type_, alignment=alignment)
         line = QRect(rect.left(), top + title_px + 1, rect.width(), detail_px)
         draw_text(painter, line, self.detail, Type.CAPTION, self.detail_role, alignment)
+
+
+@dataclass(frozen=True)
+class DottedCell:
+    """Another cell after the dot of a tag."""
+
+    cell: Cell
+    tag: Tag
+
+    @property
+    def text(self) -> str:
+        return f"{self.cell.text} ({self.tag.meaning})"
+
+    def paint(self, painter: QPainter, rect: QRect, alignment: Qt.AlignmentFlag) -> None:
+        draw_dot(painter, rect, self.tag.role)
+        self.cell.paint(painter, rect.adjusted(TEXT_INDENT_PX, 0, 0, 0), alignment)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class CellModel(QAbstractTableModel):
             return None
         if role in (_Role.DisplayRole, _Role.AccessibleTextRole):
             return self.cell(index.row(), index.column()).text
-        if role == _Role.ToolTipRole and self.headings[index.column()].alignment == LEFT:
+        if role == _Role.ToolTipRole:
             return tooltip(self.cell(index.row(), index.column()).text)
         return None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QPaintEvent
 from PySide6.QtWidgets import QAbstractButton, QPushButton, QSizePolicy
 
@@ -11,6 +11,7 @@ from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.painting import (
     CENTER,
     draw_text,
+    fill,
     has_keyboard_focus,
     outline,
     painting,
@@ -112,4 +113,29 @@ class LinkButton(FlatButton):
             if self.underMouse() and self.isEnabled():
                 width_px = self.width() - 2 * self.PADDING_PX
                 painter.fillRect(self.PADDING_PX, self.height() - 2, width_px, 1, role.color)
+        super().paintEvent(event)
+
+
+class Switch(FlatButton):
+    _TRACK = QSize(32, 18)
+    _TEXT_LEFT_PX = 44
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.setCheckable(True)
+
+    def sizeHint(self) -> QSize:
+        width_px = self._TEXT_LEFT_PX + Type.STRONG.width_px(self.text()) + 4
+        return QSize(width_px, max(self._TRACK.height(), Type.STRONG.metrics.height()) + 6)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        width_px, height_px = self._TRACK.width(), self._TRACK.height()
+        track = QRectF(2, (self.height() - height_px) // 2, width_px, height_px)
+        knob_left_px = track.right() - height_px if self.isChecked() else track.left()
+        knob = QRectF(knob_left_px, track.top(), height_px, height_px).adjusted(2, 2, -2, -2)
+        with painting(self) as painter:
+            fill(painter, track, Role.ACCENT if self.isChecked() else Role.MUTED, height_px / 2)
+            fill(painter, knob, Role.SURFACE, knob.height() / 2)
+            room = self.rect().adjusted(self._TEXT_LEFT_PX, 0, 0, 0)
+            draw_text(painter, room, self.text(), Type.STRONG)
         super().paintEvent(event)

@@ -1,6 +1,5 @@
 """Lists of named figures, and text to copy."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,10 +13,9 @@ from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.layout import column, row
 from sparksleuth_app.widgets.painting import RIGHT
 from sparksleuth_app.widgets.surfaces import Card, rule
-from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph
+from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph, wrappable
 
 _CONFIRMATION_MS = 1500
-_WRAP_POINTS = re.compile(r"(?<=[.=])(?=[A-Za-z])")
 
 
 class Fact(NamedTuple):
@@ -58,8 +56,8 @@ class CopyLink(LinkButton):
 
 class CopyBox(Card):
     def __init__(self, text: str, excerpt: str | None = None) -> None:
-        # Zero-width spaces let a long property or class name wrap. Copy leaves them out.
-        shown = Paragraph(_WRAP_POINTS.sub("\u200b", excerpt or text), Type.SMALL)
+        shown = Paragraph(wrappable(excerpt or text), Type.SMALL)
+        # A selection would carry the wrap points along.
         shown.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
         copy = CopyLink("Copy", text)
         copy.setAccessibleName(f"Copy {excerpt or text}")

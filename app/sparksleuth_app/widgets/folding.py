@@ -56,23 +56,44 @@ class FoldHeading(FlatButton):
         super().paintEvent(event)
 
 
+class FoldLink(FlatButton):
+    """A fold heading that takes no more room than a link."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.setCheckable(True)
+        self.setFixedSize(Type.SMALL.width_px(text) + 18, Type.SMALL.metrics.height() + 4)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with painting(self) as painter:
+            role = Role.TEXT if self.underMouse() else Role.ACCENT
+            draw_text(painter, self.rect().adjusted(1, 0, 0, 0), self.text(), Type.SMALL, role)
+            draw_chevron(painter, QPointF(self.width() - 7, self.height() / 2), down=self.isChecked())
+        super().paintEvent(event)
+
+
+class LazyBody(QWidget):
+    """Shown while `switch` is checked."""
+
+    def __init__(self, switch: FlatButton, build: Callable[[], QWidget]) -> None:
+        super().__init__()
+        self._switch = switch
+        self._build = build
+        self.hide()
+        switch.toggled.connect(self._show)
+
+    def _show(self, shown: bool) -> None:
+        if self.layout() is None:
+            self.setLayout(column(self._build()))
+            # A widget made late would otherwise come last in the window's tab order.
+            tab_in_order(self._switch, self)
+        self.setVisible(shown)
+
+
 class Folding(QWidget):
     def __init__(
         self, heading: FoldHeading, build_body: Callable[[], QWidget], *, unfolded: bool = False
     ) -> None:
         super().__init__()
-        self.heading = heading
-        self._build_body = build_body
-        self._body: QWidget | None = None
-        self._column = column(heading, spacing=0)
-        self.setLayout(self._column)
-        heading.toggled.connect(self._show_body)
+        self.setLayout(column(heading, LazyBody(heading, build_body), spacing=0))
         heading.setChecked(unfolded)
-
-    def _show_body(self, shown: bool) -> None:
-        if self._body is None:
-            self._body = self._build_body()
-            self._column.addWidget(self._body)
-            # A widget made late would otherwise come last in the window's tab order.
-            tab_in_order(self.heading, self._body)
-        self._body.setVisible(shown)

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import QRect, QRectF
+from PySide6.QtCore import QRect, QRectF, QSize
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.buttons import FlatButton
 from sparksleuth_app.widgets.painting import draw_text, fill, painting
 
 _DOT_PX = 8
@@ -45,15 +46,55 @@ def tag_column_px() -> int:
     return TEXT_INDENT_PX + Type.TAG.width_px("INCMP") + 6
 
 
+def _size(tag: Tag, aligned: bool) -> QSize:
+    width_px = max(tag.width_px, tag_column_px()) if aligned else tag.width_px
+    return QSize(width_px, Type.LEAD.metrics.height())
+
+
 class TagLabel(QWidget):
     def __init__(self, tag: Tag, *, aligned: bool = False) -> None:
         super().__init__()
         self._tag = tag
         self.setAccessibleName(tag.description)
         self.setToolTip(tag.meaning.capitalize())
-        width_px = max(tag.width_px, tag_column_px()) if aligned else tag.width_px
-        self.setFixedSize(width_px, Type.LEAD.metrics.height())
+        self.setFixedSize(_size(tag, aligned))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self) as painter:
             self._tag.paint(painter, self.rect())
+
+
+class TagButton(FlatButton):
+    def __init__(self, tag: Tag, purpose: str, *, aligned: bool = False) -> None:
+        super().__init__(tag.text)
+        self._tag = tag
+        self.setAccessibleName(f"{tag.description}: {purpose}")
+        self.setToolTip(f"{tag.meaning.capitalize()}. {purpose}")
+        self.setFixedSize(_size(tag, aligned))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with painting(self) as painter:
+            self._tag.paint(painter, self.rect())
+            if self.underMouse():
+                width_px = self._tag.width_px - TEXT_INDENT_PX
+                fill(painter, QRect(TEXT_INDENT_PX, self.height() - 2, width_px, 1), self._tag.role)
+        super().paintEvent(event)
+
+
+class Chip(FlatButton):
+    """A tag in a pill."""
+
+    _PADDING_PX = 11
+
+    def __init__(self, tag: Tag) -> None:
+        super().__init__(tag.text)
+        self._tag = tag
+        self.setToolTip(tag.meaning)
+        self.setFixedSize(tag.width_px + 2 * self._PADDING_PX, Type.TAG.metrics.height() + 8)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with painting(self) as painter:
+            background = Role.SELECTED if self.underMouse() else Role.CANVAS
+            fill(painter, self.rect(), background, self.height() / 2)
+            self._tag.paint(painter, self.rect().adjusted(self._PADDING_PX, 0, 0, 0))
+        super().paintEvent(event)

@@ -1,9 +1,11 @@
 """Labels and tooltips. Qt guesses whether a string is HTML; these never let it."""
 
 import html
+import re
+from itertools import pairwise
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QTextLayout
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from sparksleuth_app.theme.colors import Role, palette_role
@@ -11,6 +13,7 @@ from sparksleuth_app.theme.fonts import Type
 
 SEPARATOR = "  ·  "
 _LONGEST_TOOLTIP_CHARS = 1500
+_WRAP_POINTS = re.compile(r"(?<=[.=])(?=[A-Za-z])")
 
 
 def tooltip(text: str) -> str:
@@ -25,6 +28,11 @@ def tooltip(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(text.splitlines())
+
+
+def wrappable(text: str) -> str:
+    """With zero-width spaces at which a long property or class name can wrap."""
+    return _WRAP_POINTS.sub("\u200b", text)
 
 
 def joined(*parts: str | None) -> str:
@@ -49,6 +57,55 @@ class Paragraph(Label):
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         # Otherwise one long path or class name sets the least width of the whole page.
         self.setMinimumWidth(1)
+
+
+class ClampedParagraph(Label):
+    """Wraps up to a number of lines; when cut, the tooltip has all of it."""
+
+    def __init__(self, text: str, most_lines: int, role: Role = Role.TEXT) -> None:
+        super().__init__(one_line(text), role=role)
+        self._most_lines = most_lines
+        self.setWordWrap(True)
+        self.setMinimumWidth(1)
+
+    def _lines(self, width_px: int) -> list[str]:
+        """The last holds all that is left."""
+        # Qt counts UTF-16 code units.
+        units = self.text().encode("utf-16-le", "replace")
+        layout, starts = QTextLayout(self.text(), self.font()), []
+        layout.beginLayout()
+        while len(starts) < self._most_lines and (line := layout.createLine()).isValid():
+            line.setLineWidth(width_px - 2)
+            starts.append(2 * line.textStart())
+        layout.endLayout()
+        spans = pairwise([*starts, len(units)])
+        return [units[start:end].decode("utf-16-le").rstrip() for start, end in spans]
+
+    def heightForWidth(self, width_px: int) -> int:
+        return len(self._lines(width_px)) * self._line_px
+
+    def sizeHint(self) -> QSize:
+        return QSize(1, self._line_px)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    @property
+    def _line_px(self) -> int:
+        return self.fontMetrics().height() + 1
+
+    def _elided(self, line: str) -> str:
+        return self.fontMetrics().elidedText(line, Qt.TextElideMode.ElideRight, self.width())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_cut = any(self._elided(line) != line for line in self._lines(self.width()))
+        self.setToolTip(tooltip(self.text()) if is_cut else "")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            for number, line in enumerate(self._lines(self.width())):
+                room = QRect(0, number * self._line_px, self.width(), self._line_px)
+                painter.drawText(room, self.alignment(), self._elided(line))
 
 
 class ElidedLabel(Label):

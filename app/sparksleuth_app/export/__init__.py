@@ -1,0 +1,1 @@
+"""Saving the report as a file."""

@@ -1,0 +1,31 @@
+"""The thread that writes one report."""
+
+import logging
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, QThread
+
+from sparksleuth_app.loading.worker import STACK_BYTES
+
+_log = logging.getLogger(__name__)
+
+
+class ExportWorker(QThread):
+    """Read `failure` once it has finished. `write` must import nothing that uses Qt."""
+
+    def __init__(self, write: Callable[[], None], parent: QObject) -> None:
+        super().__init__(parent)
+        self.setStackSize(STACK_BYTES)
+        self._write = write
+        self.failure: str | None = None
+
+    def run(self) -> None:
+        try:
+            self._write()
+        except OSError as error:
+            self.failure = f"{error.strerror or error}. Choose another place and try again."
+        except Exception as error:
+            _log.error("Could not export the report", exc_info=error)
+            self.failure = (
+                f"a fault in Sparksleuth ({type(error).__name__}: {error}). Please report it."
+            )

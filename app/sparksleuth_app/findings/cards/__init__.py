@@ -1,0 +1,1 @@
+"""The cards' declarations, in a file for each group of detectors."""

@@ -1,0 +1,158 @@
+"""Cards on what the plans of SQL and DataFrame queries show."""
+
+from collections.abc import Callable
+
+from sparksleuth.detectors.plan.broadcast_sizing import (
+    OVER_BROADCAST,
+    UNDER_BROADCAST,
+    UnderBroadcastEvidence,
+)
+from sparksleuth.detectors.plan.caching_opportunity import CACHING_OPPORTUNITY, CachingEvidence
+from sparksleuth.detectors.plan.duplicate_subtree import DUPLICATE_SUBTREE, DuplicateSubtreeEvidence
+from sparksleuth.detectors.plan.join_key_cast import JOIN_KEY_CAST, JoinKeyCastEvidence
+from sparksleuth.detectors.plan.merge_rewrite import MERGE_REWRITE, MergeRewriteEvidence
+from sparksleuth.detectors.plan.nested_loop_join import NESTED_LOOP_JOIN, NestedLoopJoinEvidence
+from sparksleuth.detectors.plan.python_udf import PYTHON_UDF, PythonUdfEvidence
+from sparksleuth.detectors.plan.small_files import SMALL_FILES, SmallFilesEvidence
+from sparksleuth.detectors.plan.unpruned_scan import UNPRUNED_SCAN, UnprunedScanEvidence
+from sparksleuth_app.findings.columns import (
+    SAVING,
+    count,
+    duration,
+    optional,
+    part_of,
+    place_in_plan,
+    size,
+    subject,
+    value,
+    words,
+)
+from sparksleuth_app.findings.listing import Declaration, Entry, table
+from sparksleuth_app.tables.cells import Cell, TitledCell
+from sparksleuth_app.tables.model import Column, Heading
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.painting import LEFT
+
+_ROW_DIGITS = 12
+
+
+def _site(title: str, name: Callable[[Entry], str | None]) -> Column[Entry]:
+    return subject(title, lambda e: (name(e) or title, place_in_plan(e)))
+
+
+def _first_node(entry: Entry) -> str | None:
+    return next((node.name for node in entry.finding.observation.nodes), None)
+
+
+def _subtree(entry: Entry) -> str:
+    evidence = entry.evidence(DuplicateSubtreeEvidence)
+    return " over ".join(filter(None, (evidence.root_name, evidence.sample_relation)))
+
+
+def _nested_loop(entry: Entry) -> str:
+    evidence = entry.evidence(NestedLoopJoinEvidence)
+    return ", ".join(filter(None, (evidence.node_name, evidence.join_type)))
+
+
+def _kind_cell(entry: Entry) -> Cell:
+    evidence, doubt = entry.evidence(CachingEvidence), entry.finding.doubt
+    confidence = f"{doubt.confidence} confidence" if doubt and evidence.operator else ""
+    return TitledCell((evidence.operator or evidence.format).upper(), confidence, type_=Type.TAG)
+
+
+def _bytes_reread(entry: Entry) -> int:
+    return entry.evidence(CachingEvidence).total_read_bytes
+
+
+def _reused(entry: Entry) -> tuple[str, str]:
+    evidence = entry.evidence(CachingEvidence)
+    return evidence.relation, f"queries {', '.join(map(str, evidence.execution_ids[:20]))}"
+
+
+def _merge(entry: Entry) -> MergeRewriteEvidence:
+    return entry.evidence(MergeRewriteEvidence)
+
+
+def _card(counts: tuple[str, str], *columns: Column[Entry]) -> Declaration:
+    return Declaration(table(*columns), counts)
+
+
+_JOINS = ("join", "joins")
+
+CARDS = {
+    CACHING_OPPORTUNITY: Declaration(
+        table(
+            subject("Relation", _reused),
+            Column(Heading("Kind", 14, LEFT), _kind_cell),
+            count("Queries", value),
+            # A source that reports no size, such as JDBC, is published as 0.
+            size("Data read", lambda e: _bytes_reread(e) or None),
+        ),
+        ("relation", "relations"),
+        order=lambda e: (-_bytes_reread(e), -(e.value or 0)),
+    ),
+    DUPLICATE_SUBTREE: _card(
+        ("branch", "branches"),
+        _site("Repeated branch", _subtree),
+        count("Operators", lambda e: e.evidence(DuplicateSubtreeEvidence).subtree_size),
+        count("Repeats", value),
+        SAVING,
+    ),
+    SMALL_FILES: _card(
+        ("place", "places"),
+        _site("Operator", lambda e: e.evidence(SmallFilesEvidence).node_name),
+        words("Access", 5, lambda e: e.evidence(SmallFilesEvidence).direction.capitalize()),
+        count("Files", lambda e: e.evidence(SmallFilesEvidence).file_count, 8),
+        size("Mean size", value),
+        SAVING,
+    ),
+    UNDER_BROADCAST: _card(
+        _JOINS,
+        _site("Join", lambda e: f"{e.evidence(UnderBroadcastEvidence).join_type} join"),
+        size("Small side", value),
+        size("Large side", lambda e: e.evidence(UnderBroadcastEvidence).larger_side_bytes),
+        SAVING,
+    ),
+    OVER_BROADCAST: _card(
+        ("broadcast", "broadcasts"), _site("Broadcast", _first_node), size("Size", value), SAVING
+    ),
+    NESTED_LOOP_JOIN: _card(
+        _JOINS,
+        _site("Join", _nested_loop),
+        optional(count("Left rows", lambda e: e.evidence(NestedLoopJoinEvidence).left_rows, 10)),
+        optional(count("Right rows", lambda e: e.evidence(NestedLoopJoinEvidence).right_rows, 10)),
+        words("Condition", 20, lambda e: e.evidence(NestedLoopJoinEvidence).condition),
+        count("Rows out", value, _ROW_DIGITS),
+        SAVING,
+    ),
+    PYTHON_UDF: _card(
+        ("query", "queries"),
+        _site("Operator", _first_node),
+        size("Sent", value),
+        size("Returned", lambda e: e.evidence(PythonUdfEvidence).data_returned_bytes),
+        duration("Stage time", lambda e: e.evidence(PythonUdfEvidence).stage_duration_ms),
+    ),
+    MERGE_REWRITE: _card(
+        ("finding", "findings"),
+        _site("Target", lambda e: _merge(e).target),
+        count("Rows rewritten", lambda e: _merge(e).rewritten_rows, _ROW_DIGITS),
+        count("Rows changed", lambda e: _merge(e).changed_rows, _ROW_DIGITS),
+        Column(
+            Heading("Files read"), lambda e: part_of(_merge(e).files_after, _merge(e).files_before)
+        ),
+    ),
+    UNPRUNED_SCAN: _card(
+        ("scan", "scans"),
+        _site("Table", lambda e: e.evidence(UnprunedScanEvidence).relation),
+        words("Filters", 22, lambda e: ", ".join(e.evidence(UnprunedScanEvidence).data_filters)),
+        count("Partitions", lambda e: e.evidence(UnprunedScanEvidence).partitions_read),
+        size("Data read", value),
+    ),
+    JOIN_KEY_CAST: _card(
+        _JOINS,
+        _site("Join", lambda e: e.evidence(JoinKeyCastEvidence).node_name),
+        words("Cast keys", 26, lambda e: ", ".join(e.evidence(JoinKeyCastEvidence).cast_keys)),
+        # An exchange that reports no size is published as 0.
+        size("Shuffled again", lambda e: e.value or None),
+    ),
+}

@@ -1,0 +1,169 @@
+"""Cards on how a stage's work is divided, and what slows it."""
+
+from sparksleuth.detectors.stage.gc import GC, GcEvidence
+from sparksleuth.detectors.stage.partition_sizing import (
+    PARTITION_SIZING,
+    PartitionSizingEvidence,
+    SizingRule,
+)
+from sparksleuth.detectors.stage.shuffle import SHUFFLE
+from sparksleuth.detectors.stage.skew import SKEW
+from sparksleuth.detectors.stage.spill import SPILL
+from sparksleuth.detectors.stage.stage_shape import STAGE_SHAPE, ShapeRule, StageShapeEvidence
+from sparksleuth.detectors.stage.stage_slowness import STAGE_SLOWNESS
+from sparksleuth.detectors.stage.straggler import STRAGGLER, StragglerEvidence
+from sparksleuth.detectors.stage.tiny_task import TINY_TASK
+from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR
+from sparksleuth.impact.tail import TailCause
+from sparksleuth.model.units import counted, format_count, format_percent, format_ratio
+from sparksleuth_app.findings.columns import (
+    AT_STAKE,
+    DURATIONS,
+    LONGEST,
+    MEDIAN,
+    P95,
+    SAVING,
+    STAGE,
+    TASKS,
+    count,
+    duration,
+    optional,
+    part_of,
+    percent,
+    size,
+    text,
+    value,
+    words,
+)
+from sparksleuth_app.findings.listing import Declaration, Entry, Listing, table
+from sparksleuth_app.run.wording import SPILL_CLASS_WORDS, conf_changes
+from sparksleuth_app.tables.cells import Cell, TextCell, TitledCell
+from sparksleuth_app.tables.model import Column, Heading
+
+_PARTITION_COUNTS = ("spark.sql.shuffle.partitions", "coalescePartitions.initialPartitionNum")
+_CAUSE_WORDS = {
+    TailCause.DATA: "More data",
+    TailCause.GC: "GC",
+    TailCause.FETCH_WAIT: "Slow fetches",
+    TailCause.HOST: "One host",
+    TailCause.UNEXPLAINED: "Not the data",
+    TailCause.UNATTRIBUTED: "Unclear",
+}
+
+
+def _partitions_cell(entry: Entry) -> Cell:
+    """The count, above the one that the advice suggests."""
+    now = format_count(entry.stats.task_count)
+    for change in conf_changes(entry.finding):
+        if change.suggested and change.key.endswith(_PARTITION_COUNTS):
+            return TitledCell(now, f"try {change.suggested}")
+    return TextCell(now)
+
+
+def _is_low_gc(entry: Entry) -> bool:
+    return entry.evidence(GcEvidence).direction == "low"
+
+
+def _shape(rule: ShapeRule, title: str, *columns: Column[Entry]) -> Listing:
+    return Listing(
+        (*STAGE, *columns, AT_STAKE), title, lambda e: e.evidence(StageShapeEvidence).rule is rule
+    )
+
+
+def _sizing(rule: SizingRule, title: str, *columns: Column[Entry]) -> Listing:
+    return Listing(
+        (*STAGE, *columns, SAVING),
+        title,
+        lambda e: e.evidence(PartitionSizingEvidence).rule is rule,
+    )
+
+
+_PARTITIONS = Column(Heading("Partitions", 7), _partitions_cell)
+_SHUFFLE_READ = size("Shuffle read", lambda e: e.stats.stage.totals.shuffle_read_bytes)
+_INPUT = size("Input", lambda e: e.stats.stage.totals.input_bytes)
+_LARGEST_READ = size("Largest read", value)
+_STAGE_DURATION = duration("Duration", lambda e: e.stats.stage.duration_ms)
+_SKEW_RATIO = text(
+    Heading("Skew", 5, explanation="The slow tasks' time over the median", optional=True),
+    lambda e: format_ratio(e.value),
+)
+_STRAGGLERS = (
+    optional(count("Speculative", lambda e: e.stats.speculative_tasks)),
+    words("Cause", 10, lambda e: _CAUSE_WORDS[e.evidence(StragglerEvidence).cause]),
+    Column[Entry](
+        Heading("Slow", 6, explanation=f"Tasks that took over {STRAGGLER_FACTOR}× the median"),
+        lambda e: part_of(e.stats.straggler_count, e.stats.task_count),
+    ),
+    optional(MEDIAN),
+    optional(LONGEST),
+)
+_SPILL = (
+    optional(words("Spilling", 10, lambda e: SPILL_CLASS_WORDS[e.stats.spill_class])),
+    optional(_PARTITIONS),
+    size("Memory", lambda e: e.stats.stage.totals.memory_spill_bytes),
+    size("Disk", lambda e: e.stats.stage.totals.disk_spill_bytes),
+)
+_GC = (
+    percent("GC share", lambda e: e.stats.gc_pct),
+    optional(duration("GC time", lambda e: e.stats.gc_time_ms)),
+    duration("Task time", lambda e: e.stats.run_time_ms),
+)
+_SHUFFLE = (
+    optional(duration("Fetch wait", lambda e: e.stats.stage.totals.fetch_wait_ms)),
+    _SHUFFLE_READ,
+    optional(size("Shuffle write", lambda e: e.stats.stage.totals.shuffle_write_bytes)),
+    _PARTITIONS,
+)
+_SHAPES = (
+    _shape(
+        ShapeRule.LOW_PARALLELISM,
+        "Fewer tasks than cores",
+        Column(
+            Heading("Tasks", 12),
+            lambda e: TitledCell(
+                counted(e.stats.task_count, "task"),
+                f"{format_percent(e.value and 100 * e.value)} of the cores",
+            ),
+        ),
+        optional(_STAGE_DURATION),
+    ),
+    _shape(
+        ShapeRule.TASK_STAGE_SKEW,
+        "One task sets the end",
+        MEDIAN,
+        P95,
+        LONGEST,
+        optional(_STAGE_DURATION),
+    ),
+    _shape(
+        ShapeRule.DATA_EXPLOSION,
+        "Far more out than in",
+        optional(_INPUT),
+        size("Output", lambda e: e.stats.stage.totals.output_bytes),
+        text(Heading("Growth", 6), lambda e: format_ratio(e.value)),
+    ),
+)
+_SIZINGS = (
+    _sizing(SizingRule.TOO_BIG, "A partition is too large", _LARGEST_READ, _PARTITIONS),
+    _sizing(SizingRule.SKEW, "Uneven partitions", _LARGEST_READ, _SHUFFLE_READ, optional(TASKS)),
+    _sizing(SizingRule.LOW_PARALLELISM, "Too few partitions", _SHUFFLE_READ, _PARTITIONS),
+)
+
+CARDS = {
+    SKEW: Declaration(table(*STAGE, _SKEW_RATIO, MEDIAN, P95, LONGEST, DURATIONS, SAVING)),
+    STRAGGLER: Declaration(table(*STAGE, *_STRAGGLERS, DURATIONS, SAVING)),
+    STAGE_SHAPE: Declaration(_SHAPES),
+    TINY_TASK: Declaration(table(*STAGE, TASKS, MEDIAN, P95, optional(LONGEST), DURATIONS, SAVING)),
+    SHUFFLE: Declaration(table(*STAGE, *_SHUFFLE, SAVING)),
+    PARTITION_SIZING: Declaration(_SIZINGS),
+    SPILL: Declaration(table(*STAGE, *_SPILL, SAVING)),
+    GC: Declaration(
+        (
+            Listing((*STAGE, *_GC, SAVING), "High GC time", lambda e: not _is_low_gc(e)),
+            Listing((*STAGE, *_GC), "Low GC time", _is_low_gc),
+        )
+    ),
+    STAGE_SLOWNESS: Declaration(
+        table(*STAGE, _STAGE_DURATION, TASKS, optional(_INPUT), optional(_SHUFFLE_READ), SAVING)
+    ),
+}

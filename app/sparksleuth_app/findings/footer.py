@@ -1,0 +1,82 @@
+"""The verdict's last line: what the run cost, the remaining places, and a primer."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QLayout, QWidget
+
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.verdict import Verdict
+from sparksleuth.impact.savings import format_core_time
+from sparksleuth.model.units import UNKNOWN, counted
+from sparksleuth_app.reference import finding_tag
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.buttons import LinkButton
+from sparksleuth_app.widgets.folding import FoldLink, LazyBody
+from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
+from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph
+
+_BODY_MARGINS = (0, 8, 0, 6)
+_PRIMER = {
+    "Stage": "Spark cuts a job into stages. One ends where data must be regrouped for the next.",
+    "Task": "A stage's work on one partition of the data. A stage lasts until its slowest task ends.",
+    "Executor": "A process on a worker machine. Each of its cores runs one task at a time.",
+    "Shuffle": "Moving rows between executors so that equal keys meet, as a join or groupBy needs.",
+    "Saving": (
+        "An estimate of what a fix returns. Run time makes the job end sooner; core time, memory "
+        "and data make it cheaper, and need not shorten it."
+    ),
+}
+
+
+class VerdictFooter(QWidget):
+    def __init__(
+        self,
+        verdict: Verdict,
+        show_evidence: Callable[[Finding], None],
+        show_remaining: Callable[[], None],
+    ) -> None:
+        super().__init__()
+        remaining = None
+        if verdict.remaining_places:
+            text = f"{counted(verdict.remaining_places, 'more place')} below"
+            remaining = LinkButton(text, show_remaining)
+        primer = FoldLink("New to Spark?")
+        cost = FoldLink("Cut the cost") if verdict.cost_steps else None
+        idle = ElidedLabel(verdict.idle.text if verdict.idle else "", Type.SMALL, Role.MUTED)
+        self.setLayout(
+            column(
+                row(cost, idle, remaining, primer, spacing=10, grow=idle),
+                LazyBody(cost, lambda: _cost_steps(verdict, show_evidence)) if cost else None,
+                LazyBody(primer, _primer),
+                spacing=0,
+            )
+        )
+
+
+def _cost_steps(verdict: Verdict, show_evidence: Callable[[Finding], None]) -> QWidget:
+    intro = "These fixes remove the most core time, whether or not the run then ends sooner."
+    if verdict.idle:
+        intro = f"{verdict.idle.text} {intro}"
+    steps = (_cost_step(finding, show_evidence) for finding in verdict.cost_steps)
+    return boxed(column(Paragraph(intro, Type.SMALL, Role.MUTED), *steps, margins=_BODY_MARGINS))
+
+
+def _cost_step(finding: Finding, show_evidence: Callable[[Finding], None]) -> QLayout:
+    place = f" in stage {finding.stats.id}" if finding.stats else ""
+    action = ElidedLabel(finding.advice.action + place)
+    core_time = format_core_time(finding.estimate.claim.core_time_ms or 0) or UNKNOWN
+    link = LinkButton("Show evidence", lambda: show_evidence(finding))
+    link.setAccessibleName(f"Show evidence for {action.text()}")
+    tag = finding_tag(finding, aligned=True)
+    return row(tag, action, Label(core_time, Type.STRONG), 8, link, grow=action)
+
+
+def _primer() -> QWidget:
+    lines = column(spacing=6, margins=_BODY_MARGINS)
+    width_px = max(map(Type.STRONG.width_px, _PRIMER))
+    for term, meaning in _PRIMER.items():
+        name, text = Label(term, Type.STRONG), Paragraph(meaning, role=Role.MUTED)
+        name.setFixedWidth(width_px)
+        lines.addLayout(row(column(name, STRETCH), text, spacing=14, grow=text))
+    return boxed(lines)

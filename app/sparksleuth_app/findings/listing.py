@@ -1,0 +1,67 @@
+"""The terms in which a card is declared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from PySide6.QtWidgets import QLayout
+
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.detectors.contract import Evidence
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth_app.tables.model import Column
+
+_Evidence = TypeVar("_Evidence", bound=Evidence)
+
+
+class Entry(NamedTuple):
+    """One row of a card."""
+
+    finding: Finding
+    facts: RunFacts
+
+    @property
+    def stats(self) -> StageStats:
+        assert self.finding.stats, "only for the columns of a type that is found in stages"
+        return self.finding.stats
+
+    @property
+    def value(self) -> float | None:
+        return self.finding.observation.value
+
+    def evidence(self, kind: type[_Evidence]) -> _Evidence:
+        assert isinstance(self.finding.evidence, kind)
+        return self.finding.evidence
+
+
+@dataclass(frozen=True)
+class Listing:
+    """One table of a card."""
+
+    columns: tuple[Column[Entry], ...]
+    title: str = ""
+    includes: Callable[[Entry], bool] = lambda _entry: True
+    # Shown under the table, for the row that was picked last.
+    detail: Callable[[Entry], QLayout] | None = None
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A card without listings states its findings' advice instead."""
+
+    listings: tuple[Listing, ...]
+    # What a folded card counts, in the singular and plural, where that is not stages.
+    counts: tuple[str, str] | None = None
+    # The best finding's figure, in place of a count.
+    lead: Callable[[Entry], str] | None = None
+    # Shown above the listings.
+    overview: Callable[[RunFacts, list[Finding]], QLayout] | None = None
+    # Best first, where the saving is not what ranks the rows.
+    order: Callable[[Entry], tuple[float, ...]] = lambda entry: entry.finding.priority
+    # Otherwise a type with only a caveat is left to the checks that could not run.
+    shows_lone_caveat: bool = False
+
+
+def table(*columns: Column[Entry]) -> tuple[Listing]:
+    return (Listing(columns),)

@@ -1,0 +1,115 @@
+"""A finding in the inspector: its advice, its figures and the stages it bears on."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QLayout
+
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.detectors.contract import Scope
+from sparksleuth.impact.savings import provenance_of
+from sparksleuth.model.units import counted, format_duration
+from sparksleuth_app.findings.columns import AT_STAKE, SAVING
+from sparksleuth_app.findings.declarations import declaration_of
+from sparksleuth_app.findings.listing import Entry
+from sparksleuth_app.reference import finding_tag, reference_link
+from sparksleuth_app.run.wording import settings_box, stage_number
+from sparksleuth_app.tables.cells import DottedCell, TitledCell
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.buttons import LinkButton
+from sparksleuth_app.widgets.facts import CopyLink, Fact, FactList
+from sparksleuth_app.widgets.layout import STRETCH, column, row
+from sparksleuth_app.widgets.surfaces import rule
+from sparksleuth_app.widgets.text import (
+    ClampedParagraph,
+    ElidedLabel,
+    Label,
+    Paragraph,
+    one_line,
+)
+
+_STAGES_SHOWN = 8
+
+
+def place_line(finding: Finding) -> ClampedParagraph:
+    place = "The whole application"
+    if execution := finding.observation.execution:
+        place = ": ".join(filter(None, (f"Query {execution.id}", execution.description)))
+    elif finding.detector.scope is Scope.CONFIG:
+        place = "The application's settings"
+    return ClampedParagraph(place, 2, Role.MUTED)
+
+
+def finding_block(finding: Finding, show_evidence: Callable[[Finding], None]) -> QLayout:
+    advice = finding.advice
+    stake = ElidedLabel(str(finding.saving or ""), Type.SMALL_STRONG)
+    stake.setAccessibleDescription(provenance_of(finding.estimate) or "")
+    links = row(
+        LinkButton("Show evidence", partial(show_evidence, finding)),
+        reference_link(finding.kind, finding.doc_anchor),
+        STRETCH,
+        CopyLink("Copy advice", f"{advice.action}: {advice.recommendation}"),
+        spacing=4,
+    )
+    return column(
+        rule(),
+        6,
+        row(finding_tag(finding), STRETCH, stake),
+        Paragraph(advice.action, Type.STRONG),
+        Paragraph(advice.measured, role=Role.MUTED),
+        Paragraph(advice.remedy.text) if advice.remedy.text else None,
+        settings_box(finding),
+        _confidence(finding),
+        links,
+        spacing=6,
+    )
+
+
+def evidence_block(entry: Entry) -> QLayout | None:
+    """Its row in the card, with the columns that a narrow card leaves out."""
+    listings = declaration_of(entry.finding.kind).listings
+    if not listings or entry.finding.observation.is_caveat:
+        return None
+    facts = []
+    for each in next(listing for listing in listings if listing.includes(entry)).columns:
+        if each not in (SAVING, AT_STAKE):
+            cell = each.cell(entry)
+            is_subject = isinstance(cell, DottedCell) and isinstance(cell.cell, TitledCell)
+            text = cell.text.partition("\n")[0] if is_subject else one_line(cell.text)
+            facts.append(Fact(each.heading.title, text))
+    estimate = entry.finding.estimate
+    basis = " ".join(filter(None, (provenance_of(estimate), estimate.claim.assumptions)))
+    return column(
+        rule(),
+        4,
+        Label("Evidence", Type.STRONG),
+        FactList(facts),
+        Paragraph(f"The estimate: {basis}", Type.SMALL, Role.MUTED) if entry.finding.saving else None,
+    )
+
+
+def stages_block(entry: Entry, select_stage: Callable[[int], None]) -> QLayout | None:
+    """The longest first."""
+    judged = entry.facts.judged_by_id
+    stages = [judged[stage_id] for stage_id in entry.finding.stage_ids if stage_id in judged]
+    if not stages:
+        return None
+    stages.sort(key=lambda stats: -stats.duration_ms)
+    lines = column(rule(), 4, Label("Stages", Type.STRONG), spacing=6)
+    for stats in stages[:_STAGES_SHOWN]:
+        link = LinkButton(f"Stage {stage_number(stats.stage)}", partial(select_stage, stats.row))
+        label = ElidedLabel(entry.facts.label(stats), Type.SMALL, Role.MUTED)
+        duration = Label(format_duration(stats.stage.duration_ms), Type.SMALL)
+        lines.addLayout(row(link, label, duration, grow=label))
+    if len(stages) > _STAGES_SHOWN:
+        rest = f"And {counted(len(stages) - _STAGES_SHOWN, 'shorter stage')}."
+        lines.addWidget(Label(rest, Type.SMALL, Role.MUTED))
+    return lines
+
+
+def _confidence(finding: Finding) -> Paragraph | None:
+    if finding.doubt is None:
+        return None
+    text = f"{finding.doubt.confidence.capitalize()} confidence. {finding.what_to_verify}"
+    return Paragraph(text, Type.SMALL, Role.MUTED)
