@@ -33,6 +33,10 @@ def show_reference(source: QWidget, kind: FindingType, anchor: str | None = None
     ReferenceDialog(window, kind.tag, anchor or kind.doc_anchor)
 
 
+def anchor_of(finding: Finding) -> str | None:
+    return finding.detector.anchor_of(finding.kind)
+
+
 def reference_link(kind: FindingType, anchor: str | None = None) -> LinkButton:
     link: LinkButton = LinkButton("Learn more", lambda: show_reference(link, kind, anchor))
     link.setAccessibleName(f"Learn more about {kind.name}")
@@ -48,4 +52,4 @@ def reference_tag(
 
 
 def finding_tag(finding: Finding, *, aligned: bool = False) -> TagButton:
-    return reference_tag(finding.kind, tag_of(finding), finding.doc_anchor, aligned=aligned)
+    return reference_tag(finding.kind, tag_of(finding), anchor_of(finding), aligned=aligned)

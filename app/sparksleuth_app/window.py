@@ -25,7 +25,15 @@ APP_NAME = "Sparksleuth"
 _GEOMETRY_SETTING = "window/geometry"
 _FOLDER_SETTING = "open/folder"
 # Imported one at a time, as all at once would stall the window.
-_RUN_VIEW_PARTS = ("tables.view", "findings.columns", "findings.declarations", "findings.card", "findings.page", "inspector.panel", "run.view")
+_RUN_VIEW_PARTS = (
+    "tables.view",
+    "findings.columns",
+    "findings.declarations",
+    "findings.card",
+    "findings.page",
+    "inspector.panel",
+    "run.view",
+)
 _KEYS_OUTSIDE_MENUS = [
     ("Tab, Shift+Tab", "Next or previous control"),
     ("Up, Down", "Next or previous row"),

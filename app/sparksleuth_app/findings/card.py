@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
@@ -12,7 +12,7 @@ from sparksleuth.model.units import counted
 from sparksleuth_app.findings.declarations import declaration_of
 from sparksleuth_app.findings.listing import Entry, Listing
 from sparksleuth_app.findings.paging import PagedTable
-from sparksleuth_app.reference import reference_link
+from sparksleuth_app.reference import anchor_of, reference_link
 from sparksleuth_app.run.selection import Selected, Selection
 from sparksleuth_app.run.wording import band_tag, place_of, settings_box
 from sparksleuth_app.tables.view import CELL_PADDING_PX
@@ -145,7 +145,9 @@ class FindingCard(Card):
         else:
             first, *notes = [*self._found, *notes]
             opening = _note(first)
-        link = column(reference_link(self.kind, (self._found or self._caveats)[0].doc_anchor), STRETCH)
+        link = column(
+            reference_link(self.kind, anchor_of((self._found or self._caveats)[0])), STRETCH
+        )
         overview = None
         if declared.overview and self._found:
             overview = declared.overview(self._analysis.facts, self._found)
@@ -161,5 +163,5 @@ class FindingCard(Card):
         )
 
 
-def _note(finding: Finding) -> QLayout:
+def _note(finding: Finding) -> QVBoxLayout:
     return column(Paragraph(finding.advice.recommendation, role=Role.MUTED), settings_box(finding))

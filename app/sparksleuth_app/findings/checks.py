@@ -59,7 +59,11 @@ def _not_run(checks: Sequence[Check], reason: str) -> QLayout:
     """A reason that several share is given once."""
     kind = checks[0].kind
     mark = Tag(kind.tag if len(checks) == 1 else f"×{len(checks)}", Role.MUTED, "not checked")
-    tag = reference_tag(kind, mark, aligned=True) if len(checks) == 1 else TagLabel(mark, aligned=True)
+    tag = (
+        reference_tag(kind, mark, aligned=True)
+        if len(checks) == 1
+        else TagLabel(mark, aligned=True)
+    )
     words = _words(", ".join(check.kind.name for check in checks), reason)
     return row(column(tag, STRETCH), words, grow=words)
 

@@ -99,7 +99,9 @@ def place_in_plan(entry: Entry) -> str:
     return ", ".join(parts)
 
 
-PLACE = Column[Entry](Heading("Stage", 6, LEFT), lambda e: DottedCell(TextCell(_place(e)), tag_of(e.finding)))
+PLACE = Column[Entry](
+    Heading("Stage", 6, LEFT), lambda e: DottedCell(TextCell(_place(e)), tag_of(e.finding))
+)
 STAGE = (
     PLACE,
     Column[Entry](name_heading("Operation", 16), lambda e: stage_name_cell(e.facts, e.stats)),

@@ -19,7 +19,7 @@ from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph
 _BODY_MARGINS = (0, 8, 0, 6)
 _PRIMER = {
     "Stage": "Spark cuts a job into stages. One ends where data must be regrouped for the next.",
-    "Task": "A stage's work on one partition of the data. A stage lasts until its slowest task ends.",
+    "Task": "A stage's work on one partition of the data. The slowest task ends the stage.",
     "Executor": "A process on a worker machine. Each of its cores runs one task at a time.",
     "Shuffle": "Moving rows between executors so that equal keys meet, as a join or groupBy needs.",
     "Saving": (

@@ -12,11 +12,11 @@ from sparksleuth.impact.bands import Band
 from sparksleuth_app.findings.card import FindingCard
 from sparksleuth_app.findings.checks import ChecksCard
 from sparksleuth_app.findings.declarations import findings_by_card
-from sparksleuth_app.loading.loader import Steps
-from sparksleuth_app.run.wording import worst_findings
 from sparksleuth_app.findings.longest import LONGEST_TITLE, longest_stages_card
 from sparksleuth_app.findings.verdict import verdict_card
+from sparksleuth_app.loading.loader import Steps
 from sparksleuth_app.run.selection import Selection
+from sparksleuth_app.run.wording import worst_findings
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.layout import STRETCH, boxed, centered, column

@@ -14,6 +14,8 @@ from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.stages import StageStatus
 from sparksleuth.model.units import format_duration
 from sparksleuth_app.charts.strip import Span, Strip
+from sparksleuth_app.findings.footer import VerdictFooter
+from sparksleuth_app.reference import finding_tag
 from sparksleuth_app.run.selection import Selection
 from sparksleuth_app.run.wording import BAND_ROLES, stage_number
 from sparksleuth_app.theme.colors import Role
@@ -22,9 +24,14 @@ from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.facts import CopyBox, CopyLink
 from sparksleuth_app.widgets.layout import STRETCH, column, row
 from sparksleuth_app.widgets.surfaces import CARD_PADDING_PX, Card, rule
-from sparksleuth_app.reference import finding_tag
-from sparksleuth_app.findings.footer import VerdictFooter
-from sparksleuth_app.widgets.text import ClampedParagraph, ElidedLabel, Label, Paragraph, joined, tooltip
+from sparksleuth_app.widgets.text import (
+    ClampedParagraph,
+    ElidedLabel,
+    Label,
+    Paragraph,
+    joined,
+    tooltip,
+)
 
 _LONGEST_STAGES = 8
 _STEP_LINES = 3
@@ -69,7 +76,9 @@ def _step(number: int, step: Step, show_evidence: Callable[[Finding], None]) -> 
     operation.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
     heading = row(ElidedLabel(step.heading, Type.LEAD), operation, spacing=10, grow=operation)
     # The inspector has the whole advice, but Spark's reason is what a failed run is opened for.
-    advice = ClampedParagraph(step.recommendation, 2 * _STEP_LINES if step.failure_reason else _STEP_LINES, Role.MUTED)
+    advice = ClampedParagraph(
+        step.recommendation, 2 * _STEP_LINES if step.failure_reason else _STEP_LINES, Role.MUTED
+    )
     words = column(heading, advice, STRETCH, spacing=3)
 
     link = LinkButton("Show evidence", lambda: show_evidence(lead))

@@ -12,7 +12,7 @@ from sparksleuth.model.units import counted, format_duration
 from sparksleuth_app.findings.columns import AT_STAKE, SAVING
 from sparksleuth_app.findings.declarations import declaration_of
 from sparksleuth_app.findings.listing import Entry
-from sparksleuth_app.reference import finding_tag, reference_link
+from sparksleuth_app.reference import anchor_of, finding_tag, reference_link
 from sparksleuth_app.run.wording import settings_box, stage_number
 from sparksleuth_app.tables.cells import DottedCell, TitledCell
 from sparksleuth_app.theme.colors import Role
@@ -47,7 +47,7 @@ def finding_block(finding: Finding, show_evidence: Callable[[Finding], None]) ->
     stake.setAccessibleDescription(provenance_of(finding.estimate) or "")
     links = row(
         LinkButton("Show evidence", partial(show_evidence, finding)),
-        reference_link(finding.kind, finding.doc_anchor),
+        reference_link(finding.kind, anchor_of(finding)),
         STRETCH,
         CopyLink("Copy advice", f"{advice.action}: {advice.recommendation}"),
         spacing=4,
@@ -85,7 +85,9 @@ def evidence_block(entry: Entry) -> QLayout | None:
         4,
         Label("Evidence", Type.STRONG),
         FactList(facts),
-        Paragraph(f"The estimate: {basis}", Type.SMALL, Role.MUTED) if entry.finding.saving else None,
+        Paragraph(f"The estimate: {basis}", Type.SMALL, Role.MUTED)
+        if entry.finding.saving
+        else None,
     )
 
 

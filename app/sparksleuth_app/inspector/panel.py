@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
-from sparksleuth.detectors.advice.remedy import ConfChange
 from sparksleuth.impact.stage_profile import (
     HISTOGRAM_MIN_TASKS,
     TimeUse,
@@ -19,27 +18,29 @@ from sparksleuth.impact.stage_profile import (
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.units import (
     counted,
-    first_line,
     format_count,
     format_duration,
     format_percent,
-    shorten,
 )
 from sparksleuth_app.charts.bars import Share, StackedBar
 from sparksleuth_app.charts.histogram import HistogramChart
 from sparksleuth_app.findings.listing import Entry
-from sparksleuth_app.run.selection import Selected, Selection
-from sparksleuth_app.inspector.finding import evidence_block, finding_block, place_line, stages_block
+from sparksleuth_app.inspector.finding import (
+    evidence_block,
+    finding_block,
+    place_line,
+    stages_block,
+)
 from sparksleuth_app.inspector.sections import sections_of
-from sparksleuth_app.run.wording import findings_of, reason_box, stage_detail, stage_number, tag_of
+from sparksleuth_app.run.selection import Selected, Selection
+from sparksleuth_app.run.wording import findings_of, reason_box, stage_detail, stage_number
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
-from sparksleuth_app.widgets.facts import CopyBox, CopyLink, Fact, FactList
+from sparksleuth_app.widgets.facts import CopyBox, Fact, FactList
 from sparksleuth_app.widgets.folding import FoldHeading, Folding
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import ScrollingPage, rule
-from sparksleuth_app.widgets.tag import TagLabel
 from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph
 
 _NARROWEST_PX = 320
@@ -81,7 +82,9 @@ class Inspector(ScrollingPage):
         self._selected = selected
         parts: list[QLayout | None] = []
         if selected.stage_row is not None:
-            parts = self._stage(self._analysis.facts.stage_stats[selected.stage_row], selected.finding)
+            parts = self._stage(
+                self._analysis.facts.stage_stats[selected.stage_row], selected.finding
+            )
         elif finding := selected.finding:
             entry = Entry(finding, self._analysis.facts)
             parts = [
@@ -138,7 +141,12 @@ class Inspector(ScrollingPage):
         blocks = [finding_block(finding, self._show_evidence) for finding in shown]
         if others:
             heading = FoldHeading(counted(len(others), "more finding"), padding_px=(0, 10))
-            folding = Folding(heading, lambda: boxed(column(*(finding_block(f, self._show_evidence) for f in others), spacing=18)))
+            folding = Folding(
+                heading,
+                lambda: boxed(
+                    column(*(finding_block(f, self._show_evidence) for f in others), spacing=18)
+                ),
+            )
             blocks.append(column(rule(), folding, spacing=0))
         return blocks
 

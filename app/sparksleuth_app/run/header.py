@@ -24,7 +24,13 @@ _DETAIL_LINES = 5
 
 class Header(QWidget):
     def __init__(
-        self, analysis: Analysis, commands: Commands, file_name: str, show_counted: Callable[[], None], *, is_sample: bool
+        self,
+        analysis: Analysis,
+        commands: Commands,
+        file_name: str,
+        show_counted: Callable[[], None],
+        *,
+        is_sample: bool,
     ) -> None:
         super().__init__()
         run = analysis.run

@@ -57,15 +57,22 @@ class RunView(QWidget):
         self._start.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._start.resize(0, 0)
         self.setFocusProxy(self._start)
-        self._header = Header(analysis, commands, path.name, self._show_counted, is_sample=path == SAMPLE_LOG)
+        self._header = Header(
+            analysis, commands, path.name, self._show_counted, is_sample=path == SAMPLE_LOG
+        )
         self._buttons: dict[QAction, NavigationButton] = {}
         self._sidebar = self._build_sidebar(
             _Page(
-                "Findings", sum(map(len, findings_by_card(analysis.findings).values())), commands.show_findings, lambda: self.findings
+                "Findings",
+                sum(map(len, findings_by_card(analysis.findings).values())),
+                commands.show_findings,
+                lambda: self.findings,
             ),
             _Page("Stages", len(analysis.run.stages), commands.show_stages, lambda: self.stages),
         )
-        self.inspector = Inspector(analysis, self.selection, self.show_evidence, self._close_inspector)
+        self.inspector = Inspector(
+            analysis, self.selection, self.show_evidence, self._close_inspector
+        )
         self._splitter = self._build_splitter()
         body = row(self._sidebar, rule(Qt.Orientation.Vertical), self._splitter, spacing=0)
         self.setLayout(column(self._header, body, spacing=0, grow=body))

@@ -3,16 +3,16 @@
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.advice.remedy import ConfChange
-from sparksleuth.model.error_text import headline
-from sparksleuth_app.widgets.facts import CopyBox
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import SpillClass, StageStats
+from sparksleuth.model.error_text import headline
 from sparksleuth.model.stages import Stage, StageStatus
 from sparksleuth.model.units import first_line, shorten
 from sparksleuth_app.run.selection import Selected
 from sparksleuth_app.tables.cells import TextCell, TitledCell
 from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.widgets.facts import CopyBox
 from sparksleuth_app.widgets.tag import Tag
 from sparksleuth_app.widgets.text import joined
 

@@ -68,7 +68,9 @@ class FoldLink(FlatButton):
         with painting(self) as painter:
             role = Role.TEXT if self.underMouse() else Role.ACCENT
             draw_text(painter, self.rect().adjusted(1, 0, 0, 0), self.text(), Type.SMALL, role)
-            draw_chevron(painter, QPointF(self.width() - 7, self.height() / 2), down=self.isChecked())
+            draw_chevron(
+                painter, QPointF(self.width() - 7, self.height() / 2), down=self.isChecked()
+            )
         super().paintEvent(event)
 
 

@@ -72,7 +72,8 @@ class ClampedParagraph(Label):
         """The last holds all that is left."""
         # Qt counts UTF-16 code units.
         units = self.text().encode("utf-16-le", "replace")
-        layout, starts = QTextLayout(self.text(), self.font()), []
+        layout = QTextLayout(self.text(), self.font())
+        starts: list[int] = []
         layout.beginLayout()
         while len(starts) < self._most_lines and (line := layout.createLine()).isValid():
             line.setLineWidth(width_px - 2)

@@ -141,7 +141,9 @@ CARDS = {
         lead=lambda e: f"{format_percent(e.value)} not local",
     ),
     AUTOSCALING_CHURN: Declaration(
-        _advised(subject("Short-lived", _short_lived), percent("Of those removed", value), AT_STAKE),
+        _advised(
+            subject("Short-lived", _short_lived), percent("Of those removed", value), AT_STAKE
+        ),
         lead=lambda e: f"{format_percent(e.value)} short-lived",
     ),
     CONFIG_AUDIT: Declaration(_advised(*_SETTING), counts=("setting", "settings")),

@@ -70,7 +70,9 @@ def _failure_group(group: FailureGroup) -> QLayout:
 
 def _failure_groups(entry: Entry) -> QLayout:
     evidence = entry.evidence(FailuresEvidence)
-    title = Label(f"Errors in stage {stage_number(entry.stats.stage)}", Type.SMALL_STRONG, Role.MUTED)
+    title = Label(
+        f"Errors in stage {stage_number(entry.stats.stage)}", Type.SMALL_STRONG, Role.MUTED
+    )
     parts = column(title, *map(_failure_group, evidence.failure_groups))
     if evidence.other_failed_tasks:
         rest = f"And {counted(evidence.other_failed_tasks, 'more failure')} with other errors."
@@ -150,11 +152,13 @@ CARDS = {
     FAILURES: Declaration((Listing((*STAGE, *_FAILED_TASKS), detail=_failure_groups),)),
     STAGE_FAILED: Declaration((Listing((*STAGE, *_FAILED_STAGE), detail=_whole_reason),)),
     RETRY_WASTE: Declaration(
-        table(*STAGE, count("Attempts lost", lambda e: e.stats.wasted_attempts), _TIME_LOST, SAVING)
+        table(*STAGE, count("Attempts lost", lambda e: e.stats.retried_attempts), _TIME_LOST, SAVING)
     ),
     SPECULATION_WASTE: Declaration(
         table(
-            *STAGE, count("Attempts lost", lambda e: e.stats.speculation_wasted_attempts), _TIME_LOST
+            *STAGE,
+            count("Attempts lost", lambda e: e.stats.speculation_wasted_attempts),
+            _TIME_LOST,
         )
     ),
     SLOW_HOST: Declaration(table(*STAGE, *_HOST, SAVING)),
