@@ -1,5 +1,6 @@
 """The card that says where to start."""
 
+import re
 from collections.abc import Callable
 from itertools import islice
 
@@ -35,6 +36,8 @@ from sparksleuth_app.widgets.text import (
 
 _LONGEST_STAGES = 8
 _STEP_LINES = 3
+_FAILURE_LINES = 5
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z0-9])")
 
 
 def verdict_card(
@@ -70,16 +73,12 @@ def _step(number: int, step: Step, show_evidence: Callable[[Finding], None]) -> 
     position.setFixedWidth(Type.LEAD.width_px("0") + 4)
     mark = column(row(position, finding_tag(lead, aligned=True)), STRETCH)
 
-    others = dict.fromkeys(f.kind.name for f in step.findings if f.kind is not lead.kind)
-    place = joined(step.stage_label, f"also here: {', '.join(others)}" if others else None)
+    others = dict.fromkeys(f.tag for f in step.findings if f.tag != lead.tag)
+    place = joined(step.stage_label, f"also {', '.join(others)}" if others else None)
     operation = ElidedLabel(place, Type.SMALL, Role.MUTED)
     operation.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
     heading = row(ElidedLabel(step.heading, Type.LEAD), operation, spacing=10, grow=operation)
-    # The inspector has the whole advice, but Spark's reason is what a failed run is opened for.
-    advice = ClampedParagraph(
-        step.recommendation, 2 * _STEP_LINES if step.failure_reason else _STEP_LINES, Role.MUTED
-    )
-    words = column(heading, advice, STRETCH, spacing=3)
+    words = column(heading, _advice(step), STRETCH, spacing=3)
 
     link = LinkButton("Show evidence", lambda: show_evidence(lead))
     link.setAccessibleName(f"Show evidence for step {number}: {step.heading}")
@@ -94,6 +93,22 @@ def _step(number: int, step: Step, show_evidence: Callable[[Finding], None]) -> 
     stake.addLayout(row(STRETCH, link, spacing=0))
     stake.addStretch(1)
     return row(mark, words, 12, stake, grow=words)
+
+
+def _advice(step: Step) -> ClampedParagraph:
+    """Where room is short, what to do and Spark's reason outlast the later measurements."""
+    advice = step.lead.advice
+    rest = step.recommendation.removeprefix(advice.measured).strip()
+    measured = _first_sentence(advice.measured)
+    abridged = [f"{measured} {rest}"]
+    if step.failure_reason:
+        return ClampedParagraph(step.recommendation, _FAILURE_LINES, Role.MUTED, [*abridged, rest])
+    abridged.append(f"{measured} {_first_sentence(rest)}")
+    return ClampedParagraph(step.recommendation, _STEP_LINES, Role.MUTED, abridged)
+
+
+def _first_sentence(text: str) -> str:
+    return _SENTENCE_END.split(text, maxsplit=1)[0]
 
 
 def _strip(analysis: Analysis, selection: Selection) -> QLayout | None:

@@ -96,14 +96,21 @@ class Inspector(ScrollingPage):
         self.set_content(column(*parts, STRETCH, spacing=18, margins=_MARGINS))
 
     def _stage(self, stats: StageStats, picked: Finding | None) -> list[QLayout | None]:
-        return [
-            self._heading(stats),
-            self._headline_figures(stats),
-            _failure(stats.stage.failure_reason) if stats.stage.failure_reason else None,
+        reason, findings = stats.stage.failure_reason, self._findings(stats, picked)
+        tasks = [
             _task_failures(stats),
             _titled("Task durations", _histogram(stats)),
             _titled("Where task time went", _time_shares(stats)),
-            *self._findings(stats, picked),
+        ]
+        return [
+            self._heading(stats),
+            self._headline_figures(stats),
+            # Of a stage that failed, the fix matters more than its timings.
+            *(
+                [_failure(reason), *findings, column(rule()), *tasks]
+                if reason
+                else [*tasks, *findings]
+            ),
             column(*(self._section(*item) for item in sections_of(stats).items()), spacing=0),
         ]
 

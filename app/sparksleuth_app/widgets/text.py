@@ -2,10 +2,10 @@
 
 import html
 import re
-from itertools import pairwise
+from collections.abc import Sequence
 
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QTextLayout
+from PySide6.QtGui import QFont, QPainter, QPaintEvent, QResizeEvent, QTextLayout
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from sparksleuth_app.theme.colors import Role, palette_role
@@ -13,7 +13,7 @@ from sparksleuth_app.theme.fonts import Type
 
 SEPARATOR = "  ·  "
 _LONGEST_TOOLTIP_CHARS = 1500
-_WRAP_POINTS = re.compile(r"(?<=[.=])(?=[A-Za-z])")
+_WRAP_POINTS = re.compile(r"[.={(,](?=[A-Za-z])|\w{20}(?=\w{8})")
 
 
 def tooltip(text: str) -> str:
@@ -32,7 +32,7 @@ def one_line(text: str) -> str:
 
 def wrappable(text: str) -> str:
     """With zero-width spaces at which a long property or class name can wrap."""
-    return _WRAP_POINTS.sub("\u200b", text)
+    return _WRAP_POINTS.sub("\\g<0>\u200b", text)
 
 
 def joined(*parts: str | None) -> str:
@@ -60,30 +60,33 @@ class Paragraph(Label):
 
 
 class ClampedParagraph(Label):
-    """Wraps up to a number of lines; when cut, the tooltip has all of it."""
+    """Wraps up to a number of lines. When it shows less than its text, the tooltip has all.
 
-    def __init__(self, text: str, most_lines: int, role: Role = Role.TEXT) -> None:
+    Where the text does not fit it shows the first abridgement that does, else cuts the last.
+    """
+
+    def __init__(
+        self, text: str, most_lines: int, role: Role = Role.TEXT, abridged: Sequence[str] = ()
+    ) -> None:
         super().__init__(one_line(text), role=role)
+        self._versions = [self.text(), *map(one_line, abridged)]
         self._most_lines = most_lines
         self.setWordWrap(True)
         self.setMinimumWidth(1)
 
-    def _lines(self, width_px: int) -> list[str]:
-        """The last holds all that is left."""
-        # Qt counts UTF-16 code units.
-        units = self.text().encode("utf-16-le", "replace")
-        layout = QTextLayout(self.text(), self.font())
-        starts: list[int] = []
-        layout.beginLayout()
-        while len(starts) < self._most_lines and (line := layout.createLine()).isValid():
-            line.setLineWidth(width_px - 2)
-            starts.append(2 * line.textStart())
-        layout.endLayout()
-        spans = pairwise([*starts, len(units)])
-        return [units[start:end].decode("utf-16-le").rstrip() for start, end in spans]
+    def shown_lines(self, width_px: int) -> tuple[list[str], bool]:
+        """With whether they are the whole text."""
+        most = self._most_lines
+        for version in self._versions:
+            lines = _wrapped(version, self.font(), width_px, most + 1)
+            if len(lines) <= most:
+                return [line.rstrip() for line in lines], version == self.text()
+        rest = "".join(lines[most - 1 :])
+        last = self.fontMetrics().elidedText(rest, Qt.TextElideMode.ElideRight, width_px)
+        return [*lines[: most - 1], last], False
 
     def heightForWidth(self, width_px: int) -> int:
-        return len(self._lines(width_px)) * self._line_px
+        return len(self.shown_lines(width_px)[0]) * self._line_px
 
     def sizeHint(self) -> QSize:
         return QSize(1, self._line_px)
@@ -93,20 +96,31 @@ class ClampedParagraph(Label):
 
     @property
     def _line_px(self) -> int:
-        return self.fontMetrics().height() + 1
-
-    def _elided(self, line: str) -> str:
-        return self.fontMetrics().elidedText(line, Qt.TextElideMode.ElideRight, self.width())
+        return self.fontMetrics().height() + 2
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        is_cut = any(self._elided(line) != line for line in self._lines(self.width()))
-        self.setToolTip(tooltip(self.text()) if is_cut else "")
+        _, is_whole = self.shown_lines(self.width())
+        self.setToolTip("" if is_whole else tooltip(self.text()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            for number, line in enumerate(self._lines(self.width())):
+            for number, line in enumerate(self.shown_lines(self.width())[0]):
                 room = QRect(0, number * self._line_px, self.width(), self._line_px)
-                painter.drawText(room, self.alignment(), self._elided(line))
+                painter.drawText(room, self.alignment(), line)
+
+
+def _wrapped(text: str, font: QFont, width_px: int, most_lines: int) -> list[str]:
+    # Qt counts UTF-16 code units.
+    units = text.encode("utf-16-le", "replace")
+    layout = QTextLayout(text, font)
+    lines: list[str] = []
+    layout.beginLayout()
+    while len(lines) < most_lines and (line := layout.createLine()).isValid():
+        line.setLineWidth(width_px - 2)
+        start = line.textStart()
+        lines.append(units[2 * start : 2 * (start + line.textLength())].decode("utf-16-le"))
+    layout.endLayout()
+    return lines
 
 
 class ElidedLabel(Label):

@@ -152,7 +152,9 @@ CARDS = {
     FAILURES: Declaration((Listing((*STAGE, *_FAILED_TASKS), detail=_failure_groups),)),
     STAGE_FAILED: Declaration((Listing((*STAGE, *_FAILED_STAGE), detail=_whole_reason),)),
     RETRY_WASTE: Declaration(
-        table(*STAGE, count("Attempts lost", lambda e: e.stats.retried_attempts), _TIME_LOST, SAVING)
+        table(
+            *STAGE, count("Attempts lost", lambda e: e.stats.retried_attempts), _TIME_LOST, SAVING
+        )
     ),
     SPECULATION_WASTE: Declaration(
         table(
