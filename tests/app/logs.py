@@ -1,6 +1,7 @@
 """Logs made to fill the window in particular ways."""
 
 from tests.app.screen import HOSTILE
+from tests.support import plans
 from tests.support.synthetic import Log, Node
 
 MIB = 2**20
@@ -38,3 +39,23 @@ def hostile():
     reason = {"Reason": "ExceptionFailure", "Class Name": "Error", "Description": HOSTILE}
     log.stage([500], name=HOSTILE, failure=HOSTILE, reason=reason)
     return log.end()
+
+
+def rare_plans():
+    """With the plan findings that no real log at hand has."""
+    merged = {"target rows rewritten unmodified": 500_000, "updated rows": 1000}
+    cast_join = plans.join(plans.scan(), plans.scan("items"), "[cast(k#1 as bigint)], [id#2L]")
+    return plans.run_queries(
+        Node("Execute MergeIntoCommand", metrics={f"number of {n}": v for n, v in merged.items()}),
+        Node("BroadcastExchange", None, plans.scan("wide"), metrics={"data size": 2 * plans.GIB}),
+        plans.exchange(plans.aggregate(cast_join, "partial_sum(v#3)"), None),
+        plans.scan("events", where="(at#2 > 5)", metrics={"number of partitions read": 30}),
+    )
+
+
+def idle_cluster():
+    """No stage is at fault: its findings are about the application and its settings."""
+    conf = {"spark.executor.memory": "8g", "spark.dynamicAllocation.enabled": "true"}
+    log = Log(executors=2, cores=4, conf=conf)
+    log.stage([2000] * 8)
+    return log.end(600_000)

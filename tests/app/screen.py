@@ -17,12 +17,12 @@ def text_of(parent):
     return "\n".join(label.text() for label in visible(parent, QLabel))
 
 
-def button(parent, text):
-    return next(found for found in visible(parent, QAbstractButton) if found.text() == text)
+def button(parent, text, position=0):
+    return [found for found in visible(parent, QAbstractButton) if found.text() == text][position]
 
 
-def click(parent, text):
-    QTest.mouseClick(button(parent, text), Qt.MouseButton.LeftButton)
+def click(parent, text, position=0):
+    QTest.mouseClick(button(parent, text, position), Qt.MouseButton.LeftButton)
 
 
 def press(key, modifier=Qt.KeyboardModifier.NoModifier):
@@ -36,3 +36,9 @@ def as_rendered(rich_text):
 def column_texts(model, title):
     section = [heading.title for heading in model.headings].index(title)
     return [model.index(row, section).data() for row in range(model.rowCount())]
+
+
+def unfolded(view, kind):
+    card = view.findings.cards[kind]
+    card.heading.setChecked(True)
+    return card

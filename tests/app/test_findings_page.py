@@ -13,14 +13,8 @@ from sparksleuth_app.findings import declarations
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.theme.colors import Role
 from tests.app import logs
-from tests.app.screen import button, click, column_texts, press, text_of, visible
+from tests.app.screen import button, click, column_texts, press, text_of, unfolded, visible
 from tests.support.synthetic import Log
-
-
-def unfolded(view, kind):
-    card = view.findings.cards[kind]
-    card.heading.setChecked(True)
-    return card
 
 
 def test_the_verdict_leads_and_its_stage_is_inspected(sample):
@@ -61,8 +55,8 @@ def test_low_gc_is_listed_apart_and_claims_no_saving(show):
 
 
 def test_a_type_without_a_declaration_gets_the_general_card(show, monkeypatch):
-    monkeypatch.delitem(declarations._LISTINGS, SKEW)
-    monkeypatch.delitem(declarations._LISTINGS, INCOMPLETE_RUN)
+    monkeypatch.delitem(declarations._DECLARATIONS, SKEW)
+    monkeypatch.delitem(declarations._DECLARATIONS, INCOMPLETE_RUN)
     view = show(logs.every_card())
     for kind, place in ((SKEW, "0 (critical)"), (INCOMPLETE_RUN, "— (warning)")):
         model = unfolded(view, kind).listings[0].model

@@ -19,8 +19,6 @@ from tests.support.synthetic import Log
 @pytest.mark.parametrize("path", LAB_LOGS, ids=lambda path: path.name)
 def test_every_page_and_stage_paints_and_fits(window, open_log, path):
     view = open_log(path)
-    for card in view.findings.cards.values():
-        card.heading.setChecked(True)
     for page in (window.commands.show_findings, window.commands.show_stages):
         page.trigger()
         assert not window.grab().isNull()
@@ -92,7 +90,9 @@ def test_a_failed_run_opens_on_the_stage_that_failed(open_log):
 def test_what_the_log_lacks_is_never_shown_as_zero(show):
     log = Log()
     log.stage([1000, 1000], metrics=False)
-    text = text_of(show(log.end()).inspector)
+    view = show(log.end())
+    view.selection.select_stage(0)
+    text = text_of(view.inspector)
     assert "Shuffle read\n—" in text
     assert "Peak execution memory\n—" in text
     assert "A histogram needs 5 tasks" in text
@@ -123,7 +123,9 @@ def test_tab_starts_at_the_verdict_and_reaches_named_controls_everywhere(sample)
     names = [QAccessible.queryAccessibleInterface(s).text(QAccessible.Text.Name) for s in stops]
     assert all(names)
     assert names[0] == "Copy next steps"
-    expected = [SKEW.name, "Close the inspector", "Open your own log", "Findings, 2"]
+    header = ["Open your own log", "Export"]
+    expected = ["New to Spark?", SKEW.name, "Close the inspector", *header, names[-1]]
+    assert names[-1].startswith("Findings, ")
     assert [name for name in names if name in expected] == expected
 
 
@@ -136,6 +138,8 @@ def test_keyboard_focus_is_drawn(sample):
     (table,) = visible(sample.findings, Table)
     unfocused = table.grab().toImage()
     sample.findings.cards[SKEW].heading.setFocus()
+    press(Qt.Key.Key_Tab)
+    assert QApplication.focusWidget().text() == "Learn more"
     press(Qt.Key.Key_Tab)
     assert table.hasFocus()
     assert table.grab().toImage() != unfocused

@@ -41,7 +41,7 @@ def test_the_model_is_sound(qtmodeltester):
     model = StageModel(varied_stages().analysis())
     qtmodeltester.check(model)
     assert column_texts(model, "Duration") == ["1m 0s", "3.0s", "2.0s", "1.0s"]
-    assert column_texts(model, "Findings")[0] == "SKEW (critical)"
+    assert column_texts(model, "Findings")[0] == "SKEW (critical), SHFL (info), SHAPE (info)"
 
 
 def test_sorts_on_raw_values_with_unknown_last_both_ways(view):
@@ -83,7 +83,7 @@ def test_a_search_typed_before_the_stages_are_named_completes(qtbot):
 
 def test_only_stages_with_findings(view):
     click(view.stages, "With findings")
-    assert ids(view) == ["3"]
+    assert ids(view) == ["3", "1", "0"]
 
 
 def test_the_keyboard_leads_from_search_to_a_row_to_the_clipboard(view):
@@ -91,4 +91,8 @@ def test_the_keyboard_leads_from_search_to_a_row_to_the_clipboard(view):
     press(Qt.Key.Key_Down)
     assert "Stage 1" in text_of(view.inspector)
     press(Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
-    assert QApplication.clipboard().text().startswith("1\tcount count at orders.py:2\t\t3.0s\t")
+    assert (
+        QApplication.clipboard()
+        .text()
+        .startswith("1\tcount count at orders.py:2\tSHAPE (info)\t3.0s\t")
+    )

@@ -113,7 +113,7 @@ class FindingCard(Card):
 
     @cached_property
     def _entries(self) -> list[Entry]:
-        entries = (Entry(finding, self._analysis.facts) for finding in self._found)
+        entries = (Entry(finding, self._analysis) for finding in self._found)
         return sorted(entries, key=self._declaration.order)
 
     def _summary(self) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from PySide6.QtWidgets import QLayout
 
+from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.contract import Evidence
 from sparksleuth.impact.facts import RunFacts
@@ -19,7 +20,11 @@ class Entry(NamedTuple):
     """One row of a card."""
 
     finding: Finding
-    facts: RunFacts
+    analysis: Analysis
+
+    @property
+    def facts(self) -> RunFacts:
+        return self.analysis.facts
 
     @property
     def stats(self) -> StageStats:

@@ -86,7 +86,7 @@ class Inspector(ScrollingPage):
                 self._analysis.facts.stage_stats[selected.stage_row], selected.finding
             )
         elif finding := selected.finding:
-            entry = Entry(finding, self._analysis.facts)
+            entry = Entry(finding, self._analysis)
             parts = [
                 column(self._title(finding.kind.name), place_line(finding), spacing=4),
                 finding_block(finding, self._show_evidence),

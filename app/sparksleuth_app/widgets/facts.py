@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
@@ -13,9 +13,11 @@ from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.layout import column, row
 from sparksleuth_app.widgets.painting import RIGHT
 from sparksleuth_app.widgets.surfaces import Card, rule
-from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph, wrappable
+from sparksleuth_app.widgets.text import ClampedParagraph, ElidedLabel, Label, Paragraph, wrappable
 
 _CONFIRMATION_MS = 1500
+_LINE_CHARACTERS = 38
+_LONG_VALUE_LINES = 4
 
 
 class Fact(NamedTuple):
@@ -28,13 +30,20 @@ class FactList(QWidget):
         super().__init__()
         lines = column(spacing=6, margins=(0, 0, 0, 8))
         for position, fact in enumerate(facts):
-            value = ElidedLabel(fact.value)
-            value.setAlignment(RIGHT)
-            value.setAccessibleName(f"{fact.name}: {fact.value}")
             if position:
                 lines.addWidget(rule())
-            lines.addLayout(row(Label(fact.name, role=Role.MUTED), value, spacing=16, grow=value))
+            lines.addLayout(_line(fact))
         self.setLayout(lines)
+
+
+def _line(fact: Fact) -> QLayout:
+    name = Label(fact.name, role=Role.MUTED)
+    if len(fact.name + fact.value) > _LINE_CHARACTERS:
+        return column(name, ClampedParagraph(fact.value, _LONG_VALUE_LINES), spacing=2)
+    value = ElidedLabel(fact.value)
+    value.setAlignment(RIGHT)
+    value.setAccessibleName(f"{fact.name}: {fact.value}")
+    return row(name, value, spacing=16, grow=value)
 
 
 class CopyLink(LinkButton):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QFont, QPainter, QPaintEvent, QResizeEvent, QTextLayout
+from PySide6.QtGui import QFont, QPainter, QPaintEvent, QResizeEvent, QTextLayout, QTextOption
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from sparksleuth_app.theme.colors import Role, palette_role
@@ -113,6 +113,9 @@ def _wrapped(text: str, font: QFont, width_px: int, most_lines: int) -> list[str
     # Qt counts UTF-16 code units.
     units = text.encode("utf-16-le", "replace")
     layout = QTextLayout(text, font)
+    option = QTextOption()
+    option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+    layout.setTextOption(option)
     lines: list[str] = []
     layout.beginLayout()
     while len(lines) < most_lines and (line := layout.createLine()).isValid():

@@ -33,16 +33,24 @@ from sparksleuth_app.findings.columns import (
 )
 from sparksleuth_app.findings.listing import Declaration, Entry, Listing
 from sparksleuth_app.findings.paging import PagedTable
-from sparksleuth_app.run.wording import tag_of
+from sparksleuth_app.run.wording import settings_box, tag_of
 from sparksleuth_app.tables.cells import TagsCell, TextCell, TitledCell
 from sparksleuth_app.tables.model import Column, Heading, name_heading
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.layout import column
 from sparksleuth_app.widgets.painting import LEFT
 from sparksleuth_app.widgets.text import Paragraph
 
 
 def _advice(entry: Entry) -> QLayout:
-    return column(Paragraph(entry.finding.advice.recommendation))
+    advice = entry.finding.advice
+    return column(
+        Paragraph(advice.action, Type.STRONG),
+        Paragraph(advice.recommendation, role=Role.MUTED),
+        settings_box(entry.finding),
+        spacing=4,
+    )
 
 
 def _advised(*columns: Column[Entry]) -> tuple[Listing]:
@@ -117,7 +125,7 @@ _NON_LOCAL = subject(
 )
 _SETTING = (
     subject("Property", lambda e: (e.evidence(ConfigEvidence).property, e.finding.advice.action)),
-    text(Heading("Now", 24), lambda e: e.finding.observation.value_text),
+    text(Heading("Now", 34), lambda e: e.finding.observation.value_text),
 )
 
 CARDS = {

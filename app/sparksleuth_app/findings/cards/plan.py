@@ -34,6 +34,7 @@ from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.painting import LEFT
 
 _ROW_DIGITS = 12
+_QUERIES_LISTED = 8
 
 
 def _site(title: str, name: Callable[[Entry], str | None]) -> Column[Entry]:
@@ -66,7 +67,9 @@ def _bytes_reread(entry: Entry) -> int:
 
 def _reused(entry: Entry) -> tuple[str, str]:
     evidence = entry.evidence(CachingEvidence)
-    return evidence.relation, f"queries {', '.join(map(str, evidence.execution_ids[:20]))}"
+    ids = evidence.execution_ids
+    listed = ", ".join(map(str, ids[:_QUERIES_LISTED]))
+    return evidence.relation, f"queries {listed}{' …' if len(ids) > _QUERIES_LISTED else ''}"
 
 
 def _merge(entry: Entry) -> MergeRewriteEvidence:

@@ -36,9 +36,10 @@ from sparksleuth_app.findings.columns import (
     words,
 )
 from sparksleuth_app.findings.listing import Declaration, Entry, Listing, table
-from sparksleuth_app.run.wording import SPILL_CLASS_WORDS, conf_changes
-from sparksleuth_app.tables.cells import Cell, TextCell, TitledCell
+from sparksleuth_app.run.wording import SPILL_CLASS_WORDS, conf_changes, findings_of, tag_of
+from sparksleuth_app.tables.cells import Cell, TagsCell, TextCell, TitledCell
 from sparksleuth_app.tables.model import Column, Heading
+from sparksleuth_app.widgets.painting import LEFT
 
 _PARTITION_COUNTS = ("spark.sql.shuffle.partitions", "coalescePartitions.initialPartitionNum")
 _CAUSE_WORDS = {
@@ -60,13 +61,20 @@ def _partitions_cell(entry: Entry) -> Cell:
     return TextCell(now)
 
 
+def _neighbours_cell(entry: Entry) -> Cell:
+    others = (f for f in findings_of(entry.analysis, entry.stats) if f.tag != entry.finding.tag)
+    return TagsCell(tuple(dict.fromkeys(map(tag_of, others))))
+
+
 def _is_low_gc(entry: Entry) -> bool:
     return entry.evidence(GcEvidence).direction == "low"
 
 
 def _shape(rule: ShapeRule, title: str, *columns: Column[Entry]) -> Listing:
     return Listing(
-        (*STAGE, *columns, AT_STAKE), title, lambda e: e.evidence(StageShapeEvidence).rule is rule
+        (*STAGE, _NEIGHBOURS, *columns, AT_STAKE),
+        title,
+        lambda e: e.evidence(StageShapeEvidence).rule is rule,
     )
 
 
@@ -78,6 +86,7 @@ def _sizing(rule: SizingRule, title: str, *columns: Column[Entry]) -> Listing:
     )
 
 
+_NEIGHBOURS = Column(Heading("Also here", 14, LEFT, optional=True), _neighbours_cell)
 _PARTITIONS = Column(Heading("Partitions", 7), _partitions_cell)
 _SHUFFLE_READ = size("Shuffle read", lambda e: e.stats.stage.totals.shuffle_read_bytes)
 _INPUT = size("Input", lambda e: e.stats.stage.totals.input_bytes)
@@ -98,8 +107,8 @@ _STRAGGLERS = (
     optional(LONGEST),
 )
 _SPILL = (
-    optional(words("Spilling", 10, lambda e: SPILL_CLASS_WORDS[e.stats.spill_class])),
     optional(_PARTITIONS),
+    optional(words("Spilling", 10, lambda e: SPILL_CLASS_WORDS[e.stats.spill_class])),
     size("Memory", lambda e: e.stats.stage.totals.memory_spill_bytes),
     size("Disk", lambda e: e.stats.stage.totals.disk_spill_bytes),
 )
@@ -150,10 +159,14 @@ _SIZINGS = (
 )
 
 CARDS = {
-    SKEW: Declaration(table(*STAGE, _SKEW_RATIO, MEDIAN, P95, LONGEST, DURATIONS, SAVING)),
+    SKEW: Declaration(
+        table(*STAGE, _NEIGHBOURS, _SKEW_RATIO, MEDIAN, P95, LONGEST, DURATIONS, SAVING)
+    ),
     STRAGGLER: Declaration(table(*STAGE, *_STRAGGLERS, DURATIONS, SAVING)),
     STAGE_SHAPE: Declaration(_SHAPES),
-    TINY_TASK: Declaration(table(*STAGE, TASKS, MEDIAN, P95, optional(LONGEST), DURATIONS, SAVING)),
+    TINY_TASK: Declaration(
+        table(*STAGE, _NEIGHBOURS, TASKS, MEDIAN, P95, optional(LONGEST), DURATIONS, SAVING)
+    ),
     SHUFFLE: Declaration(table(*STAGE, *_SHUFFLE, SAVING)),
     PARTITION_SIZING: Declaration(_SIZINGS),
     SPILL: Declaration(table(*STAGE, *_SPILL, SAVING)),

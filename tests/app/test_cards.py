@@ -1,0 +1,139 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from sparksleuth.detectors.application.cache_utilization import CACHE_UTILIZATION
+from sparksleuth.detectors.application.config_audit import CONFIG_AUDIT
+from sparksleuth.detectors.application.memory_utilization import MEMORY_UTILIZATION
+from sparksleuth.detectors.catalogue import CARD_ORDER
+from sparksleuth.detectors.plan.broadcast_sizing import OVER_BROADCAST
+from sparksleuth.detectors.plan.join_key_cast import JOIN_KEY_CAST
+from sparksleuth.detectors.reliability.failures import FAILURES
+from sparksleuth_app.findings.declarations import declared_types
+from sparksleuth_app.tables.view import Table
+from sparksleuth_app.widgets.surfaces import ScrollingPage
+from tests.app import logs
+from tests.app.screen import click, column_texts, press, text_of, unfolded, visible
+from tests.support.paths import CORPUS, LAB_LOGS, LOGS, needs_corpus, public_logs
+
+# A log that shows a fix has no finding that its counterpart lacks.
+CORPUS_LOGS = public_logs() + [
+    path
+    for path in sorted(CORPUS.glob("lab/*.zstd"))
+    if "-fixed" not in path.name and not (LOGS / path.name).exists()
+]
+
+
+def select_every_row(view):
+    """Every finding but a note is a row of one table, which selects it and fits the page."""
+    seen = []
+    for kind in view.findings.cards:
+        for listing in unfolded(view, kind).listings:
+            for position, entry in enumerate(listing.entries):
+                row = listing.pages.turn_to(position)
+                listing.table.row_picked.emit(row)
+                assert view.selection.current.finding is entry.finding
+                assert listing.table.selectionModel().isRowSelected(row)
+                assert entry.finding.advice.measured in text_of(view.inspector)
+                assert all(
+                    listing.model.cell(row, n).text is not None
+                    for n in range(listing.model.columnCount())
+                )
+                seen.append(entry.finding)
+            assert not listing.grab().isNull()
+            assert listing.table.horizontalHeader().length() <= listing.table.viewport().width()
+    assert sorted(f.id for f in seen) == sorted(
+        f.id for f in view.analysis.findings if f.is_actionable
+    )
+    for area in visible(view, ScrollingPage):
+        assert area.widget().width() <= area.viewport().width()
+    return {finding.type for finding in seen}
+
+
+def test_every_type_has_a_declaration():
+    assert declared_types() == {kind.type for kind in CARD_ORDER}
+
+
+@pytest.mark.parametrize(
+    "path",
+    [*LAB_LOGS, *(pytest.param(path, marks=needs_corpus) for path in CORPUS_LOGS)],
+    ids=lambda path: path.name,
+)
+def test_every_card_opens_and_every_row_selects(open_log, path):
+    view = open_log(path)
+    select_every_row(view)
+    for number, step in enumerate(view.analysis.verdict.steps):
+        click(view.findings.verdict, "Show evidence", number)
+        table = QApplication.focusWidget()
+        assert table.model().rows[table.currentIndex().row()].finding is step.lead
+
+
+def test_rare_plan_findings(show):
+    view = show(logs.rare_plans())
+    assert {"mergeRewrite", "overBroadcast", "joinKeyCast", "unprunedScan"} <= select_every_row(
+        view
+    )
+    assert column_texts(view.findings.cards[JOIN_KEY_CAST].listings[0].model, "Shuffled again") == [
+        "—"
+    ]
+
+
+def test_a_plan_finding_leads_to_its_stage(show):
+    view = show(logs.rare_plans())
+    unfolded(view, OVER_BROADCAST).listings[0].table.selectRow(0)
+    text = text_of(view.inspector)
+    assert text.startswith(f"{OVER_BROADCAST.name}\nQuery 1: save at job.py:1")
+    assert "Size\n2.0 GiB" in text
+    click(view.inspector, "Stage 1")
+    assert text_of(view.inspector).startswith("Stage 1")
+
+
+def test_findings_without_a_stage_are_told_apart(show):
+    view = show(logs.idle_cluster())
+    (listing,) = unfolded(view, CONFIG_AUDIT).listings
+    listing.table.setFocus()
+    listing.table.selectRow(0)
+    for entry in listing.entries:
+        assert entry.finding.advice.measured in text_of(view.inspector)
+        assert entry.finding.advice.recommendation in text_of(listing)
+        press(Qt.Key.Key_Down)
+    assert len(listing.entries) > 1
+    click(view.inspector, "Copy")
+    assert QApplication.clipboard().text().startswith("spark.serializer=")
+
+
+def test_a_finding_says_how_sure_it_is(show):
+    view = show(logs.idle_cluster())
+    finding = next(each for each in view.analysis.findings if each.doubt and not each.stats)
+    view.show_evidence(finding)
+    assert f"confidence. {finding.doubt.what_to_verify}" in text_of(view.inspector)
+
+
+def test_failures_are_grouped_with_their_excerpts(open_log):
+    card = unfolded(open_log(LOGS / "job-failure.zstd"), FAILURES)
+    (group,) = card.listings[0].entries[0].finding.evidence.failure_groups
+    assert f"4 attempts: {group.class_name}\n{group.message}" in text_of(card)
+    click(card, "Stack excerpt")
+    click(card, "Copy")
+    assert QApplication.clipboard().text() == group.stack_excerpt
+
+
+def test_the_memory_caveat_alone_opens_no_card(open_log):
+    view = open_log(LOGS / "job-failure.zstd")
+    (caveat,) = (f for f in view.analysis.findings if f.kind is MEMORY_UTILIZATION)
+    assert MEMORY_UTILIZATION not in view.findings.cards
+    click(view.findings, "Not checked on this log")
+    assert caveat.advice.recommendation in text_of(view.findings)
+
+
+def test_the_cache_caveat_alone_opens_a_card_without_a_table(show):
+    card = unfolded(show(logs.cached(blocks=0)), CACHE_UTILIZATION)
+    assert not visible(card, Table)
+    click(card, "Copy")
+    assert QApplication.clipboard().text() == "spark.eventLog.logBlockUpdates.enabled=true"
+
+
+def test_the_cache_card_lists_every_persisted_rdd(show):
+    rdds, _advice = visible(unfolded(show(logs.cached(blocks=1)), CACHE_UTILIZATION), Table)
+    assert column_texts(rdds.model(), "Flagged") == ["CSTOR (warning)", ""]
+    assert column_texts(rdds.model(), "Cached")[0] == "1\nof 4"

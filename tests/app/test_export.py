@@ -1,0 +1,100 @@
+import json
+import threading
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog
+
+from sparksleuth.report.redaction import WHAT_REMAINS
+from sparksleuth_app.export import dialog as export_dialog
+from sparksleuth_app.export.dialog import ExportDialog
+from tests.app.conftest import PATIENCE_MS
+from tests.app.screen import button, click, press, text_of, visible
+
+
+@pytest.fixture
+def dialog(window, sample):
+    click(sample, "Export")
+    (dialog,) = visible(window, ExportDialog)
+    return dialog
+
+
+@pytest.fixture
+def start_saving(monkeypatch, dialog):
+    def start_saving(name):
+        monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(name), ""))
+        click(dialog, "Save…")
+
+    return start_saving
+
+
+@pytest.fixture
+def save(qtbot, dialog, start_saving):
+    def save(name):
+        start_saving(name)
+        qtbot.waitUntil(lambda: not dialog.is_writing, timeout=PATIENCE_MS)
+
+    return save
+
+
+def test_export_needs_an_open_run_and_has_a_shortcut(window, open_log, request):
+    assert not window.commands.export.isEnabled()
+    request.getfixturevalue("sample")
+    press(Qt.Key.Key_E, Qt.KeyboardModifier.ControlModifier)
+    assert visible(window, ExportDialog)
+
+
+def test_markdown_is_the_default(sample, dialog, save, tmp_path):
+    save(tmp_path / "report.md")
+    report = (tmp_path / "report.md").read_text(encoding="utf-8")
+    assert report.startswith("#")
+    assert sample.analysis.run.app.id in report
+    assert f"Saved {tmp_path / 'report.md'}" in text_of(dialog)
+
+
+def test_redacted_json_and_the_choices_are_remembered(window, sample, dialog, save, tmp_path):
+    assert WHAT_REMAINS in text_of(dialog)
+    click(dialog, "JSON")
+    click(dialog, "Redact identifiers")
+    save(tmp_path / "report.json")
+    report = (tmp_path / "report.json").read_text(encoding="utf-8")
+    assert json.loads(report)["findings"]
+    assert sample.analysis.run.app.id not in report
+
+    click(dialog, "Close")
+    window.commands.export.trigger()
+    (again,) = visible(window, ExportDialog)
+    assert button(again, "JSON").isChecked()
+    assert button(again, "Redact identifiers").isChecked()
+
+
+def test_a_failure_is_explained_and_can_be_retried(dialog, save, tmp_path):
+    path = tmp_path / "missing" / "report.md"
+    save(path)
+    assert f"Could not write {path}: " in text_of(dialog)
+    save(tmp_path / "report.md")
+    assert "Could not" not in text_of(dialog)
+
+
+def test_cancelling_the_file_picker_writes_nothing(dialog, start_saving):
+    start_saving("")
+    assert not dialog.is_writing
+    assert "Saved" not in text_of(dialog)
+
+
+def test_it_writes_on_another_thread_and_stays_to_report_a_fault(
+    qtbot, monkeypatch, dialog, start_saving, tmp_path
+):
+    release = threading.Event()
+
+    def held(*_, **__):
+        release.wait(PATIENCE_MS / 1000)
+        raise KeyError(threading.current_thread() is threading.main_thread())
+
+    monkeypatch.setattr(export_dialog, "export_report", held)
+    start_saving(tmp_path / "report.md")
+    dialog.close()
+    assert "Writing report.md…" in text_of(dialog)
+    release.set()
+    qtbot.waitUntil(lambda: not dialog.is_writing, timeout=PATIENCE_MS)
+    assert "a fault in Sparksleuth (KeyError: False)" in text_of(dialog)

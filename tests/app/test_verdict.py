@@ -1,0 +1,102 @@
+import pytest
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QApplication
+
+from sparksleuth.detectors.catalogue import CATALOGUE
+from sparksleuth.detectors.stage.skew import SKEW
+from sparksleuth_app.reference import ReferenceDialog, show_reference
+from sparksleuth_app.widgets.tag import Chip
+from sparksleuth_app.widgets.text import ClampedParagraph
+from tests.app import logs
+from tests.app.screen import as_rendered, click, text_of, visible
+from tests.support.paths import LOGS
+from tests.support.synthetic import Log
+
+
+def is_in_sight(widget, page):
+    QApplication.processEvents()
+    viewport = page.viewport()
+    return viewport.rect().contains(widget.rect().translated(widget.mapTo(viewport, QPoint())))
+
+
+def test_the_steps_and_the_first_card_fit_the_first_screen(open_log):
+    page = open_log(LOGS / "join-skew.zstd").findings
+    assert is_in_sight(page.verdict, page)
+    assert is_in_sight(page.cards[SKEW].heading, page)
+
+
+def test_a_failure_is_quoted_once(open_log):
+    view = open_log(LOGS / "job-failure.zstd")
+    text = text_of(view.findings.verdict)
+    assert view.analysis.verdict.steps[0].recommendation in text
+    assert text.count(view.analysis.outcome.failure_reason) == 1
+
+
+def test_cost_steps_and_the_primer_unfold(show):
+    view = show(logs.every_card().end())
+    card, verdict = view.findings.verdict, view.analysis.verdict
+    assert verdict.idle.text in text_of(card)
+    assert "Executor" not in text_of(card)
+    click(card, "New to Spark?")
+    assert "Executor" in text_of(card)
+    click(card, "Cut the cost")
+    for number, finding in enumerate(verdict.cost_steps, len(verdict.steps)):
+        click(card, "Show evidence", number)
+        assert view.selection.current.finding is finding
+
+
+def test_the_remaining_places_are_a_link_to_the_cards(show):
+    view = show(logs.skewed_stages(8))
+    click(view.findings, f"{view.analysis.verdict.remaining_places} more places below")
+    assert view.findings.cards[SKEW].heading.hasFocus()
+    assert view.findings.verticalScrollBar().value() > 0
+
+
+def test_the_chip_counts_the_worst_band_and_goes_there(window, show):
+    view = show(logs.skewed_stages(2))
+    window.commands.show_stages.trigger()
+    click(view, "2 critical")
+    heading = view.findings.cards[SKEW].heading
+    assert heading.hasFocus()
+    assert is_in_sight(heading, view.findings)
+
+
+def test_the_chip_never_calls_an_unchecked_run_clean(show):
+    view = show(Log(executors=0).end(5000))
+    (chip,) = visible(view, Chip)
+    assert chip.text() == "Not fully checked"
+    chip.click()
+    assert QApplication.focusWidget().text() == "Not checked on this log"
+    assert text_of(view.findings).count("No stage finished in this log.") == 1
+
+
+def test_a_clamped_paragraph_abridges_before_it_cuts(qtbot):
+    whole = "<b>word</b> 😀 " * 40
+    paragraph = ClampedParagraph(whole, 2, abridged=["word " * 12])
+    qtbot.addWidget(paragraph)
+    assert paragraph.shown_lines(9000) == ([whole.rstrip()], True)
+    assert " ".join(paragraph.shown_lines(400)[0]).split() == ["word"] * 12
+    assert paragraph.shown_lines(80)[0][1].endswith("…")
+    paragraph.resize(400, 40)
+    paragraph.grab()
+    assert as_rendered(paragraph.toolTip()) == whole
+
+
+@pytest.mark.parametrize("link", ["SKEW", "Learn more"])
+def test_a_tag_or_link_opens_its_reference_page(window, sample, link):
+    click(sample.findings, link)
+    (dialog,) = visible(window, ReferenceDialog)
+    assert dialog.browser.toPlainText().lower().startswith("task skew")
+
+
+def test_every_reference_opens_at_its_section(window):
+    tops = {}
+    for detector in CATALOGUE:
+        for kind in detector.emits:
+            show_reference(window, kind, detector.anchor_of(kind))
+            (dialog,) = visible(window, ReferenceDialog)
+            assert "<a id" not in dialog.browser.toPlainText()
+            top = dialog.browser.cursorForPosition(QPoint(30, 30)).block()
+            assert top.blockFormat().headingLevel() in (1, 2)
+            tops[kind.tag, detector.anchor_of(kind)] = (kind.tag, top.text())
+    assert len(set(tops.values())) == len(tops)
