@@ -12,7 +12,11 @@ def skewed_stages(count):
     log = Log(executors=2, cores=4)
     for number in range(count):
         factors = [1] * 7 + [20 + number]
-        log.stage([1000 * f for f in factors], shuffle_read=[8 * MIB * f for f in factors])
+        log.stage(
+            [1000 * f for f in factors],
+            name=f"save at job.py:{number}",
+            shuffle_read=[8 * MIB * f for f in factors],
+        )
     return log.end()
 
 
@@ -55,7 +59,20 @@ def rare_plans():
 
 def idle_cluster():
     """No stage is at fault: its findings are about the application and its settings."""
-    conf = {"spark.executor.memory": "8g", "spark.dynamicAllocation.enabled": "true"}
+    conf = {"spark.executor.memory": "8g", "spark.executor.memoryOverhead": "100m"}
+    conf |= {"spark.dynamicAllocation.enabled": "true", "spark.shuffle.service.enabled": "true"}
     log = Log(executors=2, cores=4, conf=conf)
     log.stage([2000] * 8)
     return log.end(600_000)
+
+
+def cached(*, blocks):
+    """Two persisted RDDs of four partitions. The second fits whenever blocks are logged."""
+    log, level = Log(), {"Use Memory": True, "Use Disk": False}
+    rdds = [{"RDD ID": n, "Storage Level": level, "Number of Partitions": 4} for n in (1, 2)]
+    log.stage([1000] * 4, rdds=rdds)
+    for block in [*(f"1_{n}" for n in range(blocks)), *(f"2_{n}" for n in range(4) if blocks)]:
+        info = {"Block ID": f"rdd_{block}", "Storage Level": level, "Memory Size": 100 * MIB}
+        info["Block Manager ID"] = {"Executor ID": "1", "Host": "worker-1"}
+        log.add("SparkListenerBlockUpdated", {"Block Updated Info": info})
+    return log.end()

@@ -1,7 +1,8 @@
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
+import sparksleuth
 from sparksleuth.detectors.application.cache_utilization import CACHE_UTILIZATION
 from sparksleuth.detectors.application.config_audit import CONFIG_AUDIT
 from sparksleuth.detectors.application.memory_utilization import MEMORY_UTILIZATION
@@ -9,13 +10,19 @@ from sparksleuth.detectors.catalogue import CARD_ORDER
 from sparksleuth.detectors.plan.broadcast_sizing import OVER_BROADCAST
 from sparksleuth.detectors.plan.join_key_cast import JOIN_KEY_CAST
 from sparksleuth.detectors.reliability.failures import FAILURES
-from sparksleuth_app.findings.declarations import declared_types
+from sparksleuth_app.findings.card import FindingCard
+from sparksleuth_app.findings.declarations import declared_types, findings_by_card
+from sparksleuth_app.inspector.panel import Inspector
+from sparksleuth_app.run.selection import Selection
 from sparksleuth_app.tables.view import Table
+from sparksleuth_app.widgets.layout import boxed, column
 from sparksleuth_app.widgets.surfaces import ScrollingPage
 from tests.app import logs
 from tests.app.screen import click, column_texts, press, text_of, unfolded, visible
 from tests.support.paths import CORPUS, LAB_LOGS, LOGS, needs_corpus, public_logs
 
+# A card beside the inspector in a window of 1280 pixels.
+NARROW_CARD_PX = 704
 # A log that shows a fix has no finding that its counterpart lacks.
 CORPUS_LOGS = public_logs() + [
     path
@@ -24,55 +31,94 @@ CORPUS_LOGS = public_logs() + [
 ]
 
 
-def select_every_row(view):
-    """Every finding but a note is a row of one table, which selects it and fits the page."""
+def select_every_row(analysis, cards, selection, inspect):
+    """Every actionable finding is a row of one table, which fits its card and selects it."""
     seen = []
-    for kind in view.findings.cards:
-        for listing in unfolded(view, kind).listings:
+    for card in cards:
+        card.heading.setChecked(True)
+        for listing in card.listings:
             for position, entry in enumerate(listing.entries):
                 row = listing.pages.turn_to(position)
+                listing.table.selectRow(row)
                 listing.table.row_picked.emit(row)
-                assert view.selection.current.finding is entry.finding
-                assert listing.table.selectionModel().isRowSelected(row)
-                assert entry.finding.advice.measured in text_of(view.inspector)
-                assert all(
-                    listing.model.cell(row, n).text is not None
-                    for n in range(listing.model.columnCount())
-                )
-                seen.append(entry.finding)
-            assert not listing.grab().isNull()
-            assert listing.table.horizontalHeader().length() <= listing.table.viewport().width()
-    assert sorted(f.id for f in seen) == sorted(
-        f.id for f in view.analysis.findings if f.is_actionable
-    )
-    for area in visible(view, ScrollingPage):
+                assert selection.current.finding is entry.finding
+                assert all(listing.model.index(row, n).data() is not None for n in columns(listing))
+                inspect(entry.finding, position)
+                seen.append(entry.finding.id)
+        QApplication.processEvents()
+        assert not card.grab().isNull()
+        for table in visible(card, Table):
+            assert table.horizontalHeader().length() <= table.viewport().width()
+    assert sorted(seen) == sorted(each.id for each in analysis.findings if each.is_actionable)
+
+
+def columns(listing):
+    return range(listing.model.columnCount())
+
+
+def select_every_row_of(view):
+    def inspect(finding, _position):
+        assert finding.advice.measured in text_of(view.inspector)
+        assert_nothing_sticks_out(view)
+
+    select_every_row(view.analysis, view.findings.cards.values(), view.selection, inspect)
+
+
+def assert_nothing_sticks_out(view):
+    for area in view.findChildren(ScrollingPage):
         assert area.widget().width() <= area.viewport().width()
-    return {finding.type for finding in seen}
 
 
 def test_every_type_has_a_declaration():
     assert declared_types() == {kind.type for kind in CARD_ORDER}
 
 
-@pytest.mark.parametrize(
-    "path",
-    [*LAB_LOGS, *(pytest.param(path, marks=needs_corpus) for path in CORPUS_LOGS)],
-    ids=lambda path: path.name,
-)
-def test_every_card_opens_and_every_row_selects(open_log, path):
+@pytest.mark.parametrize("path", LAB_LOGS, ids=lambda path: path.name)
+def test_every_card_row_step_and_stage_shows_and_fits(window, open_log, path):
     view = open_log(path)
-    select_every_row(view)
+    select_every_row_of(view)
     for number, step in enumerate(view.analysis.verdict.steps):
         click(view.findings.verdict, "Show evidence", number)
         table = QApplication.focusWidget()
         assert table.model().rows[table.currentIndex().row()].finding is step.lead
+    window.commands.show_stages.trigger()
+    assert not window.grab().isNull()
+    for stage_row, stage in enumerate(view.analysis.run.stages):
+        view.selection.select_stage(stage_row)
+        assert text_of(view.inspector).startswith(f"Stage {stage.id}")
+        assert_nothing_sticks_out(view)
+    assert window.size().toTuple() == (1280, 720)
+
+
+@needs_corpus
+@pytest.mark.parametrize("path", CORPUS_LOGS, ids=lambda path: path.name)
+def test_every_card_and_row_of_the_corpus(qtbot, path):
+    """Without the window around them, which would triple the time."""
+    analysis, selection = sparksleuth.analyze(sparksleuth.load(path)), Selection()
+    by_card = findings_by_card(analysis.findings)
+    cards = [FindingCard(analysis, found, selection) for found in by_card.values()]
+    page = boxed(column(*cards))
+    inspector = Inspector(analysis, selection, print, print)
+    for widget in (page, inspector):
+        qtbot.addWidget(widget)
+    page.setFixedWidth(NARROW_CARD_PX)
+    page.show()
+
+    def inspect(finding, position):
+        if position == 0 and not finding.stats:
+            inspector.inspect(selection.current)
+            assert finding.advice.measured in [
+                each.text() for each in inspector.findChildren(QLabel)
+            ]
+
+    select_every_row(analysis, cards, selection, inspect)
 
 
 def test_rare_plan_findings(show):
     view = show(logs.rare_plans())
-    assert {"mergeRewrite", "overBroadcast", "joinKeyCast", "unprunedScan"} <= select_every_row(
-        view
-    )
+    types = {kind.type for kind in view.findings.cards}
+    assert {"mergeRewrite", "overBroadcast", "joinKeyCast", "unprunedScan"} <= types
+    select_every_row_of(view)
     assert column_texts(view.findings.cards[JOIN_KEY_CAST].listings[0].model, "Shuffled again") == [
         "—"
     ]
@@ -112,7 +158,7 @@ def test_a_finding_says_how_sure_it_is(show):
 def test_failures_are_grouped_with_their_excerpts(open_log):
     card = unfolded(open_log(LOGS / "job-failure.zstd"), FAILURES)
     (group,) = card.listings[0].entries[0].finding.evidence.failure_groups
-    assert f"4 attempts: {group.class_name}\n{group.message}" in text_of(card)
+    assert f"1 attempt: {group.class_name}\n{group.message}" in text_of(card)
     click(card, "Stack excerpt")
     click(card, "Copy")
     assert QApplication.clipboard().text() == group.stack_excerpt

@@ -1,4 +1,3 @@
-import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QWidget
@@ -12,23 +11,8 @@ from sparksleuth_app.widgets.surfaces import ScrollingPage
 from sparksleuth_app.widgets.text import tooltip
 from tests.app import logs
 from tests.app.screen import HOSTILE, as_rendered, button, click, press, text_of, visible
-from tests.support.paths import LAB_LOGS, LOGS
+from tests.support.paths import LOGS
 from tests.support.synthetic import Log
-
-
-@pytest.mark.parametrize("path", LAB_LOGS, ids=lambda path: path.name)
-def test_every_page_and_stage_paints_and_fits(window, open_log, path):
-    view = open_log(path)
-    for page in (window.commands.show_findings, window.commands.show_stages):
-        page.trigger()
-        assert not window.grab().isNull()
-    for stage_row, stage in enumerate(view.analysis.run.stages):
-        view.selection.select_stage(stage_row)
-        assert text_of(view.inspector).startswith(f"Stage {stage.id}")
-        assert not view.inspector.grab().isNull()
-        for area in view.findChildren(ScrollingPage):
-            assert area.widget().width() <= area.viewport().width()
-    assert window.size().toTuple() == (1280, 720)
 
 
 def test_text_from_the_log_is_shown_as_typed(window, show):
@@ -124,8 +108,8 @@ def test_tab_starts_at_the_verdict_and_reaches_named_controls_everywhere(sample)
     assert all(names)
     assert names[0] == "Copy next steps"
     header = ["Open your own log", "Export"]
-    expected = ["New to Spark?", SKEW.name, "Close the inspector", *header, names[-1]]
-    assert names[-1].startswith("Findings, ")
+    expected = ["New to Spark?", SKEW.name, "Close the inspector", *header, names[-2]]
+    assert names[-2].startswith("Findings, ")
     assert [name for name in names if name in expected] == expected
 
 

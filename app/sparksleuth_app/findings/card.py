@@ -131,7 +131,6 @@ class FindingCard(Card):
         saving = next((group.saving for group in groups), None)
         if saving and saving.meaning == OF_RUN_TIME:
             return joined(extent, f"up to {saving}")
-        # The findings behind a lead figure measure one waste in several ways, and do not add up.
         return joined(extent, str(saving) if saving and not declared.lead else None)
 
     def _build_body(self) -> QWidget:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLayout, QSizePolicy
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
-from sparksleuth.analysis.verdict import Step
+from sparksleuth.analysis.steps import Step
 from sparksleuth.impact.savings import provenance_of
 from sparksleuth.impact.stage_profile import longest_stages
 from sparksleuth.impact.stage_statistics import StageStats
@@ -68,7 +68,7 @@ def verdict_card(
 
 
 def _step(number: int, step: Step, show_evidence: Callable[[Finding], None]) -> QLayout:
-    lead, saving = step.lead, step.lead.saving
+    lead, saving = step.lead, step.saving
     position = Label(str(number), Type.LEAD, Role.MUTED)
     position.setFixedWidth(Type.LEAD.width_px("0") + 4)
     mark = column(row(position, finding_tag(lead, aligned=True)), STRETCH)
@@ -115,13 +115,16 @@ def _strip(analysis: Analysis, selection: Selection) -> QLayout | None:
     start_ms, total_ms = analysis.run.app.start_ms, analysis.run.duration_ms
     if start_ms is None or total_ms is None:
         return None
-    steps = {s.stats: (n, s) for n, s in enumerate(analysis.verdict.steps, 1) if s.stats}
+    numbered = list(enumerate(analysis.verdict.steps, 1))
+    steps = {step.stats: (n, step) for n, step in numbered if step.stats}
+    # A stage that repeats a step is drawn only if it is long, and then bears the step's number.
+    marks = {f.stats: (n, step) for n, step in numbered for f in step.repeats if f.stats} | steps
     longest = longest_stages(analysis.facts.stage_stats, _LONGEST_STAGES)
     unfinished = (s for s in analysis.facts.stage_stats if s.stage.status is StageStatus.ACTIVE)
     spans = [
         span
         for stats in dict.fromkeys([*steps, *longest, *islice(unfinished, _LONGEST_STAGES)])
-        if (span := _span(analysis, stats, start_ms, steps.get(stats)))
+        if (span := _span(analysis, stats, start_ms, marks.get(stats)))
     ]
     if not spans:
         return None

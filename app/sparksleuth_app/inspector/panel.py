@@ -7,12 +7,12 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.detectors.reliability.task_failures import failed_among, group_failures
 from sparksleuth.impact.stage_profile import (
     HISTOGRAM_MIN_TASKS,
     TimeUse,
     duration_histogram,
     share_of_run_pct,
-    task_failures,
     task_time_shares,
 )
 from sparksleuth.impact.stage_statistics import StageStats
@@ -179,15 +179,15 @@ def _failure(reason: str) -> QLayout:
 
 
 def _task_failures(stats: StageStats) -> QLayout | None:
-    failures = task_failures(stats)
-    if not failures:
+    rows = failed_among(stats.tasks, stats.tasks.rows_of_stage(stats.row))
+    if not len(rows):
         return None
-    parts = column()
-    for failure, count in failures[:_FAILURES_SHOWN]:
-        cause = failure.message or failure.loss_reason or failure.class_name
-        whole = "\n".join(filter(None, (failure.reason, failure.detail, failure.stack_excerpt)))
-        parts.addWidget(Label(f"{counted(count, 'task attempt')} failed", Type.SMALL_STRONG))
-        parts.addWidget(CopyBox(whole, cause or failure.reason))
+    failures, parts = group_failures(stats.tasks, rows).groups, column()
+    for group in failures[:_FAILURES_SHOWN]:
+        cause = group.message or group.loss_reason or group.class_name
+        whole = "\n".join(filter(None, (group.reason, cause, group.stack_excerpt)))
+        parts.addWidget(Label(f"{counted(group.count, 'task attempt')} failed", Type.SMALL_STRONG))
+        parts.addWidget(CopyBox(whole, cause or group.reason))
     if len(failures) > _FAILURES_SHOWN:
         parts.addWidget(_absent(f"And {counted(len(failures) - _FAILURES_SHOWN, 'other error')}."))
     return parts

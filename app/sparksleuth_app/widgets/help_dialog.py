@@ -12,6 +12,7 @@ from sparksleuth_app.widgets.layout import STRETCH, column, row
 from sparksleuth_app.widgets.surfaces import rule, slim_scroll_bars
 
 _MARGIN_PX = 24
+_ROOM_BELOW_SHARE = 0.6
 
 
 class HelpDialog(QDialog):
@@ -36,6 +37,10 @@ class HelpDialog(QDialog):
         document = self.browser.document()
         for block in _blocks(document):
             if block.blockFormat().headingLevel() > 1 and block.text() == heading:
+                # Room below the text lets a page's last section reach the top too.
+                frame_format = document.rootFrame().frameFormat()
+                frame_format.setBottomMargin(self.height() * _ROOM_BELOW_SHARE)
+                document.rootFrame().setFrameFormat(frame_format)
                 top_px = document.documentLayout().blockBoundingRect(block).top()
                 # Asking for the size finishes the layout, which sets the scroll bar's range.
                 document.documentLayout().documentSize()
