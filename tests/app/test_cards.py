@@ -145,7 +145,7 @@ def test_findings_without_a_stage_are_told_apart(show):
         press(Qt.Key.Key_Down)
     assert len(listing.entries) > 1
     click(view.inspector, "Copy")
-    assert QApplication.clipboard().text().startswith("spark.serializer=")
+    assert QApplication.clipboard().text() == "spark.executor.memoryOverhead=819m"
 
 
 def test_a_finding_says_how_sure_it_is(show):

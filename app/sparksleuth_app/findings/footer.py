@@ -43,10 +43,13 @@ class VerdictFooter(QWidget):
             remaining = LinkButton(text, show_remaining)
         primer = FoldLink("New to Spark?")
         cost = FoldLink("Cut the cost") if verdict.cost_steps else None
-        idle = ElidedLabel(verdict.idle.text if verdict.idle else "", Type.SMALL, Role.MUTED)
+        idle = ElidedLabel(verdict.idle.text, Type.SMALL, Role.MUTED) if verdict.idle else None
+        # The idle line does not fit between three links.
+        above, beside = (idle, None) if cost and remaining else (None, idle)
         self.setLayout(
             column(
-                row(cost, idle, remaining, primer, spacing=10, grow=idle),
+                row(above, margins=(1, 0, 0, 4)) if above else None,
+                row(cost, beside, STRETCH, remaining, primer, spacing=10),
                 LazyBody(cost, lambda: _cost_steps(verdict, show_evidence)) if cost else None,
                 LazyBody(primer, _primer),
                 spacing=0,
@@ -56,8 +59,6 @@ class VerdictFooter(QWidget):
 
 def _cost_steps(verdict: Verdict, show_evidence: Callable[[Finding], None]) -> QWidget:
     intro = "These fixes remove the most core time, whether or not the run then ends sooner."
-    if verdict.idle:
-        intro = f"{verdict.idle.text} {intro}"
     steps = (_cost_step(finding, show_evidence) for finding in verdict.cost_steps)
     return boxed(column(Paragraph(intro, Type.SMALL, Role.MUTED), *steps, margins=_BODY_MARGINS))
 

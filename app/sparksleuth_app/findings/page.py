@@ -73,7 +73,7 @@ class FindingsPage(ScrollingPage):
     def show_worst(self) -> None:
         """What the header's chip counts or says."""
         if kinds := {finding.kind for finding in worst_findings(self._analysis)}:
-            self._go_to(next(card for card in self._cards_by_band() if card.kind in kinds))
+            self._go_to_first_of(kinds)
         elif self._checks and not self._analysis.outcome.failed_jobs:
             self._go_to(self._checks[0])
         else:
@@ -91,7 +91,13 @@ class FindingsPage(ScrollingPage):
         return sorted(self.cards.values(), key=lambda card: card.band.rank)
 
     def _show_remaining(self) -> None:
-        self._go_to(self._cards_by_band()[0])
+        steps = self._analysis.verdict.steps
+        told = {finding for step in steps for finding in (*step.findings, *step.repeats)}
+        kinds = {f.kind for f in self._analysis.findings if f.is_actionable and f not in told}
+        self._go_to_first_of(kinds)
+
+    def _go_to_first_of(self, kinds: set[FindingType]) -> None:
+        self._go_to(min(self._cards_by_band(), key=lambda card: card.kind not in kinds))
 
     def _go_to(self, card: FindingCard | ChecksCard) -> None:
         """Unfolds it and brings it to the top, under its section's title."""

@@ -117,8 +117,15 @@ def _strip(analysis: Analysis, selection: Selection) -> QLayout | None:
         return None
     numbered = list(enumerate(analysis.verdict.steps, 1))
     steps = {step.stats: (n, step) for n, step in numbered if step.stats}
-    # A stage that repeats a step is drawn only if it is long, and then bears the step's number.
-    marks = {f.stats: (n, step) for n, step in numbered for f in step.repeats if f.stats} | steps
+    # A step's other stages are drawn only if they are long, and then bear its number too.
+    judged = analysis.facts.judged_by_id
+    marks = {
+        judged[stage_id]: (n, step)
+        for n, step in reversed(numbered)
+        for finding in (step.lead, *step.repeats)
+        for stage_id in finding.stage_ids
+        if stage_id in judged
+    } | steps
     longest = longest_stages(analysis.facts.stage_stats, _LONGEST_STAGES)
     unfinished = (s for s in analysis.facts.stage_stats if s.stage.status is StageStatus.ACTIVE)
     spans = [

@@ -85,9 +85,7 @@ def evidence_block(entry: Entry) -> QLayout | None:
         4,
         Label("Evidence", Type.STRONG),
         FactList(facts),
-        Paragraph(f"The estimate: {basis}", Type.SMALL, Role.MUTED)
-        if entry.finding.saving
-        else None,
+        Paragraph(basis, Type.SMALL, Role.MUTED) if entry.finding.saving else None,
     )
 
 

@@ -13,7 +13,6 @@ from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.impact.stage_profile import longest_stages
 from sparksleuth.model.units import format_count
-from sparksleuth_app.findings.declarations import findings_by_card
 from sparksleuth_app.findings.page import FindingsPage
 from sparksleuth_app.inspector.panel import Inspector
 from sparksleuth_app.loading.loader import Steps
@@ -64,7 +63,7 @@ class RunView(QWidget):
         self._sidebar = self._build_sidebar(
             _Page(
                 "Findings",
-                sum(map(len, findings_by_card(analysis.findings).values())),
+                sum(finding.is_actionable for finding in analysis.findings),
                 commands.show_findings,
                 lambda: self.findings,
             ),
