@@ -47,12 +47,6 @@ def test_locality_levels_come_nearest_first():
     assert list(stage_profile.tasks_by_locality(stats).items()) == [("NODE_LOCAL", 1), ("ANY", 2)]
 
 
-def test_failures_are_counted_commonest_first_without_kills():
-    reasons = ["UnknownReason", "TaskResultLost", "TaskResultLost", "TaskKilled", "Success"]
-    failures = stage_profile.task_failures(stats_of([10] * 5, reason=reasons))
-    assert [(f.reason, n) for f, n in failures] == [("TaskResultLost", 2), ("UnknownReason", 1)]
-
-
 def test_the_longest_stages_and_their_share_of_the_run():
     log = Log()
     for duration_ms in (1000, 5000, 4000):

@@ -1,7 +1,6 @@
 """One stage in detail. These are worked out when a person looks at it, not for every stage."""
 
 import heapq
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,7 +12,6 @@ import numpy as np
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
-from sparksleuth.model.tasks import NO_FAILURE, TaskFailure, TaskOutcome
 from sparksleuth.model.units import NS_PER_MS
 
 HISTOGRAM_BINS = 30
@@ -93,14 +91,6 @@ def tasks_by_locality(stats: StageStats) -> dict[str, int]:
     counts = np.bincount(locality.codes[stats.rows], minlength=len(locality.names)).tolist()
     by_level = dict.fromkeys(_NEAREST_FIRST, 0) | dict(zip(locality.names, counts, strict=True))
     return {level: count for level, count in by_level.items() if level and count}
-
-
-def task_failures(stats: StageStats) -> list[tuple[TaskFailure, int]]:
-    """How its task attempts failed and how many each way, commonest first. Kills are left out."""
-    tasks = stats.tasks
-    rows = tasks.rows_of_stage(stats.row)
-    codes = Counter(tasks.failure[rows[tasks.outcome[rows] == TaskOutcome.FAILED]].tolist())
-    return [(tasks.failures[code], n) for code, n in codes.most_common() if code != NO_FAILURE]
 
 
 def longest_stages(stage_stats: Iterable[StageStats], count: int) -> list[StageStats]:
