@@ -121,6 +121,7 @@ class MainWindow(QMainWindow):
     def _replace_run(self, view: "RunView | None", path: Path | None) -> None:
         self._show(view or self.landing)
         if self.run_view is not None:
+            self.loader.free_later(self.run_view.analysis)
             self.run_view.deleteLater()
         self.run_view, self._run_path = view, path
         self.setWindowTitle(f"{path.name} – {APP_NAME}" if path else APP_NAME)

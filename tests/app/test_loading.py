@@ -112,12 +112,11 @@ def test_cancel_while_the_view_is_being_built_leaves_no_view(
     qtbot.waitUntil(lambda: not window.findChildren(view.RunView))
 
 
-def test_a_closed_run_is_freed_while_the_next_is_read(qtbot, window, open_log, start_held_load):
+def test_a_closed_run_is_freed(qtbot, window, open_log):
     tasks = weakref.ref(open_log(SAMPLE_LOG).analysis.run.tasks)
     window.commands.show_stages.trigger()
     window.close_run()
     qtbot.waitUntil(lambda: not window.findChildren(view.RunView))
-    start_held_load()
     qtbot.waitUntil(lambda: tasks() is None)
 
 

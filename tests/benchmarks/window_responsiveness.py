@@ -65,23 +65,21 @@ def longest_gap(ticks):
     return max(((after - before) * 1000, before - ticks[0]) for before, after in pairwise(ticks))
 
 
-def measure_load(log, title):
-    window = shown_window()
+def measure_load(window, log, title):
     ticks = [time.perf_counter()]
     window.open_log(log)
     ticks += spin_until(lambda: window.loader.is_idle)
     if window.run_view is None:
         sys.exit(f"The window refused {log}.")
     load_s = ticks[-1] - ticks[0]
-    # The findings are laid out and painted in the passes that follow.
-    stall_ms, stall_at_s = longest_gap(ticks + spin_for(SETTLE_S))
+    # In the passes that follow, the findings are painted and the previous run is freed.
+    stall_ms, stall_at_s = longest_gap(ticks + spin_for(2 * SETTLE_S))
     print(f"{title}: {load_s:.2f} s, longest stall {stall_ms:.0f} ms (at {stall_at_s:.2f} s)")
 
     start_s = time.perf_counter()
     window.commands.show_stages.trigger()
     stall_ms, _ = longest_gap([start_s, *spin_for(SETTLE_S)])
     print(f"  first show of the Stages page: longest stall {stall_ms:.0f} ms")
-    dispose(window)
 
 
 def measure_stop(log, fraction, stop):
@@ -114,8 +112,10 @@ def main():
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings_folder)
         create_application().setQuitOnLastWindowClosed(False)
-        measure_load(arguments.log, "first load")
-        measure_load(arguments.log, "second load")
+        window = shown_window()
+        measure_load(window, arguments.log, "first load")
+        measure_load(window, arguments.log, "second load")
+        dispose(window)
         for moment in () if arguments.stalls_only else MOMENTS:
             cancel = measure_stop(arguments.log, moment, MainWindow.cancel_loading)
             close = measure_stop(arguments.log, moment, MainWindow.close)

@@ -69,8 +69,10 @@ class ExportDialog(QDialog):
             margins=(24, 20, 24, 20),
         )
         buttons = row(STRETCH, self._close, self._save, margins=(16, 12, 16, 12))
-        self.setLayout(column(body, STRETCH, rule(), buttons, spacing=0))
+        self._column = column(body, STRETCH, rule(), buttons, spacing=0)
+        self.setLayout(self._column)
         self._status.hide()
+        self._fit_height()
         self._save.setFocus()
 
     @property
@@ -120,7 +122,12 @@ class ExportDialog(QDialog):
         self._status.show()
         for control in (self._choices, self._close, self._save):
             control.setEnabled(not self.is_writing)
-        self.resize(_WIDTH_PX, self.heightForWidth(_WIDTH_PX))
+        self._fit_height()
+
+    def _fit_height(self) -> None:
+        # Qt does not size a window by the wrapped text in it.
+        self._column.activate()
+        self.setFixedHeight(self._column.totalHeightForWidth(_WIDTH_PX))
 
 
 def _note(text: str) -> Paragraph:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QObject, QThread
 
+from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.loading.worker import STACK_BYTES
 
 _log = logging.getLogger(__name__)
@@ -21,7 +22,8 @@ class ExportWorker(QThread):
 
     def run(self) -> None:
         try:
-            self._write()
+            with tuned_for_worker():
+                self._write()
         except OSError as error:
             self.failure = f"{error.strerror or error}. Choose another place and try again."
         except Exception as error:

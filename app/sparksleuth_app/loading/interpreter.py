@@ -7,13 +7,14 @@ from contextlib import contextmanager
 
 # Each call from Qt into Python waits this long for the worker; the default is 5 ms.
 _SWITCH_INTERVAL_S = 0.0002
+_USUAL_INTERVAL_S = sys.getswitchinterval()
 
 
 @contextmanager
-def tuned_for_loading() -> Iterator[None]:
-    usual_interval_s = sys.getswitchinterval()
+def tuned_for_worker() -> Iterator[None]:
+    """Where two overlap, the first to end restores the settings."""
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
-    # A collection stops every thread while it walks the growing run, and frees none of it.
+    # A collection stops every thread while it walks what the worker builds, and frees none of it.
     gc.disable()
     try:
         yield
@@ -22,4 +23,4 @@ def tuned_for_loading() -> Iterator[None]:
         gc.freeze()
         gc.unfreeze()
         gc.enable()
-        sys.setswitchinterval(usual_interval_s)
+        sys.setswitchinterval(_USUAL_INTERVAL_S)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal, Slot
 
-from sparksleuth_app.loading.interpreter import tuned_for_loading
+from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.loading.status import Pace
 from sparksleuth_app.loading.worker import Failure, ParseWorker, unexpected_failure
 
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis
 
 _POLL_INTERVAL_MS = 100
-_COLLECT_AFTER_MS = 50
+# Long enough for the next screen to be painted first.
+_COLLECT_AFTER_MS = 100
 # Long enough for input and painting to get a turn between two steps.
 _STEP_INTERVAL_MS = 5
 
@@ -35,6 +36,7 @@ class Loader(QObject):
         self._workers: list[ParseWorker] = []
         self._current: ParseWorker | None = None
         self._presenting: tuple[Path, Steps] | None = None
+        self._closed: Analysis | None = None
         self._pace = Pace()
         self._tuning = ExitStack()
         self._poll = QTimer(self, interval=_POLL_INTERVAL_MS)
@@ -50,16 +52,21 @@ class Loader(QObject):
     def start(self, path: Path) -> None:
         self.cancel()
         if not self._workers:
-            self._tuning.enter_context(tuned_for_loading())
+            self._tuning.enter_context(tuned_for_worker())
         self._current = ParseWorker(path, self)
         self._current.finished.connect(self._retire_finished)
         self._workers.append(self._current)
         self._pace = Pace()
         self._poll.start()
         self._current.start()
-        # A closed run hangs in its widgets' reference cycles. Free it before the next one grows,
-        # but after the loading page is painted.
-        QTimer.singleShot(_COLLECT_AFTER_MS, self, gc.collect)
+
+    def free_later(self, closed: "Analysis | None" = None) -> None:
+        """A closed run hangs in its widgets' reference cycles, which only a collection breaks.
+
+        It is held until after that, as collecting and freeing at once would stall the window.
+        """
+        self._closed = closed or self._closed
+        QTimer.singleShot(_COLLECT_AFTER_MS, self, self._collect)
 
     def cancel(self) -> None:
         """Returns at once; the worker stops at its next slice."""
@@ -78,6 +85,15 @@ class Loader(QObject):
         self._retire_finished()
 
     @Slot()
+    def _collect(self) -> None:
+        gc.collect()
+        QTimer.singleShot(_COLLECT_AFTER_MS, self, self._free_closed)
+
+    @Slot()
+    def _free_closed(self) -> None:
+        self._closed = None
+
+    @Slot()
     def _report_progress(self) -> None:
         if self._current is not None and (progress := self._current.progress):
             now_s = time.monotonic()
@@ -91,6 +107,8 @@ class Loader(QObject):
             worker.wait()
             self._workers.remove(worker)
             worker.deleteLater()
+            if worker is not self._current:
+                self.free_later()
         if not self._workers:
             self._tuning.close()
         if self._current is not None and self._current in finished:

@@ -12,6 +12,7 @@ from sparksleuth_app.widgets.layout import STRETCH, column, row
 from sparksleuth_app.widgets.surfaces import rule, slim_scroll_bars
 
 _MARGIN_PX = 24
+_HEADING_GAP_PX = 22
 _ROOM_BELOW_SHARE = 0.6
 
 
@@ -44,7 +45,7 @@ class HelpDialog(QDialog):
                 top_px = document.documentLayout().blockBoundingRect(block).top()
                 # Asking for the size finishes the layout, which sets the scroll bar's range.
                 document.documentLayout().documentSize()
-                self.browser.verticalScrollBar().setValue(round(top_px) - _MARGIN_PX)
+                self.browser.verticalScrollBar().setValue(round(top_px) - _HEADING_GAP_PX)
                 return
 
 
@@ -60,13 +61,15 @@ def _space_out(browser: QTextBrowser) -> None:
     for block in _blocks(browser.document()):
         block_format = block.blockFormat()
         if block_format.headingLevel() and block.position():
-            block_format.setTopMargin(22)
+            block_format.setTopMargin(_HEADING_GAP_PX)
             block_format.setBottomMargin(4)
         block_format.setNonBreakableLines(False)
         QTextCursor(block).setBlockFormat(block_format)
     for frame in browser.document().rootFrame().childFrames():
         if isinstance(frame, QTextTable):
             table_format = frame.format()
+            table_format.setTopMargin(8)
+            table_format.setBottomMargin(8)
             table_format.setCellPadding(6)
             table_format.setBorderCollapse(True)
             table_format.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
