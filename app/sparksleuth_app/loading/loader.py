@@ -107,7 +107,8 @@ class Loader(QObject):
             worker.wait()
             self._workers.remove(worker)
             worker.deleteLater()
-            if worker is not self._current:
+            # What it read is garbage.
+            if worker is not self._current or isinstance(worker.outcome, Failure):
                 self.free_later()
         if not self._workers:
             self._tuning.close()
