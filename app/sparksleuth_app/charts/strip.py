@@ -22,6 +22,8 @@ from sparksleuth_app.widgets.painting import (
 _MARKED_LANE_PX = 22
 _PLAIN_LANE_PX = 7
 _LANE_GAP_PX = 3
+# Further lanes are thin and unlabelled, so that parallel stages leave the steps in sight.
+_TALL_LANES = 2
 _THINNEST_PX = 3
 _MARK_ROOM_PX = 14
 _TICK_SPACING_PX = 90
@@ -38,9 +40,11 @@ class Span:
 
 
 def lanes_of(spans: Sequence[Span]) -> list[list[Span]]:
-    """Marked spans are placed first, so they share the top lane where they can."""
+    """Numbered spans are placed first, then other marks, so they share the top lanes."""
     lanes: list[list[Span]] = []
-    for span in sorted(spans, key=lambda span: (not span.mark, span.start_ms)):
+    for span in sorted(
+        spans, key=lambda span: (not span.mark.isdigit(), not span.mark, span.start_ms)
+    ):
         for lane in lanes:
             if all(span.end_ms <= o.start_ms or o.end_ms <= span.start_ms for o in lane):
                 lane.append(span)
@@ -60,7 +64,9 @@ class Strip(Chart):
         self._lanes: list[tuple[int, int, list[Span]]] = []
         top_px = 0
         for lane in lanes_of(spans):
-            is_tall = not top_px or any(span.mark for span in lane)
+            is_tall = not top_px or (
+                len(self._lanes) < _TALL_LANES and any(span.mark for span in lane)
+            )
             height_px = _MARKED_LANE_PX if is_tall else _PLAIN_LANE_PX
             self._lanes.append((top_px, height_px, lane))
             top_px += height_px + _LANE_GAP_PX
@@ -139,6 +145,6 @@ class Strip(Chart):
         fill(painter, rect.adjusted(-1, 0, 1, 0), Role.HOVERED, 4)
         is_selected = span.key == self._selected_key
         fill(painter, rect, Role.SERIES if is_selected and not span.mark else span.role, 4)
-        if span.mark:
+        if span.mark and rect.height() == _MARKED_LANE_PX:
             room = QRectF(rect.left(), rect.top(), min(rect.width(), 24), rect.height())
             draw_text(painter, room, span.mark, Type.SMALL_STRONG, Role.ON_FILL, CENTER)

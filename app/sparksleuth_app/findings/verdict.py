@@ -103,7 +103,9 @@ def _advice(step: Step) -> ClampedParagraph:
     abridged = [f"{measured} {rest}"]
     if step.failure_reason:
         return ClampedParagraph(step.recommendation, _FAILURE_LINES, Role.MUTED, [*abridged, rest])
-    abridged.append(f"{measured} {_first_sentence(rest)}")
+    if first_change := next((part.text for part in advice.remedy.parts if part.changes), None):
+        abridged.append(f"{measured} {first_change}")
+    abridged.append(f"{measured} {_first_sentence(first_change or rest)}")
     return ClampedParagraph(step.recommendation, _STEP_LINES, Role.MUTED, abridged)
 
 
