@@ -1,6 +1,7 @@
 """The `sparksleuth` command."""
 
 import argparse
+import os
 import signal
 import sys
 from pathlib import Path
@@ -25,6 +26,10 @@ def main() -> int:
     parser.add_argument("log", nargs="?", type=Path, help="an event log: a file, zip or folder")
     parser.add_argument("--version", action="version", version=sparksleuth.__version__)
     arguments = parser.parse_args()
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(map(os.environ.get, screens)):
+        # Qt would abort, and blame a missing library.
+        parser.exit(2, "sparksleuth: there is no display; use sparksleuth-analyze instead.\n")
     # Python's own handler never runs while Qt's loop waits, which leaves Ctrl+C dead.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     application = create_application()

@@ -1,7 +1,7 @@
 import pytest
 
 from sparksleuth.impact import stage_profile
-from sparksleuth.impact.stage_profile import TimeUse
+from sparksleuth.impact.stage_profile import TimeUse, active_spans_ms
 from tests.support.synthetic import Log
 
 
@@ -54,3 +54,10 @@ def test_the_longest_stages_and_their_share_of_the_run():
     analysis = log.end().analysis()
     longest = stage_profile.longest_stages(analysis.facts.stage_stats, 2)
     assert [stage_profile.share_of_run_pct(analysis.run, s.stage) for s in longest] == [50, 40]
+
+
+def test_active_spans_close_only_the_pauses_below_the_resolution():
+    log = Log()
+    for at_ms in (100, 205, 500):
+        log.stage([100], at_ms=at_ms)
+    assert active_spans_ms(log.run(), 10) == [(100, 305), (500, 600)]

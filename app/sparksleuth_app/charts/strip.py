@@ -57,7 +57,11 @@ def lanes_of(spans: Sequence[Span]) -> list[list[Span]]:
 class Strip(Chart):
     picked = Signal(int)
 
-    def __init__(self, name: str, spans: Sequence[Span], total_ms: int) -> None:
+    def __init__(
+        self, name: str, spans: Sequence[Span], total_ms: int, active_ms: Sequence[tuple[int, int]]
+    ) -> None:
+        """`active_ms` is shaded behind the spans: when any stage ran, drawn or not."""
+        self._active_ms = active_ms
         self._spans = sorted(spans, key=lambda span: span.start_ms)
         self._total_ms = total_ms
         self._selected_key: int | None = None
@@ -127,6 +131,10 @@ class Strip(Chart):
         with painting(self) as painter:
             track = QRectF(0, 0, self.width(), self._axis_top_px - _LANE_GAP_PX)
             fill(painter, track, Role.HOVERED, 4)
+            for start_ms, end_ms in self._active_ms:
+                left_px, right_px = self._x(start_ms), self._x(end_ms)
+                shade = QRectF(left_px, 0, max(1, right_px - left_px), _MARKED_LANE_PX)
+                fill(painter, shade, Role.BORDER, 2)
             for span, rect in self.places():
                 self._paint_span(painter, span, rect)
             if has_keyboard_focus(self):

@@ -10,7 +10,7 @@ from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.steps import Step
 from sparksleuth.impact.savings import provenance_of
-from sparksleuth.impact.stage_profile import longest_stages
+from sparksleuth.impact.stage_profile import active_spans_ms, longest_stages
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.stages import StageStatus
 from sparksleuth.model.units import format_duration
@@ -35,6 +35,8 @@ from sparksleuth_app.widgets.text import (
 )
 
 _LONGEST_STAGES = 8
+_MARKED_STAGES = 20
+_STRIP_STEPS = 300
 _STEP_LINES = 3
 _FAILURE_LINES = 5
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z0-9])")
@@ -119,7 +121,6 @@ def _strip(analysis: Analysis, selection: Selection) -> QLayout | None:
         return None
     numbered = list(enumerate(analysis.verdict.steps, 1))
     steps = {step.stats: (n, step) for n, step in numbered if step.stats}
-    # A step's other stages are drawn only if they are long, and then bear its number too.
     judged = analysis.facts.judged_by_id
     marks = {
         judged[stage_id]: (n, step)
@@ -130,15 +131,18 @@ def _strip(analysis: Analysis, selection: Selection) -> QLayout | None:
     } | steps
     longest = longest_stages(analysis.facts.stage_stats, _LONGEST_STAGES)
     unfinished = (s for s in analysis.facts.stage_stats if s.stage.status is StageStatus.ACTIVE)
+    repeated = longest_stages(marks, _MARKED_STAGES)
     spans = [
         span
-        for stats in dict.fromkeys([*steps, *longest, *islice(unfinished, _LONGEST_STAGES)])
+        for stats in dict.fromkeys(
+            [*steps, *repeated, *longest, *islice(unfinished, _LONGEST_STAGES)]
+        )
         if (span := _span(analysis, stats, start_ms, marks.get(stats)))
     ]
     if not spans:
         return None
-    which = "Stages" if len(spans) == len(analysis.run.stages) else "The longest stages"
-    strip = Strip(f"{which} on the run's clock", spans, total_ms)
+    active = active_spans_ms(analysis.run, total_ms // _STRIP_STEPS)
+    strip = Strip("Stages on the run's clock", spans, total_ms, active)
     strip.picked.connect(selection.select_stage)
     selection.observe(lambda selected: strip.select(selected.stage_row))
     return column(Label(strip.accessibleName(), Type.CAPTION, Role.MUTED), strip, spacing=4)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparksleuth.impact.intervals import merged, stage_windows
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
@@ -112,3 +113,10 @@ def gc_share_pct(stage: Stage) -> float | None:
     if totals.gc_time_ms is None or not totals.run_time_ms:
         return None
     return 100 * totals.gc_time_ms / totals.run_time_ms
+
+
+def active_spans_ms(run: Run, resolution_ms: int) -> list[tuple[int, int]]:
+    """When some stage ran, counted from the run's start. Shorter pauses than given are closed."""
+    starts, ends = (ms - (run.app.start_ms or 0) for ms in stage_windows(run.stages))
+    starts, ends = merged(starts, ends + resolution_ms)
+    return list(zip(starts.tolist(), (ends - resolution_ms).tolist(), strict=True))
