@@ -66,6 +66,12 @@ def test_a_redacted_refusal_does_not_name_the_file(tmp_path, capsys):
         ),
         ("by ann.lee@corp.example", "by redacted-user@host-1"),
         ("cut at application_1700000...", "cut at app-1..."),
+        ("k8s://https://10.0.0.1:443", "k8s://https://host-1:443"),
+        (
+            "py4j-0.10.9.7-src.zip -Dhdp.version=2.2.0.0",
+            "py4j-0.10.9.7-src.zip -Dhdp.version=2.2.0.0",
+        ),
+        ("work/app-20231025121456-0004/0", "work/app-1/0"),
         ("Spark 3.5.3 read sales.orders", "Spark 3.5.3 read sales.orders"),
     ],
 )
@@ -84,3 +90,26 @@ def test_a_host_that_is_an_ordinary_word_leaves_settings_whole():
         Pseudonyms(log.run(), []).apply("spark.master on spark:7077")
         == "spark.master on host-1:7077"
     )
+
+
+def test_a_step_key_is_no_host_and_port():
+    log = Log()
+    log.stage([90_000, 1000, 1000, 1000], stage_id=45)
+    analysis = log.end().analysis()
+    verdict = redact(build_report(analysis), analysis.run).verdict
+    assert verdict.steps[0].key == "stage:45"
+    assert verdict.title.startswith("Start with stage 45")
+
+
+def test_a_host_named_like_a_pseudonym_is_replaced_all_the_same():
+    log = Log(executors=0)
+    log.stage([10], host="host-1")
+    log.stage([10], host="host-6467")
+    pseudonyms = Pseudonyms(log.run(), [])
+    assert pseudonyms.apply("host-1, http://host-6467:80") == "host-2, http://host-3:80"
+    assert pseudonyms.apply("host-2, http://host-3:80") == "host-2, http://host-3:80"
+
+
+def test_the_id_in_the_properties_goes_too():
+    pseudonyms = Pseudonyms(Log(conf={"spark.app.id": "spark-0a1b2c"}).run(), [])
+    assert pseudonyms.apply("pod spark-0a1b2c-exec") == "pod app-2-exec"

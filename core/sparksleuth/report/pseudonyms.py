@@ -13,12 +13,16 @@ _IS_PSEUDONYM = re.compile(_PSEUDONYM).fullmatch
 _NAME = r"[A-Za-z0-9_](?:[\w.-]*[A-Za-z0-9])?"
 _IPV6 = r"\[[0-9A-Fa-f:]{2,45}\]"
 _YARN_ID = re.compile(r"(?:application|appattempt|container(?:_e\d+)?)_(\d{10,}_\d+)")
+_STANDALONE_ID = re.compile(r"\bapp-\d{14}-\d{4,}")
 _ADDRESS = re.compile(
-    r"(?<![\d.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d)"
+    # A library's four-part version is no address.
+    r"(?<![\d.])(?<!version=)(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d|(?:-src)?\.(?:jar|zip|tar|tgz)\b)"
     r"|\bip(?:-\d{1,3}){4}(?:\.[a-z0-9-]+)*"
     r"|(?<=\w@)[a-z0-9-]+(?:\.[a-z0-9-]+)+"
 )
-_URL_HOST = re.compile(rf"(?:://(?:[^\s/@]*@)?|jdbc:oracle:\w+:[^\s@]*@/*)({_NAME}|{_IPV6})")
+_URL_HOST = re.compile(
+    rf"(?:://(?!https?://)(?:[^\s/@]*@)?|jdbc:oracle:\w+:[^\s@]{{0,256}}@/*)({_NAME}|{_IPV6})"
+)
 _HOST_WITH_PORT = re.compile(rf"\s*({_NAME}|{_IPV6}):\d{{2,5}}\s*")
 _HOST_KEY = re.compile(r"(?:^|[._])(?:hosts?|hostname)$", re.IGNORECASE)
 _USERS = re.compile(
@@ -36,13 +40,19 @@ _IS_DISTINCTIVE = re.compile(r"(?=.{5}).*[\d.:_-]").match
 class Pseudonyms:
     def __init__(self, run: Run, texts: Iterable[tuple[str, str]]) -> None:
         """`texts` is all that will be redacted, each with the key under which it stands."""
-        hosts, url_hosts = set(run.hosts), set[str]()
-        applications = {run.app.id} if run.app.id else set[str]()
         properties = run.spark_properties.values.items() if run.spark_properties else ()
-        for key, text in {*texts, *properties, *_table_texts(run)}:
-            applications.update(f"application_{number}" for number in _YARN_ID.findall(text))
-            hosts.update(_hosts_in(key, text))
-            url_hosts.update(_URL_HOST.findall(text))
+        logged = {*properties, *_table_texts(run), ("spark.app.id", run.app.id or "")}
+        hosts, url_hosts, applications = set(run.hosts), set[str](), set[str]()
+        for key, text in {*texts, *logged}:
+            for names_found, finds in (
+                (applications, _applications_in(key, text)),
+                (hosts, _hosts_in(key, text)),
+                (url_hosts, _URL_HOST.findall(text)),
+            ):
+                # A machine can really be called host-7; only the log tells it from our stand-in.
+                names_found.update(
+                    name for name in finds if (key, text) in logged or not _IS_PSEUDONYM(name)
+                )
         # A four-part version is no address.
         hosts.discard(run.app.spark_version or "")
         self._names = _numbered("host", hosts | url_hosts) | _numbered("app", applications)
@@ -54,7 +64,7 @@ class Pseudonyms:
         }
         for host in sorted(anywhere & self._names.keys()):
             label = host.partition(".")[0]
-            if _IS_DISTINCTIVE(label) and not label.isdecimal() and not _IS_PSEUDONYM(label):
+            if _IS_DISTINCTIVE(label) and not label.isdecimal():
                 self._names.setdefault(label, self._names[host])
                 anywhere.add(label)
         names = sorted(anywhere & self._names.keys(), key=lambda name: (-len(name), name))
@@ -79,7 +89,7 @@ class Pseudonyms:
     def _replace_beginning(self, match: re.Match[str]) -> str:
         """Spark, and we, cut long text short, and the cut can fall inside a name."""
         beginning = match[0].lower()
-        if not _IS_DISTINCTIVE(beginning):
+        if not _IS_DISTINCTIVE(beginning) or _IS_PSEUDONYM(beginning):
             return match[0]
         return next((v for k, v in self._names.items() if k.startswith(beginning)), match[0])
 
@@ -95,16 +105,27 @@ def _table_texts(run: Run) -> Iterator[tuple[str, str]]:
     return (("", text) for text in set(texts) if text)
 
 
+def _applications_in(key: str, text: str) -> Iterator[str]:
+    yield from (f"application_{number}" for number in _YARN_ID.findall(text))
+    yield from _STANDALONE_ID.findall(text)
+    if key == "spark.app.id" and text:
+        yield text
+
+
 def _hosts_in(key: str, text: str) -> Iterator[str]:
     yield from _ADDRESS.findall(text)
-    for item in text.split(",") if key else ():
+    is_host_key = _HOST_KEY.search(key)
+    # A port makes a host only in a property: our own keys, such as stage:12, look the same.
+    for item in text.split(",") if is_host_key or "." in key else ():
         if match := _HOST_WITH_PORT.fullmatch(item):
             yield match[1]
-        elif _HOST_KEY.search(key) and re.fullmatch(_NAME, item.strip()):
+        elif is_host_key and re.fullmatch(_NAME, item.strip()):
             yield item.strip()
 
 
 def _pattern_of(name: str) -> str:
+    if _IS_PSEUDONYM(name):
+        return rf"{name}(?!\d)"
     if _IS_DISTINCTIVE(name):
         return re.escape(name)
     return rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)"
@@ -113,9 +134,9 @@ def _pattern_of(name: str) -> str:
 def _numbered(prefix: str, names: Iterable[str]) -> dict[str, str]:
     """In natural order, so worker-2 comes before worker-10."""
     lowered = {name.lower() for name in names if name}
-    free = (f"{prefix}-{number}" for number in count(1) if f"{prefix}-{number}" not in lowered)
-    real = sorted((name for name in lowered if not _IS_PSEUDONYM(name)), key=_natural_order)
-    return dict(zip(real, free, strict=False))
+    taken = {name.partition(".")[0] for name in lowered}
+    free = (f"{prefix}-{number}" for number in count(1) if f"{prefix}-{number}" not in taken)
+    return dict(zip(sorted(lowered, key=_natural_order), free, strict=False))
 
 
 def _natural_order(name: str) -> tuple[str, str]:
