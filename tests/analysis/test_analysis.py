@@ -135,3 +135,15 @@ def test_idle_capacity_leads_once_when_nothing_else_matters():
     verdict = log.end(100_000).analysis().verdict
     assert verdict.title == "The run held 20 cores and left them 99% idle"
     assert sum(step.is_about_idle_capacity for step in verdict.steps) == 1
+
+
+def test_a_slight_saving_is_not_the_title_of_an_idle_run():
+    def verdict(run_ms):
+        log = Log(executors=10)
+        log.stage([9000] + [1000] * 19)
+        return log.end(run_ms).analysis().verdict
+
+    slight = verdict(1_000_000)
+    assert slight.title == "The run held 20 cores and left them over 99% idle"
+    assert slight.steps[0].lead.type == "straggler"
+    assert verdict(100_000).title.startswith("Start with stage 0")

@@ -107,3 +107,20 @@ def test_the_published_schema_is_current(update_snapshots):
 def test_reports_satisfy_the_published_schema(name):
     schema = json.loads(SCHEMA.read_text("utf-8"))
     jsonschema.validate(json.loads(to_json(report_for(name))), schema)
+
+
+def test_text_calls_little_garbage_collection_no_pressure():
+    log = Log(conf={"spark.executor.memory": "8g"})
+    log.stage([90_000, 1000, 1000, 1000], gc_ms=0)
+    log.stage([10_000] * 4, gc_ms=0)
+    log.stage([20_000] * 4, gc_ms=0)
+    text = to_text(build_report(log.end().analysis()))
+    assert "GC    Try a smaller heap: stages 0, 1, 2" in text
+
+
+def test_text_gives_a_fix_once_in_the_verdict():
+    log = Log()
+    for name in ("save at a.py:1", "count at b.py:2"):
+        log.stage([10_000] * 4, name=name, gc_ms=4000)
+    text = " ".join(to_text(build_report(log.end().analysis())).split())
+    assert (text.count("Cut garbage collection"), text.count("Allocate less")) == (2, 1)

@@ -1,6 +1,5 @@
 """Ranks kinds of fix: findings of one type, with what they would save together."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -37,10 +36,6 @@ class FixGroup:
     @property
     def band(self) -> Band:
         return min((member.band for member in self.members), key=lambda band: band.rank)
-
-    @property
-    def band_counts(self) -> Counter[Band]:
-        return Counter(member.band for member in self.members)
 
     @property
     def action(self) -> str:

@@ -9,6 +9,7 @@ from sparksleuth.analysis.outcome import Outcome
 from sparksleuth.analysis.rollup import FixGroup, roll_up
 from sparksleuth.detectors.application.utilization import UTILIZATION
 from sparksleuth.detectors.contract import MATERIAL_SHARE
+from sparksleuth.detectors.plan.sites import task_time_ms
 from sparksleuth.detectors.reliability.job_failure_rate import JOB_FAILURE_RATE
 from sparksleuth.detectors.reliability.stage_failed import STAGE_FAILED
 from sparksleuth.detectors.stage.stage_slowness import STAGE_SLOWNESS
@@ -20,6 +21,7 @@ from sparksleuth.model.fingerprints import normal_name
 from sparksleuth.model.units import counted
 
 _NO_FAILURE = 3
+_DOMINANT_TASK_TIME_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,8 @@ class Step:
             return True
         if run_ms and saving_ms and saving_ms >= WARNING_RUN_SHARE * run_ms:
             return True
+        if _is_unpriced_but_dominant(self.facts, self.lead):
+            return True
         # Slowness without a figure still says where the time went.
         slow = [f.stats for f in (*self.findings, *self.repeats) if f.kind is STAGE_SLOWNESS]
         return sum(stats.duration_ms for stats in slow if stats) > MATERIAL_SHARE * (run_ms or 0)
@@ -112,7 +116,9 @@ def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome)
 
     def finding_order(finding: Finding) -> tuple[object, ...]:
         is_note, priority = finding.urgency
-        is_minor = is_note and finding.kind is not STAGE_SLOWNESS
+        is_minor = is_note and not (
+            finding.kind is STAGE_SLOWNESS or _is_unpriced_but_dominant(facts, finding)
+        )
         return _failure_rank(finding, outcome), is_note, is_minor, priority
 
     places: dict[str, list[Finding]] = {}
@@ -139,6 +145,14 @@ def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome)
     # Two detectors report idle capacity, from the side of cores and of memory.
     repeated = [step for step in steps if step.is_about_idle_capacity][1:]
     return [step for step in steps if all(step is not other for other in repeated)]
+
+
+def _is_unpriced_but_dominant(facts: RunFacts, finding: Finding) -> bool:
+    """Waste in a plan, such as a Python UDF, that has no figure but lies where the time went."""
+    if finding.stats or not finding.stage_ids or finding.estimate.high_ms is not None:
+        return False
+    stage_ms = task_time_ms(facts, finding.stage_ids) or 0
+    return stage_ms > _DOMINANT_TASK_TIME_SHARE * facts.task_time_ms
 
 
 def _failure_rank(finding: Finding, outcome: Outcome) -> int:

@@ -7,12 +7,14 @@ from sparksleuth.analysis.checks import Check
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.outcome import Outcome
 from sparksleuth.analysis.steps import Step, rank_steps
+from sparksleuth.impact.bands import CRITICAL_RUN_SHARE
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.savings import format_core_time
 from sparksleuth.impact.scorecard import NOTABLE_UNUSED_PCT
 from sparksleuth.model.units import MS_PER_HOUR, counted, format_duration, format_percent
 
 _STEPS = 3
+_MOSTLY_IDLE_PCT = 50
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,11 @@ def verdict_of(
     if not outcome.is_complete or facts.run.reading.missing_events:
         summary.append("The log is partial, so the figures cover only what it captured.")
     idle = _idle_capacity(facts)
-    idleness_leads = bool(steps) and steps[0].is_about_idle_capacity and not outcome.failed_jobs
+    idleness_leads = (
+        bool(steps)
+        and _headline_step(facts, steps).is_about_idle_capacity
+        and not outcome.failed_jobs
+    )
     if idle and idle.pct >= NOTABLE_UNUSED_PCT and not idleness_leads:
         summary.append(f"{idle.pct}% of the allocated core time ran no task.")
     return Verdict(
@@ -82,7 +88,7 @@ def _title(
     if outcome.failed_jobs:
         return f"{outcome.failed_jobs:,} of {counted(outcome.total_jobs, 'job')} failed"
     if steps and steps[0].matters:
-        return _lead_title(facts, steps[0])
+        return _lead_title(facts, _headline_step(facts, steps))
     if not outcome.is_complete:
         return "The log is incomplete, and shows no problem so far"
     if not facts.judged_stages:
@@ -94,11 +100,22 @@ def _title(
     )
 
 
+def _headline_step(facts: RunFacts, steps: Sequence[Step]) -> Step:
+    """A slight saving is not the news about a run that was mostly idle."""
+    first, run_ms = steps[0], facts.run.duration_ms
+    is_slight = run_ms and first.saving_ms and first.saving_ms < CRITICAL_RUN_SHARE * run_ms
+    if is_slight and (facts.scorecard.unused_core_time_pct or 0) > _MOSTLY_IDLE_PCT:
+        return next((step for step in steps if step.is_about_idle_capacity), first)
+    return first
+
+
 def _lead_title(facts: RunFacts, step: Step) -> str:
     advice, cores = step.lead.advice, facts.allocation.peak_cores
     if step.is_about_idle_capacity and cores:
         idle_pct = facts.scorecard.unused_core_time_pct
-        return f"The run held {counted(cores, 'core')} and left them {idle_pct}% idle"
+        them = "it" if cores == 1 else "them"
+        share = "over 99%" if idle_pct == 100 else f"{idle_pct}%"
+        return f"The run held {counted(cores, 'core')} and left {them} {share} idle"
     if step.place is None:
         return advice.action
     return f"Start with {step.place}" + (f": {advice.cause}" if advice.cause else "")

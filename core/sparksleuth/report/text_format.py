@@ -8,6 +8,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from sparksleuth.detectors.advice.stage_lists import name_stages
 from sparksleuth.impact.bands import Band
 from sparksleuth.model.units import counted, format_duration, printable
 from sparksleuth.report import schema
@@ -74,10 +75,6 @@ class _Teller:
     def __init__(self) -> None:
         self._told: set[str] = set()
 
-    def in_full(self, recommendation: str) -> Text:
-        self._told.update(_SENTENCE_END.split(recommendation))
-        return _text(recommendation)
-
     def news(self, recommendation: str) -> Text:
         sentences = _SENTENCE_END.split(recommendation)
         fresh = len(sentences)
@@ -117,7 +114,7 @@ def _verdict(report: schema.Report, teller: _Teller) -> Iterator[RenderableType]
         )
         if facts := _dotted(_place(row), repeats or None, _saving(step)):
             lines.append(_text(facts, "dim"))
-        lines.append(teller.in_full(step.recommendation))
+        lines.append(teller.news(step.recommendation))
         yield from ("", _entry(_tag(row, str(number)), *lines))
 
 
@@ -146,7 +143,18 @@ def _other_findings(report: schema.Report, teller: _Teller) -> Iterator[Renderab
     if notes:
         yield from ("", _text("Smaller notes on stages", "bold"))
     for members in notes:
-        yield _entry(_tag(members[0]), _text(f"{members[0].name} in {_stages(members)}"))
+        # By action: one type covers opposites, such as much and little garbage collection.
+        lines = (
+            _text(f"{action}: {_stages(alike)}") for action, alike in _by_action(members).items()
+        )
+        yield _entry(_tag(members[0]), *lines)
+
+
+def _by_action(rows: Sequence[schema.FindingRow]) -> dict[str, list[schema.FindingRow]]:
+    by_action: dict[str, list[schema.FindingRow]] = {}
+    for row in rows:
+        by_action.setdefault(row.action_label, []).append(row)
+    return by_action
 
 
 def _band_rank(row: schema.FindingRow) -> int:
@@ -160,10 +168,7 @@ def _group(members: Sequence[schema.FindingRow], teller: _Teller) -> Table:
     lines = [
         _text(worst.name, "bold") + Text("  ") + _text(_dotted(worst.impact_band, count), "dim")
     ]
-    by_action: dict[str, list[schema.FindingRow]] = {}
-    for row in members:
-        by_action.setdefault(row.action_label, []).append(row)
-    listed = [rows[0] for rows in by_action.values()][:_FINDINGS_PER_GROUP]
+    listed = [rows[0] for rows in _by_action(members).values()][:_FINDINGS_PER_GROUP]
     for row in listed:
         if place := _dotted(_place(row), _saving(row)):
             lines.append(_text(place, "dim"))
@@ -175,10 +180,8 @@ def _group(members: Sequence[schema.FindingRow], teller: _Teller) -> Table:
 
 
 def _stages(rows: Sequence[schema.FindingRow]) -> str:
-    stage_ids = list(dict.fromkeys(str(row.stage_id) for row in rows))
-    hidden = len(stage_ids) - _STAGES_LISTED
-    listed = ", ".join(stage_ids[:_STAGES_LISTED]) + (f" and {hidden:,} more" if hidden > 0 else "")
-    return f"{'stage' if len(stage_ids) == 1 else 'stages'} {listed}"
+    stage_ids = dict.fromkeys(row.stage_id for row in rows if row.stage_id is not None)
+    return name_stages(list(stage_ids), _STAGES_LISTED)
 
 
 def _checks(report: schema.Report) -> Iterator[RenderableType]:

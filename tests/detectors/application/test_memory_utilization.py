@@ -83,3 +83,10 @@ def test_missing_peaks_are_a_caveat(conf, keys):
 def test_local_mode_has_no_executor_memory_to_waste():
     (finding,) = variants(tasks=1, conf={"spark.master": "local[4]"}).values()
     assert (finding.evidence.data_unavailable, changes(finding)) == (True, {})
+
+
+def test_both_findings_on_a_spare_heap_name_one_size():
+    found = variants(tasks=1, heap_bytes=2 * GIB)
+    assert (
+        changes(found["wasteModel"]) == changes(found["memoryBand"]) == {HEAP: ("decrease", "3g")}
+    )

@@ -67,3 +67,13 @@ def test_a_run_without_an_end_is_not_judged():
     log = narrow()
     log.events.pop()
     assert "utilization" in [check.kind.type for check in log.analysis().not_run_checks]
+
+
+def test_one_core_that_did_next_to_nothing():
+    log = Log(executors=1, cores=1)
+    log.stage([100])
+    analysis = log.end(100_000).analysis()
+    assert analysis.verdict.title == "The run held 1 core and left it over 99% idle"
+    measured = " ".join(finding.advice.measured for finding in analysis.findings)
+    assert "The run held 1 core, and tasks used under 1% of" in measured
+    assert "One executor held 1.4 GiB while" in measured

@@ -42,3 +42,11 @@ def test_arrow_udfs_are_fine():
 
 def test_an_old_spark_cannot_clear_the_check():
     assert "pythonUdf" in not_run(run_queries(Node("BatchEvalPython", None, scan())))
+
+
+def test_a_udf_where_the_time_went_leads_the_verdict():
+    def verdict(other_ms):
+        return run_queries(udf(GIB), task_ms=30_000, other_ms=other_ms).analysis().verdict
+
+    assert verdict(1000).title.endswith("every row goes through a Python UDF")
+    assert "UDF" not in verdict(1_000_000).title

@@ -45,3 +45,7 @@ def test_copies_that_win_are_no_reason_to_speculate_less():
     (finding,) = speculated(5, 20_000, copies_win=True)
     assert (finding.band, changes(finding)) == ("info", {})
     assert not speculated(2, 20_000, copies_win=True)
+
+
+def test_no_copy_won():
+    assert speculated(5, 20_000)[0].advice.measured.endswith("and none won.")

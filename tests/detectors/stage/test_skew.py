@@ -81,3 +81,11 @@ def test_a_stage_with_little_of_the_runs_work_is_not_critical():
     log = skewed(Log(executors=50))
     log.stage([20_000] * 100)
     assert log.end().findings("skew")[0].band == "warning"
+
+
+def test_a_generated_source_has_records_and_no_keys():
+    log = Log()
+    log.stage([10_000] + [1000] * 7, input_records=[15_000] + [1] * 7)
+    (finding,) = log.end().findings("skew")
+    assert finding.advice.measured.endswith("and the largest 15,000 records.")
+    assert finding.advice.action == "Even out the partitions"

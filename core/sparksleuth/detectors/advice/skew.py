@@ -46,10 +46,12 @@ def skew_remedy(
         return SkewRemedy(
             SkewOrigin.INPUT_SCAN, "Even out the input", "some input files are far larger", remedy
         )
-    if reads is not Reads.SHUFFLE or config.is_before((3, 0)) or not _joins(facts, stats):
-        return SkewRemedy(
-            SkewOrigin.OTHER, "Spread the hot keys", "a few tasks get most of the data", KEY_FIX
-        )
+    uneven = "a few tasks get most of the data"
+    if reads is not Reads.SHUFFLE:  # Without a shuffle, no key placed the rows.
+        remedy = change_code("Split the source more evenly, or repartition before the costly work.")
+        return SkewRemedy(SkewOrigin.OTHER, "Even out the partitions", uneven, remedy)
+    if config.is_before((3, 0)) or not _joins(facts, stats):
+        return SkewRemedy(SkewOrigin.OTHER, "Spread the hot keys", uneven, KEY_FIX)
     remedy = switch_on(config, AQE + "enabled", "so that Spark can plan around the skew")
     # Unknown without a version, and then on wherever AQE exists.
     if config.setting(AQE + "skewJoin.enabled") is not None:

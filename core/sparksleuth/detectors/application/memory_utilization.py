@@ -1,6 +1,6 @@
 """Executor memory that was held and not used."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -17,6 +17,7 @@ from sparksleuth.detectors.advice.remedy import (
     size_setting,
     switch_on,
 )
+from sparksleuth.detectors.advice.stage_lists import name_stages
 from sparksleuth.detectors.application.executors import (
     idle_share,
     needs_core_usage,
@@ -108,9 +109,13 @@ def _detect(context: Context, limits: MemoryThresholds) -> Iterator[Observation]
         return
     is_heap_spare = peak is not None and peak.size_bytes < limits.band_too_high * heap_mib * MIB
     can_shrink = heap_mib > _SMALLEST_HEAP_MIB
+    shrink: Callable[[], Remedy] | None = None
     if peak and is_heap_spare and can_shrink:
         yield _over_provisioned(facts, peak, heap_mib)
-    yield from _waste_model(facts, limits, heap_mib, can_shrink and (is_heap_spare or not peak))
+        shrink = partial(_shrink_to_fit, facts, peak.size_bytes / MIB, heap_mib)
+    elif can_shrink and not peak:
+        shrink = partial(_lower_heap, facts.run, "only if the Spark UI shows room at the peak")
+    yield from _waste_model(facts, limits, heap_mib, shrink)
 
 
 def _highest_peak(facts: RunFacts) -> _Peak | None:
@@ -177,10 +182,11 @@ def _idle_cores(facts: RunFacts, limits: MemoryThresholds) -> Iterator[Observati
 
 def _word_idle_cores(facts: RunFacts, share: float) -> Advice:
     held = facts.allocation
-    memory = format_bytes(held.container_mib * MIB) + " each" if held.container_mib else "memory"
+    memory = format_bytes(held.container_mib * MIB) if held.container_mib else "memory"
+    holders = f"Up to {counted(held.peak_executors or 0, 'executor')} each"
     return idle_capacity_advice(
         facts,
-        f"Up to {counted(held.peak_executors or 0, 'executor')} held {memory} while "
+        f"{'One executor' if held.peak_executors == 1 else holders} held {memory} while "
         f"{format_percent(100 * share)} of the core time ran no task.",
     )
 
@@ -237,19 +243,15 @@ def _lower_heap(run: Run, purpose: str, to: str | None = None) -> Remedy:
 
 
 def _keep_heap(measured: str, stage_ids: tuple[int, ...]) -> Advice:
-    named = ", ".join(map(str, stage_ids[:_NAMED_STAGES]))
-    if len(stage_ids) > _NAMED_STAGES:
-        named += f" and {len(stage_ids) - _NAMED_STAGES:,} more"
-    who = {0: "another finding asks", 1: f"stage {named} asks"}.get(
-        len(stage_ids), f"stages {named} ask"
-    )
+    who = name_stages(stage_ids, _NAMED_STAGES) if stage_ids else "another finding"
+    who += " ask" if len(stage_ids) > 1 else " asks"
     return Advice(
         "Keep the heap for now", measured, Remedy(f"Do not shrink the heap: {who} for more memory.")
     )
 
 
 def _waste_model(
-    facts: RunFacts, limits: MemoryThresholds, heap_mib: float, may_shrink: bool
+    facts: RunFacts, limits: MemoryThresholds, heap_mib: float, shrink: Callable[[], Remedy] | None
 ) -> Iterator[Observation]:
     held, run_time_ms = facts.allocation, facts.run.tasks.run_time_ms.total()
     if needs_core_usage(facts) or not (run_time_ms and held.executor_ms and held.executor_cores):
@@ -273,8 +275,8 @@ def _waste_model(
             low=1 - used_share <= 1.5 * allowance,
             high=1 - used_share >= 3 * allowance,
         ),
-        memory_advice=MemoryAdvice.SHRINK if may_shrink else None,
-        word=partial(_word_waste, facts.run, used_share, may_shrink),
+        memory_advice=MemoryAdvice.SHRINK if shrink else None,
+        word=partial(_word_waste, facts, used_share, shrink),
         word_keeping_heap=lambda stage_ids: _keep_heap(_describe_waste(used_share), stage_ids),
     )
 
@@ -286,10 +288,15 @@ def _describe_waste(used_share: float) -> str:
     )
 
 
-def _word_waste(run: Run, used_share: float, may_shrink: bool) -> Advice:
-    remedy = Remedy("Review the number of executors first.")
-    if may_shrink:
-        remedy += _lower_heap(run, "only if the Spark UI shows room at the peak")
+def _word_waste(facts: RunFacts, used_share: float, shrink: Callable[[], Remedy] | None) -> Advice:
+    is_alone = facts.allocation.peak_executors == 1
+    remedy = Remedy(
+        "Keep the executor's cores busier first."
+        if is_alone
+        else "Review the number of executors first."
+    )
+    if shrink:
+        remedy += shrink()
     return Advice("Review the memory held", _describe_waste(used_share), remedy)
 
 

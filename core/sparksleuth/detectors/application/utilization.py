@@ -85,11 +85,11 @@ def _detect(context: Context, limits: UtilizationThresholds) -> Iterator[Observa
 
 
 def _word(facts: RunFacts, busy_share: float) -> Advice:
-    cores = counted(facts.allocation.peak_cores or 0, "core")
+    cores = facts.allocation.peak_cores or 0
+    held = "1 core" if cores == 1 else f"up to {counted(cores, 'core')}"
+    used = "under 1%" if busy_share < 0.01 else format_percent(100 * busy_share)
     return idle_capacity_advice(
-        facts,
-        f"The run held up to {cores}, and tasks used {format_percent(100 * busy_share)} of "
-        "that core time.",
+        facts, f"The run held {held}, and tasks used {used} of that core time."
     )
 
 

@@ -41,6 +41,7 @@ from sparksleuth.detectors.plan.sites import (
     task_time_ms,
     work_removed,
 )
+from sparksleuth.detectors.stage.shuffle import LINK_BYTES_PER_MS
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
 from sparksleuth.impact.facts import RunFacts
@@ -52,7 +53,6 @@ from sparksleuth.model.units import GIB, MIB, format_bytes, format_percent, shor
 
 _STATIC_LIMIT = "spark.sql.autoBroadcastJoinThreshold"
 _ADAPTIVE_LIMIT = AQE + "autoBroadcastJoinThreshold"
-_LINK_BYTES_PER_MS = 125_000
 # A shuffled side is written, fetched and sorted.
 _SHUFFLE_PASSES = 3
 _BUILDS_LEFT = ("Inner", "Cross", "RightOuter")
@@ -223,7 +223,7 @@ def _broadcastable(
     )
     stage_ids = stage_ids_of(execution, (small, large)) or execution.stage_ids
     work_ms = min(
-        _SHUFFLE_PASSES * (large_bytes - small_bytes) / _LINK_BYTES_PER_MS,
+        _SHUFFLE_PASSES * (large_bytes - small_bytes) / LINK_BYTES_PER_MS,
         task_time_ms(facts, stage_ids),
     )
     return _ShuffledJoin(
@@ -321,7 +321,7 @@ def _transfer_claim(facts: RunFacts, repeats: Repeats[_Broadcast], driver_ms: in
             assumptions="Nothing else ran meanwhile. The shuffle that replaces it is not counted.",
         )
     savings = (
-        StageSaving(stats, site.value / _LINK_BYTES_PER_MS / len(site.stage_ids))
+        StageSaving(stats, site.value / LINK_BYTES_PER_MS / len(site.stage_ids))
         for site in repeats.sites
         if site.value
         for stats in stages_of(facts, site.stage_ids)

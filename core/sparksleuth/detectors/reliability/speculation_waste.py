@@ -95,7 +95,7 @@ def _word(facts: RunFacts, stats: StageStats, copies: Rows, *, is_needless: bool
         f"Speculation threw away {counted(stats.speculation_wasted_attempts, 'attempt')} and "
         f"{format_duration(stats.speculation_waste_ms)} of task time. "
         f"{counted(len(copies), 'copy', 'copies')} lost ({format_duration(copies_ms)}) and "
-        f"{overtaken:,} won."
+        f"{f'{overtaken:,}' if overtaken else 'none'} won."
     )
     if not is_needless:
         remedy = Remedy(

@@ -26,6 +26,8 @@ from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.impact.tail import TailCause, TailDiagnosis, diagnose_tail, tail_claim
 from sparksleuth.model.units import (
+    MIB,
+    counted,
     format_bytes,
     format_duration,
     format_number,
@@ -141,7 +143,11 @@ def describe_data(stats: StageStats, tail: TailDiagnosis) -> str:
         return f"{subject} read {format_ratio(tail.data_ratio)} as much as the median task."
     tasks = stats.tasks
     largest = (stats.values(tasks.input_bytes) + stats.values(tasks.shuffle_read_bytes)).max()
-    return f"Most tasks read next to nothing, and the largest {format_bytes(int(largest))}."
+    size = format_bytes(int(largest))
+    if largest < MIB:  # A generated source counts records and no bytes.
+        records = stats.values(tasks.input_records) + stats.values(tasks.shuffle_read_records)
+        size = counted(int(records.max()), "record")
+    return f"Most tasks read next to nothing, and the largest {size}."
 
 
 def _detect(context: Context, limits: SkewThresholds) -> Iterator[Observation]:
