@@ -45,10 +45,9 @@ class AdviceArbiter:
         if observation.stats is None or not part.changes:
             return part
         # Two findings in one stage must not name two figures for the same change.
-        subject = [(c.key, c.direction, c.suggested is None) for c in changes] or [
-            normal_name(part.text.replace(",", ""))
-        ]
-        return self._first_said.setdefault((observation.stats.row, *subject), part)
+        settings = tuple((c.key, c.direction, c.suggested is None) for c in changes)
+        subject = settings or normal_name(part.text.replace(",", ""))
+        return self._first_said.setdefault((observation.stats.row, subject), part)
 
 
 def _are_opposed(one: ConfChange, other: ConfChange) -> bool:
