@@ -1,6 +1,7 @@
 import re
 
 import sparksleuth
+from sparksleuth.report.json_format import compact_json
 from sparksleuth.report.schema import Report
 from tests.support.paths import FORMATS, LOGS
 from tests.support.results import report_of, report_text
@@ -49,3 +50,8 @@ def test_one_part_of_a_log_says_so_and_clears_no_stage_check():
     report = report_of(sparksleuth.load(next(FORMATS.glob("eventlog_v2_*/events_4_*"))))
     assert report["summary"]["notices"]
     assert "skew" not in [check["type"] for check in report["cleanChecks"]]
+
+
+def test_every_spelling_of_a_number_is_ecmascripts():
+    assert compact_json([10.0, 0.5, {"a": 3.0}]) == '[10,0.5,{"a":3}]'
+    assert compact_json([1e-6, 1e-7, 1e16, 2.0, -0.0]) == "[0.000001,1e-7,10000000000000000,2,0]"

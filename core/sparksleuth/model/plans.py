@@ -103,10 +103,8 @@ class Execution(Struct, frozen=True, eq=False, kw_only=True, gc=False):
 
     def stage_ids_of(self, node: PlanNode) -> list[int]:
         """The stages that updated any of the node's metrics, ascending."""
-        found: set[int] = set()
-        for accumulator_id in node.accumulator_ids:
-            found.update(self.accumulator_stage_ids.get(accumulator_id, ()))
-        return sorted(found)
+        updaters = filter(None, map(self.accumulator_stage_ids.get, node.accumulator_ids))
+        return sorted(set().union(*updaters))
 
     def nodes_by_stage(self) -> dict[int, list[PlanNode]]:
         """Each stage's nodes in pre-order, without the copies that reuse makes."""

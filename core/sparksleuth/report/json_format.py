@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from sparksleuth.analysis.findings import number_text
 
 # In indented JSON only a number ends a line with a digit: a string ends it with a quote.
-_UNEVEN_FLOAT = re.compile(r" (-?\d+(?:\.0|(?:\.\d+)?e[-+]?\d+))(?=,?\n)")
+_UNEVEN_FLOAT = re.compile(r"(?<=[ :])(-?\d+(?:\.0|(?:\.\d+)?e[-+]?\d+))(?=,?\n)")
+_RARE_FLOAT_END = re.compile(r"e[-+]?\d+,?\n")
 
 
 def to_json(model: BaseModel) -> str:
@@ -17,12 +18,12 @@ def to_json(model: BaseModel) -> str:
 
 
 def compact_json(value: object) -> str:
-    return json.dumps(
-        json.loads(_even_numbers(json.dumps(value, indent=1))),
-        ensure_ascii=False,
-        separators=(",", ":"),
-    )
+    indented = json.dumps(value, ensure_ascii=False, indent=1, separators=(",", ":"))
+    return re.sub(r"\n *", "", _even_numbers(indented))
 
 
 def _even_numbers(indented: str) -> str:
-    return _UNEVEN_FLOAT.sub(lambda match: f" {number_text(float(match[1]))}", f" {indented}\n")[1:]
+    text = f" {indented}\n"
+    if _RARE_FLOAT_END.search(text) or "-0.0" in text:
+        text = _UNEVEN_FLOAT.sub(lambda match: number_text(float(match[1])), text)
+    return text.replace(".0,\n", ",\n").replace(".0\n", "\n")[1:]

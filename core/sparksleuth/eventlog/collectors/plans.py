@@ -1,6 +1,7 @@
 """Turns a logged plan tree into a `Plan`."""
 
 import sys
+from operator import attrgetter
 from types import MappingProxyType
 
 from sparksleuth.eventlog import events
@@ -13,6 +14,15 @@ MAX_PLAN_DEPTH = 500
 # Each plan level is two levels of JSON, and Python 3.11 counts those against its recursion limit.
 _RECURSION_LIMIT = 4 * MAX_PLAN_DEPTH
 _NO_METADATA = MappingProxyType[str, str]({})
+_name_and_type = attrgetter("name", "metric_type")
+_accumulator_id = attrgetter("accumulator_id")
+_MetricKeys = tuple[tuple[str, str], ...]
+
+
+class _MetricLists(dict[_MetricKeys, tuple[PlanMetric, ...]]):
+    def __missing__(self, keys: _MetricKeys) -> tuple[PlanMetric, ...]:
+        metrics = self[keys] = tuple(PlanMetric(*key) for key in keys)
+        return metrics
 
 
 class PlanReader:
@@ -20,7 +30,7 @@ class PlanReader:
 
     def __init__(self, masker: SecretMasker) -> None:
         self._mask = masker.text
-        self._metric_lists: dict[tuple[tuple[str, str], ...], tuple[PlanMetric, ...]] = {}
+        self._metric_lists = _MetricLists()
         if sys.getrecursionlimit() < _RECURSION_LIMIT:
             sys.setrecursionlimit(_RECURSION_LIMIT)
 
@@ -41,26 +51,20 @@ class PlanReader:
         orphans: list[PlanNode] = []
         for index in range(len(visited) - 1, -1, -1):
             info, parent_index = visited[index]
+            metrics, first_child = info.metrics, len(orphans) - len(info.children)
             node = PlanNode(
                 index,
                 parent_index,
                 mask(info.node_name.rstrip()),
                 mask(info.simple_string or info.node_name),
                 self._metadata(info.metadata) if info.metadata else _NO_METADATA,
-                self._metrics(info.metrics) if info.metrics else (),
-                tuple([metric.accumulator_id for metric in info.metrics]) if info.metrics else (),
-                tuple([orphans.pop() for _ in info.children]),
+                self._metric_lists[tuple(map(_name_and_type, metrics))] if metrics else (),
+                tuple(map(_accumulator_id, metrics)) if metrics else (),
+                tuple(orphans[first_child:][::-1]),
             )
             nodes.append(node)
-            orphans.append(node)
+            orphans[first_child:] = (node,)
         return Plan(tuple(reversed(nodes)))
 
     def _metadata(self, logged: dict[str, str | None]) -> dict[str, str]:
         return {key: self._mask(value) for key, value in logged.items() if value is not None}
-
-    def _metrics(self, logged: list[events.PlanMetricInfo]) -> tuple[PlanMetric, ...]:
-        key = tuple([(metric.name, metric.metric_type) for metric in logged])
-        metrics = self._metric_lists.get(key)
-        if metrics is None:
-            metrics = self._metric_lists[key] = tuple(PlanMetric(*metric) for metric in key)
-        return metrics
