@@ -13,11 +13,11 @@ from sparksleuth.impact.intervals import merged, stage_windows
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
+from sparksleuth.model.tasks import LOCALITY_LEVELS
 from sparksleuth.model.units import NS_PER_MS
 
 HISTOGRAM_BINS = 30
 HISTOGRAM_MIN_TASKS = 5
-_NEAREST_FIRST = ("PROCESS_LOCAL", "NODE_LOCAL", "RACK_LOCAL", "NO_PREF", "ANY")
 
 
 class Bin(NamedTuple):
@@ -90,7 +90,7 @@ def tasks_by_locality(stats: StageStats) -> dict[str, int]:
     """Only the levels that occur, nearest to the data first."""
     locality = stats.tasks.locality
     counts = np.bincount(locality.codes[stats.rows], minlength=len(locality.names)).tolist()
-    by_level = dict.fromkeys(_NEAREST_FIRST, 0) | dict(zip(locality.names, counts, strict=True))
+    by_level = dict.fromkeys(LOCALITY_LEVELS, 0) | dict(zip(locality.names, counts, strict=True))
     return {level: count for level, count in by_level.items() if level and count}
 
 

@@ -16,6 +16,7 @@ Rows = NDArray[np.intp]
 
 _Array = TypeVar("_Array", bound=NDArray[np.generic])
 
+LOCALITY_LEVELS = ("PROCESS_LOCAL", "NODE_LOCAL", "RACK_LOCAL", "NO_PREF", "ANY")
 NO_INDEX = -1
 NO_FAILURE = -1
 
