@@ -140,9 +140,7 @@ def _band(
 
 
 def _is_on_minor_stage(observation: Observation, facts: RunFacts) -> bool:
-    stats = observation.stats
-    if stats is None and len(observation.stage_ids) == 1:
-        stats = facts.judged_by_id.get(observation.stage_ids[0])
+    stats = observation.only_stage(facts)
     return stats is not None and 0 < stats.task_time_ms < _MINOR_STAGE_SHARE * facts.task_time_ms
 
 

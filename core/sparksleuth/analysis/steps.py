@@ -41,7 +41,7 @@ class Step:
 
     @property
     def stats(self) -> StageStats | None:
-        return _only_stage(self.facts, self.lead)
+        return self.lead.observation.only_stage(self.facts)
 
     @cached_property
     def stage_label(self) -> str | None:
@@ -173,12 +173,6 @@ def _place_key(finding: Finding) -> str:
         return f"stages:{finding.type}:{','.join(map(str, sorted(finding.stage_ids)))}"
     variant = getattr(finding.evidence, "variant", None)
     return f"app:{finding.type}:{variant}" if variant else f"app:{finding.type}"
-
-
-def _only_stage(facts: RunFacts, finding: Finding) -> StageStats | None:
-    if finding.stats is None and len(finding.stage_ids) == 1:
-        return facts.judged_by_id.get(finding.stage_ids[0])
-    return finding.stats
 
 
 def _likeness(facts: RunFacts, finding: Finding) -> Hashable | None:

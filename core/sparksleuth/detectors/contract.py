@@ -127,6 +127,12 @@ class Observation:
     band_policy: BandPolicy | None = None
     """Overrides the detector's."""
 
+    def only_stage(self, facts: RunFacts) -> StageStats | None:
+        """Its own stage, or the one stage of its plan nodes."""
+        if self.stats is None and len(self.stage_ids) == 1:
+            return facts.judged_by_id.get(self.stage_ids[0])
+        return self.stats
+
 
 @dataclass(frozen=True)
 class Context:

@@ -5,6 +5,8 @@ from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.config import Config
 from sparksleuth.model.units import MIB, format_percent
 
+MEMORY_FRACTION = "spark.memory.fraction"
+DEFAULT_MEMORY_FRACTION = 0.6
 # A heap that never got this full, garbage included, was not what made the JVM collect.
 _ROOMY_BELOW_SHARE = 0.35
 
@@ -12,6 +14,11 @@ _ROOMY_BELOW_SHARE = 0.35
 def heap_key(config: Config) -> str:
     """In local mode tasks run inside the driver, and spark.executor.memory does nothing."""
     return "spark.driver.memory" if config.is_local_master else "spark.executor.memory"
+
+
+def memory_fraction(config: Config) -> float:
+    """The share of the heap that execution and storage may use."""
+    return config.number(MEMORY_FRACTION) or DEFAULT_MEMORY_FRACTION
 
 
 def roomy_heap_share(facts: RunFacts) -> float | None:

@@ -4,7 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
-from sparksleuth.detectors.advice.memory import heap_key
+from sparksleuth.detectors.advice.memory import (
+    DEFAULT_MEMORY_FRACTION,
+    MEMORY_FRACTION,
+    heap_key,
+    memory_fraction,
+)
 from sparksleuth.detectors.advice.remedy import (
     Advice,
     Remedy,
@@ -44,8 +49,6 @@ from sparksleuth.model.units import (
 )
 
 _REREAD_BYTES_PER_MS = 125_000
-_FRACTION = "spark.memory.fraction"
-_DEFAULT_FRACTION = 0.6
 _HEADROOM = 1.2
 _LARGEST_GROWTH = 4
 _BLOCK_UPDATES = "spark.eventLog.logBlockUpdates.enabled"
@@ -234,12 +237,12 @@ def _word_spillover(facts: RunFacts, cache: _Cache, share: float) -> Advice:
 
 def _make_room(facts: RunFacts, cache: _Cache) -> Remedy:
     config, purpose = facts.run.config, "to keep all of it in memory"
-    fraction = config.number(_FRACTION) or _DEFAULT_FRACTION
+    fraction = memory_fraction(config)
     lacking_bytes = _HEADROOM * cache.shortfall_bytes / (facts.allocation.peak_executors or 1)
-    if 0 < fraction < _DEFAULT_FRACTION:
-        gain_bytes = _storage_capacity_bytes(facts) * (_DEFAULT_FRACTION / fraction - 1)
+    if 0 < fraction < DEFAULT_MEMORY_FRACTION:
+        gain_bytes = _storage_capacity_bytes(facts) * (DEFAULT_MEMORY_FRACTION / fraction - 1)
         if gain_bytes >= lacking_bytes:
-            return increase(config, _FRACTION, purpose, to=str(_DEFAULT_FRACTION))
+            return increase(config, MEMORY_FRACTION, purpose, to=str(DEFAULT_MEMORY_FRACTION))
     heap_mib, size = task_heap_mib(config), None
     if heap_mib and 0.01 < fraction <= 1:
         needed_mib = heap_mib + lacking_bytes / MIB / fraction

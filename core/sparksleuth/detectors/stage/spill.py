@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Literal
 
-from sparksleuth.detectors.advice.memory import heap_key
+from sparksleuth.detectors.advice.memory import (
+    DEFAULT_MEMORY_FRACTION,
+    MEMORY_FRACTION,
+    heap_key,
+    memory_fraction,
+)
 from sparksleuth.detectors.advice.partitions import (
     PARALLELISM_FIRST,
     Lever,
@@ -63,8 +68,6 @@ _DISK_BYTES_PER_MS = 200_000
 _CPU_SHARE_PER_PASS = 0.5
 _MAX_CPU_SHARE = 0.6
 _RESERVED_HEAP_MIB = 300
-_FRACTION = "spark.memory.fraction"
-_DEFAULT_FRACTION = 0.6
 _GPU_TASKS = "spark.rapids.sql.concurrentGpuTasks"
 _DESCRIPTION_CHARACTERS = 200
 _ASSUMPTIONS = (
@@ -249,9 +252,9 @@ def _word(
     if stats.reads is Reads.SHUFFLE:
         remedy = _more_partitions(partition_lever(facts, stats), stats, cores is not None)
         action = "Use more, smaller partitions"
-    if (config.number(_FRACTION) or _DEFAULT_FRACTION) < _DEFAULT_FRACTION:
+    if memory_fraction(config) < DEFAULT_MEMORY_FRACTION:
         purpose = "(Spark's default) so that tasks may use more of the heap"
-        remedy = increase(config, _FRACTION, purpose, str(_DEFAULT_FRACTION)) + remedy
+        remedy = increase(config, MEMORY_FRACTION, purpose, str(DEFAULT_MEMORY_FRACTION)) + remedy
         action = "Give its tasks more memory"
     remedy += increase(config, heap_key(config), "so that more fits in memory")
     if cores:
@@ -269,7 +272,7 @@ def _crowded_cores(facts: RunFacts, stats: StageStats, limits: SpillThresholds) 
         return None
     if cores < 2 * max(1, config.cores_per_task) or heap_mib is None:
         return None
-    fraction = config.number(_FRACTION) or _DEFAULT_FRACTION
+    fraction = memory_fraction(config)
     share_bytes = (heap_mib - _RESERVED_HEAP_MIB) * MIB * fraction / cores
     is_near = stats.peak_execution_memory_bytes >= limits.peak_near_share_ratio * share_bytes > 0
     return cores if is_near else None
