@@ -143,6 +143,7 @@ class RddInfo(_Core):
     name: str | None = None
     scope: str | None = None
     """JSON in a string."""
+    parent_ids: tuple[Id, ...] = ()
     storage_level: StorageLevel | None = None
     number_of_partitions: Id | None = None
     number_of_cached_partitions: Id = 0

@@ -79,6 +79,10 @@ class Stage(Struct, frozen=True, kw_only=True, gc=False):
     job_ids: tuple[int, ...] = ()
     execution_id: int | None = None
     rdd_ids: tuple[int, ...] = ()
+    """The last one first."""
+    source_rdd_ids: tuple[int, ...] = ()
+    """Those whose shuffle it reads. Under AQE only these lead to the stages that wrote it, since
+    `parent_ids` names skipped copies."""
     rdd_names: tuple[str, ...] = ()
     """Distinct. Spark names an RDD that reads files after their path."""
     scope_names: tuple[str, ...] = ()

@@ -31,6 +31,7 @@ class _Draft(Struct, gc=False):
     failure_reason: str | None = None
     execution_id: int | None = None
     rdd_ids: tuple[int, ...] = ()
+    source_rdd_ids: tuple[int, ...] = ()
     rdd_names: tuple[str, ...] = ()
     scope_names: tuple[str, ...] = ()
     storage_peak_bytes: dict[str, int] | None = None
@@ -66,6 +67,9 @@ class StageCollector:
         draft.execution_id = execution_id_of(event.properties)
         rdds = sorted(info.rdd_info, key=_rdd_id, reverse=True)
         draft.rdd_ids = tuple([rdd.rdd_id for rdd in rdds])
+        if info.parent_ids:
+            sources = {parent for rdd in rdds for parent in rdd.parent_ids}
+            draft.source_rdd_ids = tuple(sources.difference(draft.rdd_ids))
         draft.rdd_names = self._distinct(tuple([rdd.name for rdd in rdds]))
         draft.scope_names = self._distinct(tuple([_scope_name(rdd.scope) for rdd in rdds]))
 
@@ -157,6 +161,7 @@ class StageCollector:
             job_ids=tuple(job_ids.get(key[0], ())),
             execution_id=self._execution_id(key[0], draft),
             rdd_ids=draft.rdd_ids,
+            source_rdd_ids=draft.source_rdd_ids,
             rdd_names=draft.rdd_names,
             scope_names=draft.scope_names,
             storage_peak_bytes=draft.storage_peak_bytes and dict(draft.storage_peak_bytes),
