@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis, analyze
+    from sparksleuth.analysis.what_if import Prediction
     from sparksleuth.eventlog.errors import LogError
     from sparksleuth.eventlog.reader import load
     from sparksleuth.model.run import Run
 
-__all__ = ["Analysis", "LogError", "Run", "analyze", "load"]
+__all__ = ["Analysis", "LogError", "Prediction", "Run", "analyze", "load"]
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -24,6 +25,7 @@ _HOMES = {
     "analyze": "analysis.analysis",
     "LogError": "eventlog.errors",
     "load": "eventlog.reader",
+    "Prediction": "analysis.what_if",
     "Run": "model.run",
 }
 

@@ -7,8 +7,8 @@ from sparksleuth.detectors.application.cache_utilization import CACHE_UTILIZATIO
 from sparksleuth.detectors.application.config_audit import CONFIG_AUDIT
 from sparksleuth.detectors.application.memory_utilization import MEMORY_UTILIZATION
 from sparksleuth.detectors.catalogue import CARD_ORDER
-from sparksleuth.detectors.plan.broadcast_sizing import OVER_BROADCAST
 from sparksleuth.detectors.plan.join_key_cast import JOIN_KEY_CAST
+from sparksleuth.detectors.plan.oversized_broadcast import OVER_BROADCAST
 from sparksleuth.detectors.reliability.failures import FAILURES
 from sparksleuth_app.findings.card import FindingCard
 from sparksleuth_app.findings.declarations import declared_types, findings_by_card

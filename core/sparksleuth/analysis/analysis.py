@@ -1,6 +1,6 @@
 """The one result from which the window, the reports and the commands all read."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from sparksleuth.analysis.pipeline import run_detectors
 from sparksleuth.analysis.rollup import FixGroup, roll_up
 from sparksleuth.analysis.tuning import tuning_of
 from sparksleuth.analysis.verdict import Verdict, verdict_of
+from sparksleuth.analysis.what_if import Prediction, ScenarioError, curve_cores, predict
 from sparksleuth.detectors.catalogue import CATALOGUE
 from sparksleuth.detectors.contract import Context
 from sparksleuth.impact.facts import RunFacts
@@ -64,6 +65,31 @@ class Analysis:
             for stage_id in finding.stage_ids:
                 by_stage.setdefault(stage_id, []).append(finding)
         return by_stage
+
+    @cached_property
+    def critical_stage_ids(self) -> tuple[int, ...]:
+        """The stages that the run's end waited for, ascending. Others ran beside these."""
+        rows = self.facts.forecaster.critical_rows
+        return tuple(sorted({self.run.stages[row].id for row in rows}))
+
+    def what_if(self, fixes: Iterable[str] = (), *, cores: int | None = None) -> Prediction:
+        """Replay the run with the findings of these ids fixed, on this many cores at its peak.
+
+        `ValueError` for an id that no finding has, or for cores outside 1 to 100,000.
+        """
+        return predict(self.facts, self._findings_with(fixes), cores)
+
+    def scaling_curve(self, fixes: Iterable[str] = ()) -> tuple[Prediction, ...]:
+        """`what_if` on 10% to 500% of the run's peak cores. Empty if no task ran."""
+        findings = self._findings_with(fixes)
+        return tuple(predict(self.facts, findings, cores) for cores in curve_cores(self.facts))
+
+    def _findings_with(self, ids: Iterable[str]) -> list[Finding]:
+        by_id = {finding.id: finding for finding in self.findings}
+        wanted = dict.fromkeys([ids] if isinstance(ids, str) else ids)
+        if unknown := [each for each in wanted if each not in by_id]:
+            raise ScenarioError(f"this run has no finding with the id {unknown[0]!r}")
+        return [by_id[each] for each in wanted]
 
 
 def analyze(run: Run, *, thresholds: object = None) -> Analysis:

@@ -1,7 +1,7 @@
 """A finding: an observation with its price, band and identity."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import msgspec
@@ -11,7 +11,14 @@ from sparksleuth.analysis.tuning import Moved, describe_moved
 from sparksleuth.detectors.advice.remedy import Advice
 from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.detectors.catalogue import CARD_ORDER
-from sparksleuth.detectors.contract import AnyDetector, Doubt, Evidence, FindingType, Observation
+from sparksleuth.detectors.contract import (
+    AnyDetector,
+    BandPolicy,
+    Doubt,
+    Evidence,
+    FindingType,
+    Observation,
+)
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Basis, Estimate
 from sparksleuth.impact.savings import Saving, saving_of
@@ -90,7 +97,11 @@ class Finding:
 
     @property
     def advice(self) -> Advice:
-        return self.arbiter.advice_for(self.observation)
+        advice = self.arbiter.advice_for(self.observation)
+        if (longer := self.estimate.hidden_behind) is None:
+            return advice
+        caveat = f"A fix saves no run time: stage {longer.id} runs beside it and ends later."
+        return replace(advice, measured=f"{advice.measured} {caveat}")
 
     @property
     def saving(self) -> Saving | None:
@@ -110,6 +121,12 @@ class Finding:
     def urgency(self) -> tuple[bool, tuple[float, int, int]]:
         """As `priority`, but a negligible saving does not go before a warning without a figure."""
         return self.band is Band.INFO, self.priority
+
+    @property
+    def importance(self) -> tuple[object, ...]:
+        """As `urgency`, but what keeps a job from failing comes before what speeds it up."""
+        policy = self.detector.band_policy_of(self.observation)
+        return policy is not BandPolicy.FAILURE, self.urgency
 
 
 def identity_of(observation: Observation) -> str:

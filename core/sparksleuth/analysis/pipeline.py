@@ -38,11 +38,7 @@ def run_detectors(
     _reconcile_memory_advice(results)
     arbiter = AdviceArbiter()
     findings = sorted(_findings(results, context, arbiter), key=lambda finding: finding.band.rank)
-    # What keeps a job from failing comes before what speeds it up.
-    by_importance = sorted(
-        findings,
-        key=lambda f: (_policy(f.observation, f.detector) is not BandPolicy.FAILURE, f.urgency),
-    )
+    by_importance = sorted(findings, key=lambda finding: finding.importance)
     arbiter.enlist(finding.observation for finding in by_importance)
     return tuple(findings), tuple(_checks(results, findings, context))
 
@@ -91,25 +87,32 @@ def _reconcile_memory_advice(results: Sequence[_Result]) -> None:
 def _findings(
     results: Sequence[_Result], context: Context, arbiter: AdviceArbiter
 ) -> Iterator[Finding]:
+    distinct = list(_distinct(results))
+    estimates = context.facts.forecaster.estimates([seen.claim for _, seen, _ in distinct])
+    tuned = {result.detector: thresholds_bearing_on(result.detector, context) for result in results}
+    for (finding_id, observation, detector), estimate in zip(distinct, estimates, strict=True):
+        yield Finding(
+            id=finding_id,
+            band=_band(observation, estimate, detector, context),
+            estimate=estimate,
+            observation=observation,
+            detector=detector,
+            tuned=tuned[detector],
+            arbiter=arbiter,
+        )
+
+
+def _distinct(results: Sequence[_Result]) -> Iterator[tuple[str, Observation, AnyDetector]]:
+    """Each observation once, with its id."""
     taken: dict[str, list[Observation]] = {}
     for result in results:
-        tuned = thresholds_bearing_on(result.detector, context)
         for observation in result.observations:
             digest = hash_identity(identity_of(observation))
             namesakes = taken.setdefault(digest, [])
-            if any(_is_duplicate(observation, earlier) for earlier in namesakes):
-                continue
-            namesakes.append(observation)
-            estimate = context.facts.pricer.estimate(observation.claim)
-            yield Finding(
-                id=digest if len(namesakes) == 1 else f"{digest}-{len(namesakes)}",
-                band=_band(observation, estimate, result.detector, context),
-                estimate=estimate,
-                observation=observation,
-                detector=result.detector,
-                tuned=tuned,
-                arbiter=arbiter,
-            )
+            if not any(_is_duplicate(observation, earlier) for earlier in namesakes):
+                namesakes.append(observation)
+                suffix = f"-{len(namesakes)}" if len(namesakes) > 1 else ""
+                yield digest + suffix, observation, result.detector
 
 
 def _is_duplicate(one: Observation, other: Observation) -> bool:
@@ -118,14 +121,10 @@ def _is_duplicate(one: Observation, other: Observation) -> bool:
     )
 
 
-def _policy(observation: Observation, detector: AnyDetector) -> BandPolicy:
-    return observation.band_policy or detector.band_policy
-
-
 def _band(
     observation: Observation, estimate: Estimate, detector: AnyDetector, context: Context
 ) -> Band:
-    policy = _policy(observation, detector)
+    policy = detector.band_policy_of(observation)
     band, run_ms = observation.band, context.facts.run.duration_ms
     if policy is BandPolicy.DERIVED and estimate.high_ms is not None and run_ms:
         limits = context.thresholds(detector.thresholds_type)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.outcome import Outcome
-from sparksleuth.analysis.rollup import FixGroup, roll_up
+from sparksleuth.analysis.rollup import roll_up
 from sparksleuth.detectors.application.utilization import UTILIZATION
 from sparksleuth.detectors.contract import MATERIAL_SHARE
 from sparksleuth.detectors.plan.sites import task_time_ms
@@ -15,7 +15,8 @@ from sparksleuth.detectors.reliability.stage_failed import STAGE_FAILED
 from sparksleuth.detectors.stage.stage_slowness import STAGE_SLOWNESS
 from sparksleuth.impact.bands import WARNING_RUN_SHARE, Band
 from sparksleuth.impact.facts import RunFacts
-from sparksleuth.impact.savings import Saving
+from sparksleuth.impact.replay.changes import Range
+from sparksleuth.impact.savings import Saving, run_time_saving
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.fingerprints import normal_name
 from sparksleuth.model.units import counted
@@ -51,17 +52,29 @@ class Step:
     def related_types(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(finding.type for finding in self.findings))[1:]
 
+    @property
+    def fixes(self) -> tuple[Finding, ...]:
+        """What following the step removes."""
+        return self.lead, *self.repeats
+
     @cached_property
-    def _together(self) -> FixGroup:
-        return roll_up(self.facts.run, (self.lead, *self.repeats))[0]
+    def _joint_ms(self) -> Range | None:
+        estimates = [finding.estimate for finding in self.fixes if finding.estimate.wall_clock]
+        return self.facts.forecaster.joint_saving(estimates) if estimates else None
 
     @property
     def saving(self) -> Saving | None:
-        return self._together.saving if self.repeats else self.lead.saving
+        if not self.repeats:
+            return self.lead.saving
+        if self._joint_ms:
+            return run_time_saving(self._joint_ms.low, self._joint_ms.high)
+        return roll_up(self.facts.run, self.fixes)[0].saving
 
     @property
     def saving_ms(self) -> float | None:
-        return self._together.recoverable_ms if self.repeats else self.lead.estimate.high_ms
+        if self.repeats and self._joint_ms:
+            return self._joint_ms.high
+        return self.lead.estimate.high_ms
 
     @property
     def place(self) -> str | None:

@@ -9,6 +9,7 @@ from sparksleuth.analysis.outcome import Outcome
 from sparksleuth.analysis.steps import Step, rank_steps
 from sparksleuth.impact.bands import CRITICAL_RUN_SHARE
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.replay.changes import Range
 from sparksleuth.impact.savings import format_core_time
 from sparksleuth.impact.scorecard import NOTABLE_UNUSED_PCT
 from sparksleuth.model.units import MS_PER_HOUR, counted, format_duration, format_percent
@@ -35,6 +36,8 @@ class Verdict:
     cost_steps: tuple[Finding, ...]
     """The findings whose fix removes most core time."""
     idle: IdleCapacity | None
+    joint_saving_ms: Range | None
+    """Of following all the steps. `None` where none has a figure in run time."""
 
 
 def verdict_of(
@@ -46,10 +49,13 @@ def verdict_of(
     title = _title(facts, steps, not_run, outcome)
     remaining = len(ranked) - len(steps)
 
+    priced = [f.estimate for step in steps for f in step.fixes if f.estimate.wall_clock]
+    joint_ms = facts.forecaster.joint_saving(priced) if priced else None
+
     summary = _outcome_sentences(outcome)
     if actionable:
         summary.append(f"{counted(len(actionable), 'finding')} in {counted(len(ranked), 'place')}.")
-        summary += _saving_sentences(facts, steps)
+        summary += _saving_sentences(facts, steps, joint_ms)
     elif not_run:
         summary.append(f"{counted(len(not_run), 'check')} could not run on this log.")
     elif not outcome.failed_jobs and outcome.is_complete:
@@ -72,6 +78,7 @@ def verdict_of(
         copy_text=_copy_text(facts, title, steps, remaining),
         cost_steps=_cost_steps(actionable),
         idle=idle,
+        joint_saving_ms=joint_ms,
     )
 
 
@@ -133,13 +140,18 @@ def _outcome_sentences(outcome: Outcome) -> list[str]:
     ]
 
 
-def _saving_sentences(facts: RunFacts, steps: Sequence[Step]) -> list[str]:
+def _saving_sentences(facts: RunFacts, steps: Sequence[Step], joint_ms: Range | None) -> list[str]:
     sentences = []
     saving_ms, run_ms = steps[0].saving_ms, facts.run.duration_ms
     if saving_ms and run_ms and steps[0].saving:
         sentences.append(
             f"Step 1 could save up to {format_duration(saving_ms)} of the run's "
             f"{format_duration(run_ms)} ({format_percent(100 * saving_ms / run_ms, 1)})."
+        )
+    if joint_ms and run_ms and sum(bool(step.saving_ms) for step in steps) > 1:
+        sentences.append(
+            f"Together the steps could save up to {format_duration(joint_ms.high)} "
+            f"({format_percent(100 * joint_ms.high / run_ms, 1)})."
         )
     if any(sum(bool(f.estimate.high_ms) for f in step.findings) > 1 for step in steps):
         sentences.append("Savings in one stage overlap, so do not add them up.")

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import os
+import re
 import shutil
 import sys
 import traceback
@@ -14,9 +15,12 @@ from typing import TYPE_CHECKING
 from sparksleuth import __version__
 from sparksleuth.cli.progress import reading_progress
 from sparksleuth.eventlog.errors import LogError
+from sparksleuth.model.config import MAX_CORES
 from sparksleuth.model.units import printable
 
 if TYPE_CHECKING:
+    from sparksleuth.analysis.analysis import Analysis
+    from sparksleuth.analysis.what_if import Prediction
     from sparksleuth.report.schema import Report
 
 PROGRAM = "sparksleuth-analyze"
@@ -38,6 +42,23 @@ class _Options(argparse.Namespace):
     """What the thresholds file holds."""
     out: Path | None
     export_tables: Path | None
+    what_if: list[int | str]
+    """Core counts and the ids of findings."""
+
+
+class _UsageError(Exception):
+    """Shows only once the log has been read."""
+
+
+def _change(text: str) -> int | str:
+    name, _, value = text.partition("=")
+    if name == "fix" and value:
+        return value
+    if name != "cores":
+        raise argparse.ArgumentTypeError(f"expected fix=ID or cores=N, not {text!r}")
+    if not (re.fullmatch(r"[0-9]{1,9}", value) and 1 <= int(value) <= MAX_CORES):
+        raise argparse.ArgumentTypeError(f"cores must be a whole number from 1 to {MAX_CORES}")
+    return int(value)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -70,6 +91,14 @@ def _parser() -> argparse.ArgumentParser:
         help='JSON that overrides detector thresholds, such as {"skew": {"ratioWarn": 5}}',
     )
     parser.add_argument(
+        "--what-if",
+        metavar="CHANGE",
+        type=_change,
+        action="append",
+        default=[],
+        help="predict the run time with fix=ID (a finding's id) or cores=N; repeat to combine",
+    )
+    parser.add_argument(
         "--out", metavar="PATH", type=Path, help="write the report here, not to standard output"
     )
     parser.add_argument(
@@ -95,6 +124,8 @@ def _parse(arguments: Sequence[str] | None) -> _Options:
             parser.error("--out: that would overwrite the log; name another file")
     if (tables := options.export_tables) and tables.exists() and not tables.is_dir():
         parser.error(f"--export-tables: {tables} is a file; name a folder")
+    if len({change for change in options.what_if if isinstance(change, int)}) > 1:
+        parser.error("--what-if: a scenario has one number of cores")
     if options.thresholds:
         from sparksleuth.analysis.tuning import ThresholdsError, read_overrides, tuning_of
 
@@ -120,7 +151,8 @@ def _analyze(options: _Options) -> None:
     for notice in run.reading.notices:
         # The name of a rolling log's part holds the application's id.
         _say(" ".join(("warning:", notice.text, *(() if options.redact else notice.details[:3]))))
-    report = build_report(analyze(run, thresholds=options.overrides))
+    analysis = analyze(run, thresholds=options.overrides)
+    report = build_report(analysis, _predict(analysis, options.what_if))
     redactor = Redactor(run, report) if options.redact else None
     if redactor:
         report = redactor.report(report)
@@ -134,6 +166,18 @@ def _analyze(options: _Options) -> None:
         # As bytes: the report is UTF-8 with plain line feeds whatever the console uses.
         sys.stdout.buffer.write(text.encode())
         sys.stdout.buffer.flush()
+
+
+def _predict(analysis: "Analysis", changes: Sequence[int | str]) -> "Prediction | None":
+    from sparksleuth.analysis.what_if import ScenarioError
+
+    if not changes:
+        return None
+    cores = next((change for change in changes if isinstance(change, int)), None)
+    try:
+        return analysis.what_if([each for each in changes if isinstance(each, str)], cores=cores)
+    except ScenarioError as error:
+        raise _UsageError(f"--what-if: {error}; --format json lists the ids.") from error
 
 
 def _render(report: "Report", options: _Options, note: str | None) -> str:
@@ -169,6 +213,9 @@ def run_command(arguments: Sequence[str] | None = None) -> ExitCode:
         # Its message names the file, and so usually the application.
         redacted = "the candidate log cannot be read; run without --redact to see why."
         _say(redacted if options.redact else str(error))
+        return ExitCode.BAD_INPUT
+    except _UsageError as error:
+        _say(str(error))
         return ExitCode.BAD_INPUT
     except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -176,5 +176,8 @@ class Detector(Generic[Limits]):
     def anchor_of(self, kind: FindingType) -> str | None:
         return self.doc_anchor or kind.doc_anchor
 
+    def band_policy_of(self, observation: Observation) -> BandPolicy:
+        return observation.band_policy or self.band_policy
+
 
 AnyDetector = Detector[Any]

@@ -1,10 +1,16 @@
 """What a detector says its fix would remove, and what that is worth once priced."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple, Self
 
+from sparksleuth.impact.replay.changes import Range, TaskChange
 from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.stages import Stage
+
+StateChanges = Callable[[], Iterable[TaskChange]]
 
 
 class EstimateMethod(StrEnum):
@@ -56,19 +62,33 @@ class Claim:
     core_time_ms: float | None = None
     idle_core_time_ms: float | None = None
     assumptions: str | None = None
+    state_changes: StateChanges | None = None
+    """The fix as changes to the tasks of `stages`. Called only if they are to be replayed."""
+
+    @cached_property
+    def changes(self) -> tuple[TaskChange, ...]:
+        return tuple(self.state_changes()) if self.state_changes else ()
 
     @classmethod
     def of_stage(
         cls,
         saving: StageSaving,
         method: EstimateMethod,
+        state_changes: StateChanges | None = None,
         *,
         raw: RawWaste | None = None,
         core_time_ms: float | None = None,
         assumptions: str | None = None,
     ) -> Self:
         raw = raw or RawWaste(saving.ms, WasteUnit.MS)
-        return cls(method, raw, (saving,), core_time_ms=core_time_ms, assumptions=assumptions)
+        return cls(
+            method,
+            raw,
+            (saving,),
+            core_time_ms=core_time_ms,
+            assumptions=assumptions,
+            state_changes=state_changes,
+        )
 
 
 NO_CLAIM = Claim(EstimateMethod.NONE)
@@ -85,6 +105,22 @@ class Estimate:
     basis: Basis
     wall_clock: TimeRange | None = None
     """The run time that the fix could return."""
+    replayed_ms: float | None = None
+    """The likeliest figure in that range, where the replay gave it."""
+    hidden_behind: Stage | None = None
+    """Runs beside the claim's stage and ends later, so that the fix returns nothing."""
+
+    @property
+    def is_replayed(self) -> bool:
+        return self.replayed_ms is not None
+
+    @property
+    def saving_ms(self) -> Range | None:
+        if self.wall_clock is None:
+            return None
+        low_ms, high_ms = self.wall_clock
+        likely_ms = (low_ms + high_ms) / 2 if self.replayed_ms is None else self.replayed_ms
+        return Range(low_ms, likely_ms, high_ms)
 
     @property
     def high_ms(self) -> float | None:

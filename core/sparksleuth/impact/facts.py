@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from sparksleuth.impact.allocation import allocation_of
+from sparksleuth.impact.forecast import Forecaster
 from sparksleuth.impact.pricing import Pricer
 from sparksleuth.impact.scorecard import scorecard_of
 from sparksleuth.impact.stage_statistics import StageStats, stage_statistics
@@ -11,6 +12,8 @@ from sparksleuth.model.application import DRIVER
 from sparksleuth.model.config import Config
 from sparksleuth.model.run import Run
 from sparksleuth.model.stage_labels import stage_label
+
+TOLERABLE_GC_SHARE = 0.1
 
 
 class RunFacts:
@@ -21,6 +24,8 @@ class RunFacts:
         self.allocation = allocation_of(run)
         self.scorecard = scorecard_of(run, self.allocation)
         self.pricer = Pricer(self.stage_stats, self.allocation.peak_cores, run.duration_ms)
+        """Detection floors ask it, so that a cause is reported even if its fix saves nothing."""
+        self.forecaster = Forecaster(run, self.pricer, self.allocation.peak_cores)
         self.task_time_ms = sum(stats.task_time_ms for stats in self.stage_stats)
         self._tail_recoveries_ms: dict[int, float] = {}
 
@@ -46,6 +51,14 @@ class RunFacts:
             for executor in self.run.executors
             if executor.heap_peak_bytes and executor.id != DRIVER
         }
+
+    @cached_property
+    def usual_gc_share(self) -> float:
+        """Of the run time, in the stages that have no trouble with GC."""
+        calm = [stats for stats in self.judged_stages if stats.gc_pct <= 100 * TOLERABLE_GC_SHARE]
+        run_ms = sum(stats.run_time_ms for stats in calm)
+        gc_ms = sum(stats.gc_time_ms for stats in calm)
+        return gc_ms / run_ms if run_ms else TOLERABLE_GC_SHARE / 2
 
     def is_short(self, stats: StageStats, run_share: float) -> bool:
         """Too small a part of the run to matter. A stage or run of unknown length never is."""

@@ -29,7 +29,10 @@ def saving_of(estimate: Estimate) -> Saving | None:
     """`None` where there is no figure, or it would print as zero."""
     if estimate.wall_clock is None:
         return waste_of(estimate.claim.raw) if estimate.claim.raw else None
-    low_ms, high_ms = estimate.wall_clock
+    return run_time_saving(*estimate.wall_clock)
+
+
+def run_time_saving(low_ms: float, high_ms: float) -> Saving | None:
     if round_whole(high_ms) == 0:
         return None
     low, high = format_duration(low_ms), format_duration(high_ms)
@@ -73,6 +76,13 @@ def provenance_of(estimate: Estimate) -> str | None:
     """How the figure came about."""
     if estimate.basis is Basis.INFORMATIONAL:
         return None
+    if estimate.replayed_ms is not None and estimate.wall_clock:
+        low, high = map(format_duration, estimate.wall_clock)
+        text = "From a replay of the run's own tasks with this fix"
+        if low == high:
+            return f"{text}."
+        likely = format_duration(estimate.replayed_ms)
+        return f"{text}; the log does not settle all its rates, and {likely} is the likeliest."
     source = (
         "Worked out from logged times and sizes"
         if estimate.claim.method is EstimateMethod.MEASURED

@@ -1,13 +1,15 @@
 """A stage's slowest tasks: what they cost, and why they were slow."""
 
-import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving
+from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving, StateChanges
+from sparksleuth.impact.replay.changes import ALL, EvenOut, Range
+from sparksleuth.impact.replay.scheduler import makespan_ms
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
 from sparksleuth.model.tasks import Flags, Rows, TaskOutcome, Tasks
 from sparksleuth.model.units import MIB, NS_PER_MS
@@ -130,14 +132,7 @@ def tail_recovery_ms(stats: StageStats) -> float:
     durations = stats.durations_ms[by_launch].astype(np.float64)
     evened = np.where(durations > STRAGGLER_FACTOR * stats.p50_ms, stats.p50_ms, durations)
     slots = max(1, min(stats.slots, stats.task_count))
-    return max(0.0, _makespan_ms(durations, slots) - _makespan_ms(evened, slots))
-
-
-def _makespan_ms(durations_ms: _Floats, slots: int) -> float:
-    free_at: list[float] = sorted(durations_ms[:slots].tolist())
-    for duration_ms in durations_ms[slots:].tolist():
-        heapq.heapreplace(free_at, free_at[0] + duration_ms)
-    return max(free_at)
+    return max(0.0, makespan_ms(durations.tolist(), slots) - makespan_ms(evened.tolist(), slots))
 
 
 def longest_ordinary_task_ms(stats: StageStats) -> float:
@@ -148,11 +143,19 @@ def longest_ordinary_task_ms(stats: StageStats) -> float:
     return max(stats.p50_ms, float(durations[durations <= STRAGGLER_FACTOR * stats.p50_ms].max()))
 
 
-def tail_claim(stats: StageStats, recovery_ms: float, gap_ms: float) -> Claim:
+def evened_tail(stats: StageStats, *, spreads: bool, share: Range = ALL) -> Iterator[EvenOut]:
+    slow_rows = stats.rows[stats.durations_ms > _TAIL_FACTOR * stats.p50_ms]
+    if len(slow_rows):
+        yield EvenOut(stats, slow_rows, spreads, share)
+
+
+def tail_claim(
+    stats: StageStats, recovery_ms: float, gap_ms: float, state_changes: StateChanges | None = None
+) -> Claim:
     """`gap_ms` is the distance between slow and ordinary that the finding reports."""
     durations = stats.durations_ms
     stragglers = durations[durations > STRAGGLER_FACTOR * stats.p50_ms]
     excess_ms = float((stragglers - stats.p50_ms).sum()) if stats.straggler_count else 0.0
     removed_ms = max(gap_ms, excess_ms)
     saving = StageSaving(stats, recovery_ms, removed_ms, longest_ordinary_task_ms(stats))
-    return Claim.of_stage(saving, EstimateMethod.MEASURED, core_time_ms=removed_ms)
+    return Claim.of_stage(saving, EstimateMethod.MEASURED, state_changes, core_time_ms=removed_ms)

@@ -13,6 +13,8 @@ from sparksleuth.model.units import KIB, MIB, round_whole
 SPARK_REDACTED = "*********(redacted)"
 AQE = "spark.sql.adaptive."
 DYNAMIC_ALLOCATION = "spark.dynamicAllocation."
+MAX_CORES = 100_000
+"""That a scenario may ask for."""
 
 Version = tuple[int, int]
 _ALWAYS: Version = (0, 0)
@@ -118,13 +120,7 @@ class Config(Struct, frozen=True):
 
     def size_bytes(self, key: str, bare_unit_bytes: int = 1) -> int | None:
         """Spark reads a number without a unit as bytes in some settings and MiB in others."""
-        match = _SIZE.fullmatch(self.text(key) or "")
-        if not match:
-            return None
-        amount, prefix, byte_mark = match.groups()
-        if not prefix:
-            return round_whole(float(amount) * (1 if byte_mark else bare_unit_bytes))
-        return round_whole(float(amount) * KIB ** ("kmgtp".index(prefix.lower()) + 1))
+        return parse_size_bytes(self.text(key) or "", bare_unit_bytes)
 
     def size_mib(self, key: str) -> float | None:
         size = self.size_bytes(key, bare_unit_bytes=MIB)
@@ -166,6 +162,16 @@ def default_of(key: str, version: Version | None) -> str | None:
     return next(
         (value for since, value in reversed([*by_release.items()]) if since <= version), None
     )
+
+
+def parse_size_bytes(text: str, bare_unit_bytes: int = 1) -> int | None:
+    match = _SIZE.fullmatch(text)
+    if not match:
+        return None
+    amount, prefix, byte_mark = match.groups()
+    if not prefix:
+        return round_whole(float(amount) * (1 if byte_mark else bare_unit_bytes))
+    return round_whole(float(amount) * KIB ** ("kmgtp".index(prefix.lower()) + 1))
 
 
 def parse_version(text: str | None) -> Version | None:

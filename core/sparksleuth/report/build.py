@@ -12,16 +12,18 @@ from sparksleuth.analysis.rollup import FixGroup, GroupKind
 from sparksleuth.analysis.steps import Step
 from sparksleuth.analysis.tuning import moved_thresholds, thresholds_bearing_on, values_of
 from sparksleuth.analysis.verdict import Verdict
+from sparksleuth.analysis.what_if import Prediction
 from sparksleuth.detectors.catalogue import CATALOGUE
 from sparksleuth.detectors.contract import AnyDetector
 from sparksleuth.model.config import Properties
+from sparksleuth.model.units import round_to, round_whole
 from sparksleuth.report import schema
 from sparksleuth.report.finding_rows import finding_row, tuned_row
 from sparksleuth.report.metrics import metrics_of
 from sparksleuth.report.write_targets import write_targets_of
 
 
-def build_report(analysis: Analysis) -> schema.Report:
+def build_report(analysis: Analysis, prediction: Prediction | None = None) -> schema.Report:
     run = analysis.run
     findings = sorted(
         analysis.findings,
@@ -45,6 +47,23 @@ def build_report(analysis: Analysis) -> schema.Report:
         app=schema.AppIdentity(id=run.app.id, attempt_id=run.app.attempt_id),
         metrics=metrics_of(analysis),
         effective_conf=_effective_conf(run.spark_properties),
+        replay=schema.ReplaySection(
+            model_error_pct=_tenths(analysis.facts.forecaster.replay.model_error_pct),
+            critical_path_stage_ids=list(analysis.critical_stage_ids),
+        ),
+        what_if=_what_if(prediction) if prediction else None,
+    )
+
+
+def _tenths(value: float | None) -> float | None:
+    return None if value is None else round_to(value, 1)
+
+
+def _what_if(prediction: Prediction) -> schema.WhatIf:
+    return schema.WhatIf(
+        observed_ms=prediction.observed_ms,
+        predicted_ms=prediction.predicted_ms,
+        model_error_pct=_tenths(prediction.model_error_pct),
     )
 
 
@@ -101,6 +120,9 @@ def _band_counts(findings: Iterable[Finding]) -> schema.BandCounts:
 
 
 def _verdict(verdict: Verdict) -> schema.VerdictSection:
+    joint = None
+    if saving_ms := verdict.joint_saving_ms:
+        joint = schema.Range(low=round_whole(saving_ms.low), high=round_whole(saving_ms.high))
     return schema.VerdictSection(
         title=verdict.title,
         summary=list(verdict.summary),
@@ -121,6 +143,7 @@ def _verdict(verdict: Verdict) -> schema.VerdictSection:
         idle=schema.Idle.model_validate(verdict.idle, from_attributes=True)
         if verdict.idle
         else None,
+        joint_saving_ms=joint,
     )
 
 

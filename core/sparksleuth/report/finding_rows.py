@@ -106,6 +106,8 @@ def _impact_estimate(estimate: Estimate) -> schema.ImpactEstimate:
         core_time_ms=_point(claim.core_time_ms),
         idle_core_time_ms=_point(claim.idle_core_time_ms),
         assumptions=claim.assumptions,
+        replayed_ms=estimate.replayed_ms,
+        hidden_behind_stage_id=estimate.hidden_behind.id if estimate.hidden_behind else None,
     )
 
 

@@ -15,6 +15,7 @@ from sparksleuth.model.units import (
 )
 from sparksleuth.report import schema
 from sparksleuth.report.json_format import compact_json
+from sparksleuth.report.what_if_text import describe_what_if
 
 # "[redacted]" stays readable unless it would begin a link.
 _MARKUP = re.compile(r"(\[redacted\](?![(:\[]))|[\\`*\[\]<>|~&]|(?<![^\W_])_|_(?![^\W_])")
@@ -37,6 +38,7 @@ def to_markdown(report: schema.Report, note: str | None = None) -> str:
         ),
         (f"## Clean checks ({len(report.clean_checks)})", _checks(report.clean_checks)),
         ("## Detectors", [_detector(row) for row in report.detectors]),
+        ("## What if", [describe_what_if(report.what_if)] if report.what_if else []),
     )
     blocks = ("\n".join((heading, "", *lines)).rstrip() for heading, lines in sections if lines)
     return "\n\n".join(blocks) + "\n"

@@ -105,6 +105,11 @@ class Idle(Model):
     text: str
 
 
+class Range(Model):
+    low: Number
+    high: Number
+
+
 class VerdictSection(Model):
     title: str
     summary: list[str]
@@ -113,6 +118,7 @@ class VerdictSection(Model):
     copy_text: str | None
     cost_steps: list[CostStepRow]
     idle: Idle | None
+    joint_saving_ms: Range | None
 
 
 class ObservedEvents(Model):
@@ -154,11 +160,6 @@ class CodeRemediation(Model):
     hint: str
 
 
-class Range(Model):
-    low: Number
-    high: Number
-
-
 class Waste(Model):
     value: Number
     unit: WasteUnit
@@ -174,6 +175,8 @@ class ImpactEstimate(Model):
     core_time_ms: Range | None
     idle_core_time_ms: Omittable[Range] = None
     assumptions: Omittable[str] = None
+    replayed_ms: Omittable[Number] = None
+    hidden_behind_stage_id: Omittable[int] = None
 
 
 class FindingRow(Model):
@@ -316,6 +319,17 @@ class EffectiveConf(Model):
     absent_keys: list[str]
 
 
+class ReplaySection(Model):
+    model_error_pct: Number | None
+    critical_path_stage_ids: list[int]
+
+
+class WhatIf(Model):
+    observed_ms: int | None
+    predicted_ms: int | None
+    model_error_pct: Number | None
+
+
 class Report(Model):
     schema_version: Literal[5] = 5
     summary: Summary
@@ -331,6 +345,8 @@ class Report(Model):
     app: AppIdentity
     metrics: Metrics
     effective_conf: EffectiveConf | None
+    replay: ReplaySection
+    what_if: Omittable[WhatIf] = None
 
 
 def json_schema() -> dict[str, JsonValue]:

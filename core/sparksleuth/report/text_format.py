@@ -12,6 +12,7 @@ from sparksleuth.detectors.advice.stage_lists import name_stages
 from sparksleuth.impact.bands import Band
 from sparksleuth.model.units import counted, format_duration, printable
 from sparksleuth.report import schema
+from sparksleuth.report.what_if_text import describe_what_if
 
 _BAND_STYLES = {Band.CRITICAL: "bold red", Band.WARNING: "bold yellow", Band.INFO: "bold blue"}
 _TAG_WIDTH = 5
@@ -29,7 +30,12 @@ def to_text(
         file=buffer, width=min(width, _MAX_WIDTH), force_terminal=colour, legacy_windows=False
     )
     teller = _Teller()
-    blocks = (*_verdict(report, teller), *_other_findings(report, teller), *_checks(report))
+    blocks = (
+        *_verdict(report, teller),
+        *_other_findings(report, teller),
+        *_checks(report),
+        *_what_if(report),
+    )
     for block in (*blocks, note or ""):
         console.print(_text(block, "dim") if isinstance(block, str) else block)
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines()).rstrip() + "\n"
@@ -182,6 +188,11 @@ def _group(members: Sequence[schema.FindingRow], teller: _Teller) -> Table:
 def _stages(rows: Sequence[schema.FindingRow]) -> str:
     stage_ids = dict.fromkeys(row.stage_id for row in rows if row.stage_id is not None)
     return name_stages(list(stage_ids), _STAGES_LISTED)
+
+
+def _what_if(report: schema.Report) -> Iterator[RenderableType]:
+    if report.what_if:
+        yield from ("", _text("What if", "bold"), _text(describe_what_if(report.what_if)))
 
 
 def _checks(report: schema.Report) -> Iterator[RenderableType]:

@@ -10,6 +10,7 @@ from sparksleuth.detectors.application.config_audit import CONFIG_AUDIT, ConfigE
 from sparksleuth.detectors.application.core_locality import CORE_LOCALITY, LocalityEvidence
 from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.detectors.application.memory_utilization import MEMORY_UTILIZATION, MemoryEvidence
+from sparksleuth.detectors.application.right_sizing import RIGHT_SIZING, RightSizingEvidence
 from sparksleuth.detectors.application.utilization import UTILIZATION, UtilizationEvidence
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.stages import CachedRdd
@@ -55,6 +56,12 @@ def _advice(entry: Entry) -> QLayout:
 
 def _advised(*columns: Column[Entry]) -> tuple[Listing]:
     return (Listing(columns, detail=_advice),)
+
+
+def _replayed_stage_time(entry: Entry) -> str:
+    evidence = entry.evidence(RightSizingEvidence)
+    modeled, observed = evidence.modeled_active_ms, evidence.observed_active_ms
+    return f"stages take {format_duration(modeled)}, from {format_duration(observed)}"
 
 
 def _wait(entry: Entry) -> str:
@@ -116,6 +123,11 @@ _UTILIZATION = (
     optional(count("Peak executors", lambda e: e.facts.allocation.peak_executors)),
     count("Peak cores", lambda e: e.facts.allocation.peak_cores),
 )
+_RIGHT_SIZING = (
+    subject("Enough", lambda e: (counted(int(e.value or 0), "core"), _replayed_stage_time(e))),
+    count("Peak cores", lambda e: e.evidence(RightSizingEvidence).observed_cores),
+    percent("Model error", lambda e: e.evidence(RightSizingEvidence).model_error_pct),
+)
 _NON_LOCAL = subject(
     "Away from their data",
     lambda e: (
@@ -133,6 +145,9 @@ CARDS = {
     COLD_START: Declaration(_advised(_COLD_START, SAVING), lead=lambda e: f"waited {_wait(e)}"),
     UTILIZATION: Declaration(
         _advised(*_UTILIZATION, AT_STAKE), lead=lambda e: f"{format_percent(e.value)} busy"
+    ),
+    RIGHT_SIZING: Declaration(
+        _advised(*_RIGHT_SIZING), lead=lambda e: f"{counted(int(e.value or 0), 'core')} would do"
     ),
     MEMORY_UTILIZATION: Declaration(
         _advised(subject("Measure", _memory_measure), AT_STAKE),

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 
-from sparksleuth.detectors.plan.broadcast_sizing import (
-    OVER_BROADCAST,
-    UNDER_BROADCAST,
-    UnderBroadcastEvidence,
-)
 from sparksleuth.detectors.plan.caching_opportunity import CACHING_OPPORTUNITY, CachingEvidence
 from sparksleuth.detectors.plan.duplicate_subtree import DUPLICATE_SUBTREE, DuplicateSubtreeEvidence
 from sparksleuth.detectors.plan.join_key_cast import JOIN_KEY_CAST, JoinKeyCastEvidence
 from sparksleuth.detectors.plan.merge_rewrite import MERGE_REWRITE, MergeRewriteEvidence
+from sparksleuth.detectors.plan.missed_broadcast import UNDER_BROADCAST, UnderBroadcastEvidence
 from sparksleuth.detectors.plan.nested_loop_join import NESTED_LOOP_JOIN, NestedLoopJoinEvidence
+from sparksleuth.detectors.plan.oversized_broadcast import OVER_BROADCAST
 from sparksleuth.detectors.plan.python_udf import PYTHON_UDF, PythonUdfEvidence
 from sparksleuth.detectors.plan.small_files import SMALL_FILES, SmallFilesEvidence
 from sparksleuth.detectors.plan.unpruned_scan import UNPRUNED_SCAN, UnprunedScanEvidence

@@ -1,6 +1,7 @@
 """Advice on cores that ran no task: what they waited for, and how to hold fewer."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,11 @@ from sparksleuth.model.units import counted, format_duration, format_percent
 
 MIN_EXECUTORS = DYNAMIC_ALLOCATION + "minExecutors"
 MAX_EXECUTORS = DYNAMIC_ALLOCATION + "maxExecutors"
+INITIAL_EXECUTOR_KEYS = (
+    MIN_EXECUTORS,
+    DYNAMIC_ALLOCATION + "initialExecutors",
+    "spark.executor.instances",
+)
 IDLE_TIMEOUT = DYNAMIC_ALLOCATION + "executorIdleTimeout"
 SHUFFLE_SERVICE = "spark.shuffle.service.enabled"
 _SHUFFLE_TRACKING = DYNAMIC_ALLOCATION + "shuffleTracking.enabled"
@@ -59,19 +65,26 @@ def idle_capacity_advice(facts: RunFacts, measured: str) -> Advice:
     )
 
 
-def hold_fewer_cores(facts: RunFacts) -> Remedy:
-    config = facts.run.config
+class _Enough(NamedTuple):
+    executors: int | None
+    """Only where that is fewer than the run held."""
+    reason: str
+
+
+def hold_fewer_cores(facts: RunFacts, replayed_cores: int | None = None) -> Remedy:
+    """`replayed_cores` are those that the replay found to be enough."""
+    config, enough = facts.run.config, _enough(facts, replayed_cores)
     if facts.run.app.is_databricks:
         return change_code("Give the cluster fewer workers, or let it autoscale from fewer.")
     if config.is_local_master:
         return Remedy("This run was in local mode, so there is no cluster to shrink.")
     if config.allocates_dynamically:
-        return _lower_bounds(facts)
+        return _lower_bounds(facts, enough)
     if config.app is None:
         return Remedy("Hold fewer executors, or let dynamic allocation release the idle ones.")
     release = _release_idle_executors(facts.run)
     return release + _ask_for_fewer(
-        facts, "Or keep a fixed size, and set" if release.text else "Set"
+        facts, enough, "Or keep a fixed size, and set" if release.text else "Set"
     )
 
 
@@ -107,46 +120,47 @@ def _release_idle_executors(run: Run) -> Remedy:
     return remedy + switch_on(config, key, "with it, to keep their shuffle files")
 
 
-def _ask_for_fewer(facts: RunFacts, verb: str) -> Remedy:
-    config, allocation = facts.run.config, facts.allocation
+def _ask_for_fewer(facts: RunFacts, enough: _Enough, verb: str) -> Remedy:
+    config, allocation, count = facts.run.config, facts.allocation, enough.executors
     if (allocation.peak_executors or 0) < 2:
         return Remedy()
-    enough = _executors_ever_needed(facts)
-    if not config.is_standalone_master:
-        return _cap(config, "spark.executor.instances", allocation.peak_executors, enough, verb)
-    cores = enough * allocation.executor_cores if enough and allocation.executor_cores else None
-    return _cap(config, "spark.cores.max", allocation.peak_cores, cores, verb)
+    key, held = "spark.executor.instances", allocation.peak_executors
+    if config.is_standalone_master:
+        key, held = "spark.cores.max", allocation.peak_cores
+        count = count * allocation.executor_cores if count and allocation.executor_cores else None
+    return _cap(config, key, held, count, verb, enough.reason)
 
 
-def _lower_bounds(facts: RunFacts) -> Remedy:
+def _lower_bounds(facts: RunFacts, enough: _Enough) -> Remedy:
     config, peak = facts.run.config, facts.allocation.peak_executors or 0
-    minimum, enough = config.integer(MIN_EXECUTORS) or 0, _executors_ever_needed(facts)
     remedy = Remedy()
     if peak > 1:
         # Spark refuses to start with a maximum below the executors that it starts with.
-        is_allowed = enough is not None and enough >= initial_executors(config)
-        remedy += _cap(config, MAX_EXECUTORS, peak, enough if is_allowed else None, "Set")
-    if minimum > 0:
+        is_allowed = (enough.executors or 0) >= initial_executors(config)
+        count = enough.executors if is_allowed else None
+        remedy += _cap(config, MAX_EXECUTORS, peak, count, "Set", enough.reason)
+    if (config.integer(MIN_EXECUTORS) or 0) > 0:
         remedy += decrease(config, MIN_EXECUTORS, "so that idle executors can go")
     return remedy
 
 
 def initial_executors(config: Config) -> int:
     """How many dynamic allocation asks for before there is any task."""
-    keys = (MIN_EXECUTORS, DYNAMIC_ALLOCATION + "initialExecutors", "spark.executor.instances")
-    return max(config.integer(key) or 0 for key in keys)
+    return max(config.integer(key) or 0 for key in INITIAL_EXECUTOR_KEYS)
 
 
-def _executors_ever_needed(facts: RunFacts) -> int | None:
-    """Only where that is fewer than the run held."""
-    busy_cores, allocation = facts.scorecard.peak_busy_cores, facts.allocation
-    if not (busy_cores and allocation.executor_cores and allocation.peak_executors):
-        return None
-    needed = math.ceil(busy_cores / allocation.executor_cores)
-    return needed if needed < allocation.peak_executors else None
+def _enough(facts: RunFacts, replayed_cores: int | None) -> _Enough:
+    cores, allocation = replayed_cores or facts.scorecard.peak_busy_cores, facts.allocation
+    reason = "those cores" if replayed_cores else "the most tasks that ever ran at once"
+    if not (cores and allocation.executor_cores and allocation.peak_executors):
+        return _Enough(None, reason)
+    needed = math.ceil(cores / allocation.executor_cores)
+    return _Enough(needed if needed < allocation.peak_executors else None, reason)
 
 
-def _cap(config: Config, key: str, held: int | None, enough: int | None, verb: str) -> Remedy:
+def _cap(
+    config: Config, key: str, held: int | None, enough: int | None, verb: str, reason: str
+) -> Remedy:
     """The setting may be unset or far above what the run held, so the words start from that."""
     current = config.integer(key) if config.is_set(key) else None
     if enough and current is not None and current <= enough:
@@ -155,7 +169,7 @@ def _cap(config: Config, key: str, held: int | None, enough: int | None, verb: s
     if current is not None and current <= (held or 0):
         limit = f"its present {current}"
     target = (
-        f"to {enough}, which covers the most tasks that ever ran at once"
+        f"to {enough}, which covers {reason}"
         if enough
         else f"below {limit}, if the widest stages may take longer"
     )

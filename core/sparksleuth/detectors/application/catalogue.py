@@ -8,6 +8,7 @@ from sparksleuth.detectors.application import (
     core_locality,
     incomplete_run,
     memory_utilization,
+    right_sizing,
     utilization,
 )
 from sparksleuth.detectors.contract import AnyDetector
@@ -16,6 +17,7 @@ DETECTORS: tuple[AnyDetector, ...] = (
     incomplete_run.DETECTOR,
     cold_start.DETECTOR,
     utilization.DETECTOR,
+    right_sizing.DETECTOR,
     memory_utilization.DETECTOR,
     cache_utilization.DETECTOR,
     core_locality.DETECTOR,

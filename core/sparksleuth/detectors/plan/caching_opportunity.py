@@ -17,9 +17,17 @@ from sparksleuth.detectors.contract import (
     Scope,
     Thresholds,
 )
+from sparksleuth.detectors.plan.cache_saving import caching_changes
 from sparksleuth.detectors.plan.index import needs_plans
+from sparksleuth.detectors.plan.operator_costs import ASSUMPTIONS
 from sparksleuth.detectors.plan.reuse import Reuse, find_reuse
-from sparksleuth.detectors.plan.sites import fold, pattern_of, stage_ids_of, task_time_ms
+from sparksleuth.detectors.plan.sites import (
+    claim_of_changes,
+    fold,
+    pattern_of,
+    stage_ids_of,
+    task_time_ms,
+)
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts
@@ -100,11 +108,7 @@ def _observe(facts: RunFacts, rounds: Sequence[Reuse], limits: CachingThresholds
         band=Band.INFO,
         stage_ids=tuple(sorted(stage_ids)),
         evidence=evidence,
-        claim=Claim(
-            EstimateMethod.MEASURED,
-            RawWaste(reuse.size_bytes, WasteUnit.BYTES, is_reread=True),
-            assumptions="Counts the whole of every file that was read, the first read included.",
-        ),
+        claim=_claim(facts, rounds, reuse),
         doubt=Doubt.graded(
             "The reuse is inferred from the plans: check that the queries need the same data.",
             low=count <= limits.min_executions,
@@ -112,6 +116,22 @@ def _observe(facts: RunFacts, rounds: Sequence[Reuse], limits: CachingThresholds
         ),
         word=partial(_word, facts, reuse, stage_ids, len(rounds) - 1),
     )
+
+
+def _claim(facts: RunFacts, rounds: Sequence[Reuse], largest: Reuse) -> Claim:
+    raw = RawWaste(largest.size_bytes, WasteUnit.BYTES, is_reread=True)
+    counts = "The bytes count the whole of every file that was read, the first read included."
+    if not _overflows_storage(facts, largest):
+        changes = [change for reuse in rounds for change in caching_changes(facts, reuse)]
+        assumptions = f"{ASSUMPTIONS} The cache fits in memory and is read at 125 MB/s. {counts}"
+        if claim := claim_of_changes(changes, assumptions, raw):
+            return claim
+    return Claim(EstimateMethod.MEASURED, raw, assumptions=counts)
+
+
+def _overflows_storage(facts: RunFacts, reuse: Reuse) -> bool:
+    capacity_bytes = _storage_capacity_bytes(facts)
+    return capacity_bytes is not None and reuse.size_bytes / len(reuse.uses) > capacity_bytes
 
 
 def _word(facts: RunFacts, reuse: Reuse, stage_ids: Iterable[int], look_alikes: int) -> Advice:
@@ -131,8 +151,9 @@ def _word(facts: RunFacts, reuse: Reuse, stage_ids: Iterable[int], look_alikes: 
     )
     subject = f"the {reuse.operator}" if reuse.operator else names[0]
     cause = f"several queries {'compute' if reuse.operator else 'read'} {subject} anew"
-    capacity_bytes, once_bytes = _storage_capacity_bytes(facts), reuse.size_bytes / len(reuse.uses)
-    if capacity_bytes and once_bytes > capacity_bytes:
+    if _overflows_storage(facts, reuse):
+        capacity_bytes = _storage_capacity_bytes(facts)
+        once_bytes = reuse.size_bytes / len(reuse.uses)
         remedy = change_code(
             f"At {format_bytes(once_bytes)} a pass, it will not fit the "
             f"{format_bytes(capacity_bytes)} of storage memory as it is: do the work in one pass, "
@@ -169,7 +190,7 @@ DETECTOR = Detector(
     scope=Scope.APP,
     order=105,
     fix_effort=FixEffort.CODE,
-    band_policy=BandPolicy.OWN,
+    band_policy=BandPolicy.DERIVED,
     thresholds_type=CachingThresholds,
     detect=_detect,
     summarize=lambda _kind, limits: (

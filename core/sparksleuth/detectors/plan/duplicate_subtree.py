@@ -20,6 +20,7 @@ from sparksleuth.detectors.contract import (
     Thresholds,
 )
 from sparksleuth.detectors.plan.index import index_of, needs_plans
+from sparksleuth.detectors.plan.operator_costs import StageCosts, key_of
 from sparksleuth.detectors.plan.sites import (
     Repeats,
     Site,
@@ -34,6 +35,7 @@ from sparksleuth.detectors.plan.subtrees import Subtrees, Twins
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import NO_CLAIM, Claim, EstimateMethod, StageSaving
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.replay.changes import Range, Shorten
 from sparksleuth.model.operators import BROADCAST_EXCHANGE, EXCHANGE, WRAPPERS, operator_of
 from sparksleuth.model.plan_text import relation_of
 from sparksleuth.model.plans import Execution, PlanNode
@@ -201,7 +203,18 @@ def _claim(facts: RunFacts, repeats: Repeats[Site], count: int) -> Claim:
         for stats in stages_of(facts, shares):
             spared = shares[stats.id] * (count - 1) / count
             savings.append(StageSaving(stats, spared * stats.active_ms, spared * stats.run_time_ms))
-    return claim_of(savings, EstimateMethod.MEASURED)
+    changes = partial(_computed_once, facts, repeats, count)
+    return claim_of(savings, EstimateMethod.MEASURED, state_changes=changes)
+
+
+def _computed_once(facts: RunFacts, repeats: Repeats[Site], count: int) -> Iterator[Shorten]:
+    spared = Range.exactly((count - 1) / count)
+    for site in repeats.sites:
+        keys = set(map(key_of, site.nodes))
+        for stats in stages_of(facts, site.stage_ids):
+            yield Shorten(
+                stats, StageCosts(facts.run, site.execution, stats).of(keys).times(spared)
+            )
 
 
 def _word(evidence: DuplicateSubtreeEvidence, twins: Twins) -> Advice:

@@ -24,6 +24,7 @@ from sparksleuth.detectors.plan.index import Place, descend, index_of, needs_pla
 from sparksleuth.detectors.plan.sites import (
     Repeats,
     Site,
+    at_assumed_rate,
     claim_of,
     is_material,
     pattern_of,
@@ -179,7 +180,12 @@ def _claim(facts: RunFacts, repeats: Repeats[_Loop]) -> Claim:
         f"Trying a pair of rows takes {_COMPARISON_NS} ns, and a row of a cross join "
         f"{_OUTPUT_ROW_NS} ns more."
     )
-    return claim_of(savings, EstimateMethod.MODELED, assumptions)
+    return claim_of(
+        savings,
+        EstimateMethod.MODELED,
+        assumptions,
+        state_changes=partial(at_assumed_rate, savings),
+    )
 
 
 def _word(loop: _Loop) -> Advice:

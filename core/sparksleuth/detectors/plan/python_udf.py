@@ -18,9 +18,11 @@ from sparksleuth.detectors.contract import (
     Thresholds,
 )
 from sparksleuth.detectors.plan.index import BATCH_EVAL_PYTHON, Place, index_of, needs_plan_metric
+from sparksleuth.detectors.plan.operator_costs import ASSUMPTIONS, StageCosts, key_of
 from sparksleuth.detectors.plan.sites import (
     Repeats,
     Site,
+    claim_of_changes,
     is_material,
     pattern_of,
     repeats_of,
@@ -29,7 +31,9 @@ from sparksleuth.detectors.plan.sites import (
     task_time_ms,
 )
 from sparksleuth.impact.bands import Band
+from sparksleuth.impact.claims import NO_CLAIM, Claim
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.replay.changes import Range, Shorten
 from sparksleuth.model.plan_text import list_after
 from sparksleuth.model.units import MIB, NS_PER_MS, format_bytes, format_duration, format_percent
 
@@ -39,6 +43,8 @@ _RETURNED = ("data returned from Python workers",)
 _PYTHON_TIME = ("time to run Python workers",)
 # With less data than this, the wait is mostly for the Python workers to start.
 _TOKEN_BYTES = MIB
+# Arrow alone spares the pickling. Built-in functions spare nearly everything.
+_SPARED_SHARE = Range(1 / 3, 0.9, 1)
 
 
 class PythonUdfThresholds(Thresholds, frozen=True):
@@ -84,7 +90,12 @@ def _detect(context: Context, limits: PythonUdfThresholds) -> Iterator[Observati
         if _matters(facts, repeats, limits):
             worst = repeats.worst
             yield repeats.observe(
-                PYTHON_UDF, "dataSentBytes", Band.INFO, worst.evidence, partial(_word, facts, worst)
+                PYTHON_UDF,
+                "dataSentBytes",
+                Band.INFO,
+                worst.evidence,
+                partial(_word, facts, worst),
+                claim=_claim(facts, repeats),
             )
 
 
@@ -115,6 +126,21 @@ def _matters(facts: RunFacts, repeats: Repeats[_Udfs], limits: PythonUdfThreshol
     return (is_long or sent_bytes >= _TOKEN_BYTES) and is_material(
         python_ms, facts.task_time_ms, limits.task_time_share
     )
+
+
+def _claim(facts: RunFacts, repeats: Repeats[_Udfs]) -> Claim:
+    changes = []
+    for udfs in repeats.sites:
+        keys = set(map(key_of, udfs.nodes))
+        for stats in stages_of(facts, udfs.stage_ids):
+            python_ms = StageCosts(facts.run, udfs.execution, stats).of(keys)
+            python_ms = python_ms.within(0, udfs.python_ms)
+            changes.append(Shorten(stats, python_ms.times(_SPARED_SHARE)))
+    assumptions = (
+        f"{ASSUMPTIONS} Built-in functions take a tenth of the UDF's time. At the low end, Arrow "
+        "spares a third."
+    )
+    return claim_of_changes(changes, assumptions) or NO_CLAIM
 
 
 def _word(facts: RunFacts, udfs: _Udfs) -> Advice:
@@ -156,7 +182,7 @@ DETECTOR = Detector(
     scope=Scope.SQL,
     order=134,
     fix_effort=FixEffort.CODE,
-    band_policy=BandPolicy.OWN,
+    band_policy=BandPolicy.DERIVED,
     thresholds_type=PythonUdfThresholds,
     detect=_detect,
     summarize=_summarize,

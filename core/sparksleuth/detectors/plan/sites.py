@@ -15,9 +15,11 @@ from sparksleuth.impact.claims import (
     EstimateMethod,
     RawWaste,
     StageSaving,
+    StateChanges,
     WasteUnit,
 )
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.replay.changes import DropStage, Range, Shorten, TaskChange
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.plan_text import relation_of
 from sparksleuth.model.plans import Execution, PlanNode
@@ -153,7 +155,12 @@ def work_removed(stages: Sequence[StageStats], work_ms: float) -> Iterator[Stage
 
 
 def claim_of(
-    savings: Iterable[StageSaving], method: EstimateMethod, assumptions: str | None = None
+    savings: Iterable[StageSaving],
+    method: EstimateMethod,
+    assumptions: str | None = None,
+    *,
+    state_changes: StateChanges | None = None,
+    raw_ms: float | None = None,
 ) -> Claim:
     """Savings in one stage add up. Without a stage there is no figure."""
     by_row: dict[int, StageSaving] = {}
@@ -169,5 +176,34 @@ def claim_of(
         )
     if not by_row:
         return NO_CLAIM
-    raw = RawWaste(sum(saving.ms for saving in by_row.values()), WasteUnit.MS)
-    return Claim(method, raw, tuple(by_row.values()), assumptions=assumptions)
+    stages = tuple(by_row.values())
+    raw = RawWaste(sum(each.ms for each in stages) if raw_ms is None else raw_ms, WasteUnit.MS)
+    return Claim(method, raw, stages, assumptions=assumptions, state_changes=state_changes)
+
+
+def at_assumed_rate(savings: Iterable[StageSaving]) -> Iterator[Shorten]:
+    for stats, _, removed_ms, _ in savings:
+        most_ms = _MOST_WORK_REMOVED * stats.run_time_ms
+        yield Shorten(stats, Range.assumed(removed_ms).within(0, most_ms))
+
+
+def claim_of_changes(
+    changes: Sequence[TaskChange], assumptions: str, raw: RawWaste | None = None
+) -> Claim | None:
+    """For a fix that is first stated as changes. `None` if it adds as much work as it removes."""
+    removed: dict[StageStats, float] = {}
+    for change in changes:
+        stats = change.stats
+        if isinstance(change, Shorten):
+            removed[stats] = removed.get(stats, 0) + change.removed_ms.likely
+        elif isinstance(change, DropStage):
+            removed[stats] = stats.run_time_ms
+    if sum(removed.values()) <= 0:
+        return None
+    return Claim(
+        EstimateMethod.MODELED,
+        raw,
+        tuple(each for s, ms in removed.items() for each in work_removed([s], max(0.0, ms))),
+        assumptions=assumptions,
+        state_changes=lambda: changes,
+    )

@@ -19,9 +19,11 @@ from sparksleuth.detectors.contract import (
     Thresholds,
 )
 from sparksleuth.detectors.plan.index import WRITE, Place, index_of, needs_plan_metric
+from sparksleuth.detectors.plan.operator_costs import PASS_BYTES_PER_MS, SCAN_TIME, timer_ms
 from sparksleuth.detectors.plan.sites import (
     Repeats,
     Site,
+    at_assumed_rate,
     claim_of,
     is_material,
     pattern_of,
@@ -31,9 +33,17 @@ from sparksleuth.detectors.plan.sites import (
     task_time_ms,
     work_removed,
 )
+from sparksleuth.detectors.stage.task_slots import peak_slots
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import EstimateMethod
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.replay.changes import (
+    Range,
+    Repartition,
+    Shorten,
+    TaskChange,
+    overhead_share,
+)
 from sparksleuth.model.operators import (
     FILE_BYTES_READ,
     FILE_BYTES_WRITTEN,
@@ -172,9 +182,38 @@ def _observe(facts: RunFacts, repeats: Repeats[_Files]) -> Observation:
         SmallFilesEvidence(files.count, files.direction, files.nodes[0].name),
         partial(_word, files),
         claim=claim_of(
-            savings, EstimateMethod.MODELED, f"A file costs {_OPEN_FILE_MS} ms of task time."
+            savings,
+            EstimateMethod.MODELED,
+            f"A file costs what Spark timed for the scan, or else {_OPEN_FILE_MS} ms of task time.",
+            state_changes=partial(_compacted, facts, repeats),
+            raw_ms=sum(_opening_ms(facts, each) for each in repeats.sites),
         ),
     )
+
+
+def _opening_ms(facts: RunFacts, files: _Files) -> float:
+    readers = stages_of(facts, files.stage_ids) if files.direction == "read" else ()
+    return files.count * _OPEN_FILE_MS / max([1, *(stats.slots for stats in readers)])
+
+
+def _compacted(facts: RunFacts, repeats: Repeats[_Files]) -> Iterator[TaskChange]:
+    for files in repeats.sites:
+        stages = stages_of(facts, files.stage_ids)
+        scan_ms = timer_ms(files.execution, files.nodes[0], *SCAN_TIME)
+        if scan_ms is None:
+            yield from at_assumed_rate(work_removed(stages, files.count * _OPEN_FILE_MS))
+        else:
+            # Spark rounds each batch down to whole milliseconds, and leaves out closing the file.
+            timed_ms = max(0.0, scan_ms - files.size_bytes / PASS_BYTES_PER_MS)
+            removed_ms = Range(timed_ms, timed_ms + files.count / 2, timed_ms + files.count)
+            run_ms = max(1, sum(stats.run_time_ms for stats in stages))
+            for stats in stages:
+                yield Shorten(stats, removed_ms.times(Range.exactly(stats.run_time_ms / run_ms)))
+        if files.direction == "read" and len(stages) == 1 and not stages[0].shuffle_read_bytes:
+            stats = stages[0]
+            count = max(1, peak_slots(facts), -(-stats.input_bytes // _GOOD_FILE_BYTES))
+            if count < stats.task_count:
+                yield Repartition(stats, count, Range.exactly(overhead_share(stats)))
 
 
 def _word(files: _Files) -> Advice:

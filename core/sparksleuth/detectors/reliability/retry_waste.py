@@ -27,6 +27,7 @@ from sparksleuth.detectors.reliability.task_failures import (
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.replay.changes import DropRetries, DropStage
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.stages import StageStatus
 from sparksleuth.model.tasks import Rows
@@ -113,6 +114,7 @@ def _retry_claim(stats: StageStats, rows: Rows) -> Claim:
     return Claim.of_stage(
         StageSaving(stats, saved_ms),
         EstimateMethod.MEASURED if saved_ms == waste_ms else EstimateMethod.MODELED,
+        lambda: [DropRetries(stats)],
         raw=RawWaste(waste_ms, WasteUnit.MS),
         core_time_ms=waste_ms,
     )
@@ -122,6 +124,7 @@ def _rerun_claim(stats: StageStats, waste_ms: int) -> Claim:
     return Claim.of_stage(
         StageSaving(stats, stats.duration_ms, stats.run_time_ms, longest_task_left_ms=0),
         EstimateMethod.MEASURED,
+        lambda: [DropStage(stats)],
         raw=RawWaste(waste_ms, WasteUnit.MS),
         core_time_ms=waste_ms,
     )

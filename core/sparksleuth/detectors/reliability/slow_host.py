@@ -36,8 +36,10 @@ from sparksleuth.detectors.reliability.slow_host_wording import (
 from sparksleuth.impact.bands import WARNING_RUN_SHARE, Band
 from sparksleuth.impact.claims import NO_CLAIM, Claim, EstimateMethod, StageSaving
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.replay.changes import EvenOut, Range, Shorten, TaskChange
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.application import DRIVER
+from sparksleuth.model.tasks import Labels
 from sparksleuth.model.units import (
     MIB,
     format_number,
@@ -164,7 +166,9 @@ def _slow_hosts(
                 value=round_to(host.ratio, 1),
                 band=Band.WARNING,
                 evidence=_host_evidence(stats, host, None),
-                claim=_claim_all_excess(stats, host) if is_costly else _claim(stats, host),
+                claim=_claim_all_excess(stats, host)
+                if is_costly
+                else _claim(stats, host, stats.tasks.host),
                 word=partial(word_slow_host, facts, stats, host),
             )
 
@@ -190,7 +194,7 @@ def _busy_host(
         value=round_to(share, 2),
         band=Band.WARNING,
         evidence=_host_evidence(stats, host, "durationShare"),
-        claim=_claim(stats, host),
+        claim=_claim(stats, host, stats.tasks.host),
         word=partial(word_busy_host, facts, stats, host, share, len(hosts)),
     )
 
@@ -277,22 +281,33 @@ def _observe_executor(
             executor_count=executor_count,
             task_count=executor.task_count if is_time else None,
         ),
-        claim=_claim(stats, executor) if is_time else NO_CLAIM,
+        claim=_claim(stats, executor, stats.tasks.executor) if is_time else NO_CLAIM,
         doubt=doubt if is_time else None,
         word=partial(word_executor, dimension, executor, executor_count),
     )
 
 
-def _claim(stats: StageStats, suspect: Suspect) -> Claim:
+def _claim(stats: StageStats, suspect: Suspect, labels: Labels) -> Claim:
     saving = StageSaving(stats, max(0.0, suspect.value - stats.p50_ms))
-    return Claim.of_stage(saving, EstimateMethod.MEASURED)
+    return Claim.of_stage(
+        saving, EstimateMethod.MEASURED, partial(_as_fast_as_others, stats, suspect, labels)
+    )
 
 
 def _claim_all_excess(stats: StageStats, host: Suspect) -> Claim:
     """A host that is slow throughout loses time on every task, and not only on its last."""
     saved_ms = max(host.value - stats.p50_ms, host.excess / max(1, stats.slots))
     saving = StageSaving(stats, saved_ms, host.excess, stats.max_ms / host.ratio)
-    return Claim.of_stage(saving, EstimateMethod.MODELED)
+    changes = partial(_as_fast_as_others, stats, host, stats.tasks.host)
+    return Claim.of_stage(saving, EstimateMethod.MODELED, changes)
+
+
+def _as_fast_as_others(stats: StageStats, suspect: Suspect, labels: Labels) -> Iterator[TaskChange]:
+    rows = stats.rows[labels.codes[stats.rows] == labels.names.index(suspect.name)]
+    if suspect.read_more:
+        yield EvenOut(stats, rows, spreads=True)
+    else:
+        yield Shorten(stats, Range.exactly(max(0.0, suspect.excess)), only_rows=rows)
 
 
 def _summarize(_kind: FindingType, limits: SlowHostThresholds) -> str:

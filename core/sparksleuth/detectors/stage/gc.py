@@ -24,7 +24,8 @@ from sparksleuth.detectors.contract import (
 from sparksleuth.detectors.stage.pooling import MIN_POOLED_MS, describe_pool, largest_first
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
-from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.facts import TOLERABLE_GC_SHARE, RunFacts
+from sparksleuth.impact.replay.changes import Range, Shorten
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.units import format_duration, format_percent, round_to
 
@@ -101,7 +102,11 @@ def _high(facts: RunFacts, stages: Sequence[StageStats], limits: GcThresholds) -
         band=Band.WARNING,
         evidence=GcEvidence(),
         claim=Claim(
-            EstimateMethod.MODELED, RawWaste(gc_ms, WasteUnit.CORE_MS), savings, core_time_ms=gc_ms
+            EstimateMethod.MODELED,
+            RawWaste(gc_ms, WasteUnit.CORE_MS),
+            savings,
+            core_time_ms=gc_ms,
+            state_changes=partial(_with_less_gc, facts, stages),
         ),
         doubt=Doubt.graded(
             "A pause counts against every task on the executor: check which stage allocated.",
@@ -111,6 +116,16 @@ def _high(facts: RunFacts, stages: Sequence[StageStats], limits: GcThresholds) -
         memory_advice=None if roomy_heap_share(facts) else MemoryAdvice.GROW,
         word=partial(_word_high, facts, savings),
     )
+
+
+def _with_less_gc(facts: RunFacts, stages: Sequence[StageStats]) -> Iterator[Shorten]:
+    """No heap does away with GC. The run's other stages show how little there can be."""
+    usual_share = facts.usual_gc_share
+    for stats in stages:
+        work_ms = max(0, stats.run_time_ms - stats.gc_time_ms)
+        left_ms = Range(0, usual_share * work_ms, TOLERABLE_GC_SHARE * work_ms)
+        removed_ms = Range.exactly(stats.gc_time_ms).minus(left_ms).within(0, stats.gc_time_ms)
+        yield Shorten(stats, removed_ms, weights=stats.tasks.gc_time_ms)
 
 
 def _low(facts: RunFacts, stats: StageStats, limits: GcThresholds) -> Observation:

@@ -9,6 +9,7 @@ from sparksleuth.detectors.stage.task_slots import TaskSlots
 from sparksleuth.impact.bands import WARNING_RUN_SHARE
 from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.replay.changes import Range, Repartition, overhead_share
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.units import MIB, counted, format_duration
 
@@ -69,8 +70,11 @@ def splitting_saves(stats: StageStats, parallel_tasks: int) -> StageSaving:
     return StageSaving(stats, saved_ms, longest_task_left_ms=stats.max_ms * share_left)
 
 
-def splitting_claim(saving: StageSaving) -> Claim:
-    return Claim.of_stage(saving, EstimateMethod.MODELED)
+def splitting_claim(saving: StageSaving, task_count: int) -> Claim:
+    """Each new task costs what the log shows the old ones to have cost beside their work."""
+    stats = saving.stats
+    split = Repartition(stats, task_count, Range.exactly(overhead_share(stats)))
+    return Claim.of_stage(saving, EstimateMethod.MODELED, lambda: [split] if split.splits else [])
 
 
 def widening_of(slots: TaskSlots, stats: StageStats) -> Widening | None:

@@ -35,8 +35,9 @@ from sparksleuth.detectors.stage.narrow_stages import (
 )
 from sparksleuth.detectors.stage.shuffle import LINK_BYTES_PER_MS, needs_shuffle_reads
 from sparksleuth.impact.bands import Band
-from sparksleuth.impact.claims import StageSaving
+from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.replay.changes import EvenOut
 from sparksleuth.impact.stage_statistics import Reads, StageStats
 from sparksleuth.model.units import (
     GIB,
@@ -134,9 +135,17 @@ def _skewed(facts: RunFacts, stats: StageStats, limits: PartitionSizingThreshold
         value=largest,
         band=Band.WARNING,
         evidence=PartitionSizingEvidence(SizingRule.SKEW, fix.origin, fix.aqe_skew, is_single_key),
-        claim=splitting_claim(saving),
+        claim=_evening_claim(saving, limits),
         word=partial(_word_skewed, stats, median, fix),
     )
+
+
+def _evening_claim(saving: StageSaving, limits: PartitionSizingThresholds) -> Claim:
+    stats = saving.stats
+    read_bytes = stats.values(stats.tasks.shuffle_read_bytes)
+    large_rows = stats.rows[read_bytes > limits.skew_ratio * _median_bytes(stats)]
+    evened = EvenOut(stats, large_rows, spreads=True)
+    return Claim.of_stage(saving, EstimateMethod.MODELED, lambda: [evened])
 
 
 def _word_skewed(stats: StageStats, median_bytes: float, fix: SkewRemedy) -> Advice:
@@ -165,7 +174,7 @@ def _too_few(lever: PartitionLever, narrow: NarrowStage | None) -> Observation:
         evidence=PartitionSizingEvidence(
             SizingRule.LOW_PARALLELISM, partitions=lever.partitions_for(count)
         ),
-        claim=splitting_claim(splitting_saves(stats, parallel_tasks)),
+        claim=splitting_claim(splitting_saves(stats, parallel_tasks), count),
         doubt=DIVISIBLE,
         word=partial(_word_too_few, lever, narrow, count),
     )
@@ -185,6 +194,7 @@ def _word_too_few(lever: PartitionLever, narrow: NarrowStage | None, count: int)
 
 def _too_big(facts: RunFacts, stats: StageStats, limits: PartitionSizingThresholds) -> Observation:
     largest = stats.shuffle_read_max_bytes
+    saving = StageSaving(stats, largest / LINK_BYTES_PER_MS)
     return Observation(
         kind=PARTITION_SIZING,
         stats=stats,
@@ -193,7 +203,9 @@ def _too_big(facts: RunFacts, stats: StageStats, limits: PartitionSizingThreshol
         band=Band.CRITICAL,
         band_policy=BandPolicy.FAILURE,
         evidence=PartitionSizingEvidence(SizingRule.TOO_BIG),
-        claim=splitting_claim(StageSaving(stats, largest / LINK_BYTES_PER_MS)),
+        claim=_evening_claim(saving, limits)
+        if _is_skewed(stats, limits)
+        else splitting_claim(saving, partition_lever(facts, stats).needed),
         word=partial(_word_too_big, facts, stats, limits),
     )
 

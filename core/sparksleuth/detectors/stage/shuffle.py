@@ -21,6 +21,7 @@ from sparksleuth.detectors.contract import (
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.replay.changes import Range, Shorten
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.operators import SHUFFLED_JOINS, operator_of
 from sparksleuth.model.units import MIB, counted, format_bytes, format_duration, format_percent
@@ -106,7 +107,19 @@ def _claim(stats: StageStats, is_large: bool) -> Claim:
         elif waited_ms < saving.ms:
             saving, method = StageSaving(stats, waited_ms), EstimateMethod.MEASURED
     raw = RawWaste(stats.shuffle_read_bytes, WasteUnit.BYTES)
-    return Claim.of_stage(saving, method, raw=raw, assumptions=_ASSUMPTIONS if is_large else None)
+    changes = partial(_with_less_waiting, saving, method) if saving.ms else None
+    assumptions = _ASSUMPTIONS if is_large else None
+    return Claim.of_stage(saving, method, changes, raw=raw, assumptions=assumptions)
+
+
+def _with_less_waiting(saving: StageSaving, method: EstimateMethod) -> Iterator[Shorten]:
+    stats = saving.stats
+    removed_ms = stats.run_time_ms * min(1, saving.ms / stats.duration_ms)
+    if method is EstimateMethod.MEASURED:
+        yield Shorten(stats, Range.exactly(removed_ms), weights=stats.tasks.fetch_wait_ms)
+    elif stats.fetch_wait_ms:
+        within_wait_ms = Range.assumed(removed_ms).within(0, stats.fetch_wait_ms)
+        yield Shorten(stats, within_wait_ms, weights=stats.tasks.fetch_wait_ms)
 
 
 def _word(facts: RunFacts, lever: PartitionLever, is_large: bool) -> Advice:

@@ -24,7 +24,7 @@ from sparksleuth.impact.bands import CRITICAL_RUN_SHARE, WARNING_RUN_SHARE, Band
 from sparksleuth.impact.claims import Claim
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
-from sparksleuth.impact.tail import TailCause, TailDiagnosis, diagnose_tail, tail_claim
+from sparksleuth.impact.tail import TailCause, TailDiagnosis, diagnose_tail, evened_tail, tail_claim
 from sparksleuth.model.units import (
     MIB,
     counted,
@@ -115,7 +115,8 @@ def costly_spread(facts: RunFacts, stats: StageStats, limits: SkewThresholds) ->
         else:
             # One hot task hides from P95, but is worth a finding only when it costs a good deal.
             run_share = max(run_share, CRITICAL_RUN_SHARE)
-    claim = tail_claim(stats, facts.tail_recovery_ms(stats), slow_ms - stats.p50_ms)
+    evened = partial(evened_tail, stats, spreads=True)
+    claim = tail_claim(stats, facts.tail_recovery_ms(stats), slow_ms - stats.p50_ms, evened)
     if not saves_share_of_run(facts, claim, run_share):
         return None
     ratio = slow_ms / stats.p50_ms

@@ -42,6 +42,7 @@ from sparksleuth.detectors.contract import (
     Thresholds,
 )
 from sparksleuth.detectors.stage.skew import SkewThresholds, data_skew
+from sparksleuth.detectors.stage.spill_cost import spill_claim
 from sparksleuth.detectors.stage.spill_sources import (
     FeedingExchange,
     SpillingOperator,
@@ -49,7 +50,6 @@ from sparksleuth.detectors.stage.spill_sources import (
     spilling_operators,
 )
 from sparksleuth.impact.bands import Band
-from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import Reads, SpillClass, StageStats
 from sparksleuth.model.config import AQE
@@ -64,16 +64,9 @@ from sparksleuth.model.units import (
 )
 
 _Magnitude = Literal["severe", "high", "medium"]
-_DISK_BYTES_PER_MS = 200_000
-_CPU_SHARE_PER_PASS = 0.5
-_MAX_CPU_SHARE = 0.6
 _RESERVED_HEAP_MIB = 300
 _GPU_TASKS = "spark.rapids.sql.concurrentGpuTasks"
 _DESCRIPTION_CHARACTERS = 200
-_ASSUMPTIONS = (
-    "Each executor spills at 200 MB/s, and each pass of the stage's data through disk costs half "
-    "its task time, at most 60% in all. Spill that stayed in memory is not counted."
-)
 
 
 class SpillThresholds(Thresholds, frozen=True):
@@ -135,7 +128,7 @@ def _detect(context: Context, limits: SpillThresholds) -> Iterator[Observation]:
             value=stats.memory_spill_bytes,
             band=Band.WARNING,
             evidence=evidence,
-            claim=_claim(facts, stats),
+            claim=spill_claim(facts, stats),
             doubt=Doubt(
                 Confidence.LOW if is_unclear else Confidence.MEDIUM,
                 "Check whether a few tasks spill or all of them: the fixes differ.",
@@ -148,23 +141,6 @@ def _detect(context: Context, limits: SpillThresholds) -> Iterator[Observation]:
 def _runs_on_gpu(stats: StageStats) -> bool:
     """RAPIDS spills from the GPU's memory, which a larger heap does not add to."""
     return any(name.startswith("Gpu") for name in stats.stage.scope_names)
-
-
-def _claim(facts: RunFacts, stats: StageStats) -> Claim:
-    if not stats.disk_spill_bytes and facts.run.config.is_before((2, 0)):
-        # Spark 1 logs 0 for what its SQL operators wrote, which would price the spill at nothing.
-        return Claim(EstimateMethod.MEASURED, RawWaste(stats.memory_spill_bytes, WasteUnit.BYTES))
-    passes = stats.disk_spill_bytes / stats.read_bytes if stats.read_bytes else 0.0
-    cpu_share = min(_MAX_CPU_SHARE, _CPU_SHARE_PER_PASS * passes)
-    disk_ms = stats.disk_spill_bytes / (_DISK_BYTES_PER_MS * stats.executor_count)
-    removed_ms = cpu_share * stats.run_time_ms
-    return Claim.of_stage(
-        StageSaving(stats, disk_ms + cpu_share * stats.duration_ms, removed_ms),
-        EstimateMethod.MODELED,
-        raw=RawWaste(stats.disk_spill_bytes, WasteUnit.BYTES),
-        core_time_ms=removed_ms,
-        assumptions=_ASSUMPTIONS,
-    )
 
 
 def _evidence(facts: RunFacts, stats: StageStats, limits: SpillThresholds) -> SpillEvidence:

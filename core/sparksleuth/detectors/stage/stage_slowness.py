@@ -27,7 +27,7 @@ from sparksleuth.detectors.stage.narrow_stages import (
 )
 from sparksleuth.detectors.stage.task_slots import TaskSlots
 from sparksleuth.impact.bands import Band
-from sparksleuth.impact.claims import NO_CLAIM, Claim, StageSaving
+from sparksleuth.impact.claims import NO_CLAIM, Claim, EstimateMethod, StageSaving
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import Reads, StageStats
 from sparksleuth.model.stage_labels import is_python_stage
@@ -97,7 +97,9 @@ def _detect(context: Context, limits: StageSlownessThresholds) -> Iterator[Obser
 
 
 def _claim(stats: StageStats, narrow: NarrowStage | None) -> Claim:
-    return splitting_claim(narrow.widening.saving if narrow else StageSaving(stats, 0))
+    if narrow is None:
+        return Claim.of_stage(StageSaving(stats, 0), EstimateMethod.MODELED)
+    return splitting_claim(narrow.widening.saving, narrow.widening.task_count)
 
 
 def _cpu_share(facts: RunFacts, stats: StageStats) -> float | None:

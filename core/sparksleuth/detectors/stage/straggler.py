@@ -35,13 +35,15 @@ from sparksleuth.detectors.stage.skew import (
 )
 from sparksleuth.detectors.stage.warm_up import stragglers_ran_first
 from sparksleuth.impact.bands import CRITICAL_RUN_SHARE, WARNING_RUN_SHARE, Band
-from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving
+from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving, StateChanges
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.replay.changes import ALL, EvenOut, Range
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
 from sparksleuth.impact.tail import (
     TailCause,
     TailDiagnosis,
     diagnose_tail,
+    evened_tail,
     longest_ordinary_task_ms,
     tail_claim,
 )
@@ -59,6 +61,8 @@ _Unit = Literal["count", "pct", "ratio"]
 _VERIFY = "Look at the slow tasks' hosts, GC time and input sizes before acting on the cause."
 _NOTABLE_DATA_RATIO = 2
 _WAITING_BELOW_CPU_PCT = 50
+# The log cannot tell set-up that a fix would spare from the compiling that every JVM does.
+_OF_WARM_UP = Range(0, 0.5, 1)
 
 
 class StragglerThresholds(Thresholds, frozen=True):
@@ -109,9 +113,19 @@ class _Figure:
     doubt: Doubt
 
 
-def _claim(facts: RunFacts, stats: StageStats) -> Claim:
+def _claim(facts: RunFacts, stats: StageStats, changes: StateChanges | None = None) -> Claim:
     gap_ms = stats.max_ms - longest_ordinary_task_ms(stats)
-    return tail_claim(stats, facts.tail_recovery_ms(stats), gap_ms)
+    return tail_claim(stats, facts.tail_recovery_ms(stats), gap_ms, changes)
+
+
+def _without_tail(stats: StageStats, tail: TailDiagnosis) -> Iterator[EvenOut]:
+    share = _OF_WARM_UP if _is_warm_up(stats, tail) else ALL
+    return evened_tail(stats, spreads=_data_is_to_blame(tail), share=share)
+
+
+def _is_warm_up(stats: StageStats, tail: TailDiagnosis) -> bool:
+    has_no_cause = tail.cause in (TailCause.UNEXPLAINED, TailCause.UNATTRIBUTED)
+    return has_no_cause and not _data_is_to_blame(tail) and stragglers_ran_first(stats)
 
 
 def _own_figure(facts: RunFacts, stats: StageStats, limits: StragglerThresholds) -> _Figure | None:
@@ -181,7 +195,7 @@ def _detect(context: Context, limits: StragglerThresholds) -> Iterator[Observati
                 origin=data_fix.origin if data_fix else None,
                 aqe_skew=data_fix.aqe_skew if data_fix else None,
             ),
-            claim=_claim(facts, stats),
+            claim=_claim(facts, stats, partial(_without_tail, stats, tail)),
             doubt=figure.doubt,
             memory_advice=MemoryAdvice.GROW
             if tail.cause is TailCause.GC and not roomy_heap_share(facts)
@@ -208,7 +222,8 @@ def _uneven_pair(
     saving = StageSaving(
         stats, gap_ms / 2 if data_fix else gap_ms, 0 if data_fix else gap_ms, fast_ms
     )
-    claim = Claim.of_stage(saving, EstimateMethod.MODELED)
+    evened = EvenOut(stats, stats.rows[[stats.durations_ms.argmax()]], spreads=bool(data_fix))
+    claim = Claim.of_stage(saving, EstimateMethod.MODELED, lambda: [evened])
     if not saves_share_of_run(facts, claim, limits.material_share):
         return None
     return Observation(
@@ -284,8 +299,7 @@ def _advice_for_cause(
     share = format_percent(100 * tail.cause_share)
     if data_fix:
         return Advice(data_fix.action, describe_data(stats, tail), data_fix.remedy, data_fix.cause)
-    has_no_cause = tail.cause in (TailCause.UNEXPLAINED, TailCause.UNATTRIBUTED)
-    if has_no_cause and stragglers_ran_first(stats):
+    if _is_warm_up(stats, tail):
         return Advice(
             "Check what its first tasks set up",
             "They were the stage's first tasks on their executors, which points to warm-up.",

@@ -34,16 +34,17 @@ from sparksleuth.detectors.contract import (
     Thresholds,
 )
 from sparksleuth.detectors.stage.pooling import MIN_POOLED_MS, describe_pool, largest_first
+from sparksleuth.detectors.stage.task_cost import ASSUMED_LAUNCH_MS, fixed_share
 from sparksleuth.detectors.stage.task_slots import peak_slots
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.replay.changes import Repartition
 from sparksleuth.impact.stage_statistics import Reads, StageStats
 from sparksleuth.model.operators import SCAN, operator_of
 from sparksleuth.model.units import format_duration, format_number, format_percent, round_whole
 
 _MERGE_FACTOR = 10
-_ASSUMED_LAUNCH_MS = 50
 _MIN_WAVES_IN_POOL = 4
 
 
@@ -126,7 +127,7 @@ def _saving(stats: StageStats, slots: int) -> StageSaving:
     spared_tasks = stats.task_count - _merged_count(stats, slots)
     overhead_ms = _overhead_ms(stats)
     if overhead_ms is None:
-        return StageSaving(stats, _ASSUMED_LAUNCH_MS * spared_tasks)
+        return StageSaving(stats, ASSUMED_LAUNCH_MS * spared_tasks)
     at_once = stats.task_time_ms / stats.duration_ms if stats.duration_ms else 1
     return StageSaving(stats, spared_tasks * overhead_ms / max(1, at_once))
 
@@ -142,9 +143,20 @@ def _observe(facts: RunFacts, found: Iterable[StageSaving]) -> Observation:
         value=round_whole(stats.p50_ms),
         band=Band.INFO,
         evidence=TinyTaskEvidence(stats.reads),
-        claim=Claim(method, RawWaste(sum(each.ms for each in savings), WasteUnit.MS), savings),
+        claim=Claim(
+            method,
+            RawWaste(sum(each.ms for each in savings), WasteUnit.MS),
+            savings,
+            state_changes=partial(_merged, facts, savings),
+        ),
         word=partial(_word, facts, savings),
     )
+
+
+def _merged(facts: RunFacts, savings: Sequence[StageSaving]) -> Iterator[Repartition]:
+    slots = max(1, peak_slots(facts))
+    for stats in (saving.stats for saving in savings):
+        yield Repartition(stats, _merged_count(stats, slots), fixed_share(stats))
 
 
 def _word(facts: RunFacts, savings: Sequence[StageSaving]) -> Advice:

@@ -1,0 +1,72 @@
+"""Scenarios: the run with some findings fixed, on more or fewer cores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.model.config import MAX_CORES
+from sparksleuth.model.units import MS_PER_HOUR, round_whole
+
+_CURVE_PERCENTS = (10, 20, 50, 80, 100, 110, 120, 150, 200, 300, 400, 500)
+
+
+class ScenarioError(ValueError):
+    """A scenario names a finding that the run lacks, or cores that no cluster has."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """A figure is `None` where the log lacks what it takes."""
+
+    cores: int | None
+    """At the scenario's peak."""
+    observed_ms: int | None
+    predicted_ms: int | None
+    shortest_ms: int | None
+    longest_ms: int | None
+    """These two differ from `predicted_ms` where a fix rests on a rate that the log lacks."""
+    observed_core_hours: float | None
+    predicted_core_hours: float | None
+    model_error_pct: float | None
+    """How far the replay with no change is from the real run time."""
+
+
+def predict(facts: RunFacts, fixes: Sequence[Finding], cores: int | None = None) -> Prediction:
+    if cores is not None and not (type(cores) is int and 1 <= cores <= MAX_CORES):
+        raise ScenarioError(f"cores must be a whole number from 1 to {MAX_CORES:,}, not {cores!r}")
+    forecaster = facts.forecaster
+    saved = forecaster.forecast((fix.estimate for fix in fixes), cores)
+    observed_ms, held_ms = forecaster.replay.observed_ms, facts.allocation.core_ms
+
+    def less(saved_ms: float) -> int | None:
+        return None if observed_ms is None else max(0, round_whole(observed_ms - saved_ms))
+
+    return Prediction(
+        cores=cores or peak_cores_of(facts),
+        observed_ms=observed_ms,
+        predicted_ms=less(saved.run_ms.likely),
+        shortest_ms=less(saved.run_ms.high),
+        longest_ms=less(saved.run_ms.low),
+        observed_core_hours=None if held_ms is None else held_ms / MS_PER_HOUR,
+        predicted_core_hours=None
+        if held_ms is None
+        else max(0.0, held_ms - saved.core_ms) / MS_PER_HOUR,
+        model_error_pct=forecaster.replay.model_error_pct,
+    )
+
+
+def peak_cores_of(facts: RunFacts) -> int | None:
+    """As logged, or else as the tasks show. `None` where no stage ran."""
+    replay = facts.forecaster.replay
+    return replay.capacity.peak_cores if replay.episodes.task_counts.any() else None
+
+
+def curve_cores(facts: RunFacts) -> list[int]:
+    """The scaling curve's points, ascending. None is too small to run one task."""
+    peak = peak_cores_of(facts)
+    if peak is None:
+        return []
+    fewest = min(peak, round(facts.run.config.cores_per_task) or 1)
+    sizes = (round_whole(peak * percent / 100) for percent in _CURVE_PERCENTS)
+    return sorted({min(MAX_CORES, max(fewest, cores)) for cores in sizes})

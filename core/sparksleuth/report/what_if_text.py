@@ -1,0 +1,24 @@
+"""A scenario's result in words, for the text and Markdown reports."""
+
+from sparksleuth.impact.forecast import MAX_MODEL_ERROR_PCT
+from sparksleuth.model.units import format_duration, format_percent
+from sparksleuth.report import schema
+
+
+def describe_what_if(what_if: schema.WhatIf) -> str:
+    observed_ms, predicted_ms = what_if.observed_ms, what_if.predicted_ms
+    if not observed_ms or predicted_ms is None or what_if.model_error_pct is None:
+        return "This log has no timed stage to replay."
+    change_ms = abs(predicted_ms - observed_ms)
+    text = f"The run would take {format_duration(observed_ms)}, as it did."
+    if change_ms:
+        text = (
+            f"The run would take {format_duration(predicted_ms)} and not "
+            f"{format_duration(observed_ms)}: {format_duration(change_ms)} "
+            f"({format_percent(100 * change_ms / observed_ms, 1)}) "
+            f"{'less' if predicted_ms < observed_ms else 'more'}."
+        )
+    text += f" Model error: {format_percent(what_if.model_error_pct, 1)}."
+    if what_if.model_error_pct > MAX_MODEL_ERROR_PCT:
+        text += " The replay fits this run badly, so take the figure as a rough guide."
+    return text
