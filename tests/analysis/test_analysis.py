@@ -11,7 +11,7 @@ from tests.support.synthetic import Log
 
 
 def test_the_public_names():
-    assert sparksleuth.__all__ == ["Analysis", "LogError", "Run", "analyze", "load"]
+    assert sparksleuth.__all__ == ["Analysis", "LogError", "Prediction", "Run", "analyze", "load"]
     run = sparksleuth.load(str(LOGS / "spill.zstd"))
     assert isinstance(run, sparksleuth.Run)
     assert isinstance(sparksleuth.analyze(run), sparksleuth.Analysis)
@@ -93,11 +93,11 @@ def test_the_verdicts_title_without_a_finding():
 
 
 def test_a_roll_up_never_counts_the_same_seconds_twice():
-    log = Log()
+    log = Log(executors=4)
     for _ in range(2):
         log.stage([10_000, 1000, 1000, 1000], at_ms=0)
     group = log.end(50_000).analysis().fix_groups[0]
-    assert (len(group.members), group.stage_count, group.recoverable_ms) == (2, 2, 10_000)
+    assert (len(group.members), group.stage_count, group.recoverable_ms) == (2, 2, 9000)
 
 
 def test_the_ledger_fails_closed_on_a_partial_log():

@@ -54,6 +54,7 @@ EVIDENCE_KEYS = {
     "joinKeyCast": "nodeName castKeys exchangeKeys",
     "unprunedScan": "relation partitionsRead dataFilters",
     "utilization": "cpuUtilizationPct",
+    "rightSizing": "observedCores observedActiveMs modeledActiveMs modelErrorPct",
     "memoryUtilization": "variant rule executorId heap dataUnavailable",
     "cacheUtilization": "variant rddId rddName memorySize diskSize numCachedPartitions "
     "numPartitions dataUnavailable",

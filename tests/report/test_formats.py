@@ -46,7 +46,7 @@ def test_markdown_has_its_published_headings_in_order():
         "## Detectors",
     ]
     assert "### Task Skew · critical (stage 4)\n" in markdown
-    assert "- impact: 19.0s of run time (estimateMethod: measured)\n" in markdown
+    assert "- impact: 16.6s of run time (estimateMethod: measured)\n" in markdown
 
 
 def test_markdown_shows_a_failure_with_its_indented_excerpt():
@@ -70,7 +70,7 @@ def test_log_text_never_drives_the_terminal(hostile_report):
 def test_text_leads_with_the_verdict_and_fits_the_terminal():
     lines = to_text(report_for("join-skew.zstd"), width=70).splitlines()
     assert "Start with stage 4: a hot key holds up the join" in lines[:4]
-    assert "        Stage 4, SortMergeJoin on customer · 19.0s of run time" in lines
+    assert "        Stage 4, SortMergeJoin on customer · 16.6s of run time" in lines
     assert max(map(len, lines)) <= 70
 
 

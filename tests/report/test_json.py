@@ -12,7 +12,7 @@ def test_keys_come_in_their_published_order():
     report = report_of(sparksleuth.load(LOGS / "join-skew.zstd"))
     assert " ".join(report) == (
         "schemaVersion summary verdict evidenceAvailability detectors findings writeTargets "
-        "recommendations cleanChecks notRunChecks generator app metrics effectiveConf"
+        "recommendations cleanChecks notRunChecks generator app metrics effectiveConf replay"
     )
     finding = report["findings"][0]
     assert " ".join(finding) == (

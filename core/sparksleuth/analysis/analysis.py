@@ -51,7 +51,7 @@ class Analysis:
 
     @cached_property
     def fix_groups(self) -> tuple[FixGroup, ...]:
-        return roll_up(self.run, self.findings)
+        return roll_up(self.facts, self.findings)
 
     @cached_property
     def ledger(self) -> tuple[LedgerEntry, ...]:

@@ -8,9 +8,8 @@ from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.contract import FindingType
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import RawWaste, WasteUnit
-from sparksleuth.impact.intervals import stage_windows, union_length
+from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.savings import OF_RUN_TIME, Saving, waste_of
-from sparksleuth.model.run import Run
 from sparksleuth.model.units import format_duration, round_whole
 
 
@@ -51,7 +50,7 @@ class FixGroup:
         return waste_of(self.waste) if self.waste else None
 
 
-def roll_up(run: Run, findings: Iterable[Finding]) -> tuple[FixGroup, ...]:
+def roll_up(facts: RunFacts, findings: Iterable[Finding]) -> tuple[FixGroup, ...]:
     """Savings of run time come first. Other units are never compared, so those go by band."""
     members: dict[tuple[FindingType, GroupKind, WasteUnit | None], list[Finding]] = {}
     for finding in findings:
@@ -64,13 +63,13 @@ def roll_up(run: Run, findings: Iterable[Finding]) -> tuple[FixGroup, ...]:
             members.setdefault((finding.kind, GroupKind.RESOURCE, raw.unit), []).append(finding)
         else:
             members.setdefault((finding.kind, GroupKind.COUNT, None), []).append(finding)
-    groups = [_group(run, kind, found) for (_, kind, _), found in members.items()]
+    groups = [_group(facts, kind, found) for (_, kind, _), found in members.items()]
     kinds = list(GroupKind)
     groups.sort(key=lambda g: (kinds.index(g.kind), -(g.recoverable_ms or 0), g.band.rank))
     return tuple(groups)
 
 
-def _group(run: Run, kind: GroupKind, found: list[Finding]) -> FixGroup:
+def _group(facts: RunFacts, kind: GroupKind, found: list[Finding]) -> FixGroup:
     members = tuple(sorted(found, key=lambda finding: finding.priority))
     if kind is GroupKind.COUNT:
         return FixGroup(kind, members)
@@ -82,11 +81,7 @@ def _group(run: Run, kind: GroupKind, found: list[Finding]) -> FixGroup:
         return FixGroup(kind, members, waste=wastes[0]._replace(value=total))
     stage_ids = {stage_id for member in members for stage_id in member.stage_ids}
     stage_ids.update(part.stats.id for member in members for part in member.estimate.claim.stages)
-    recoverable_ms = sum(member.estimate.high_ms or 0 for member in members)
-    if stage_ids:
-        # Stages that ran side by side cannot each give the same seconds back.
-        rows = (row for stage_id in stage_ids for row in run.stage_rows_by_id.get(stage_id, ()))
-        union_ms = union_length(*stage_windows(run.stages[row] for row in rows))
-        recoverable_ms = min(recoverable_ms, union_ms)
-    recoverable_ms = min(recoverable_ms, run.duration_ms or recoverable_ms)
+    recoverable_ms = members[0].estimate.high_ms
+    if len(members) > 1:
+        recoverable_ms = facts.forecaster.joint_saving([each.estimate for each in members]).high
     return FixGroup(kind, members, recoverable_ms, len(stage_ids))

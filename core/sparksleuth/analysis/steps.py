@@ -7,6 +7,7 @@ from functools import cached_property
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.outcome import Outcome
 from sparksleuth.analysis.rollup import roll_up
+from sparksleuth.detectors.application.right_sizing import RIGHT_SIZING
 from sparksleuth.detectors.application.utilization import UTILIZATION
 from sparksleuth.detectors.contract import MATERIAL_SHARE
 from sparksleuth.detectors.plan.sites import task_time_ms
@@ -68,7 +69,7 @@ class Step:
             return self.lead.saving
         if self._joint_ms:
             return run_time_saving(self._joint_ms.low, self._joint_ms.high)
-        return roll_up(self.facts.run, self.fixes)[0].saving
+        return roll_up(self.facts, self.fixes)[0].saving
 
     @property
     def saving_ms(self) -> float | None:
@@ -107,7 +108,7 @@ class Step:
     @property
     def is_about_idle_capacity(self) -> bool:
         variant = getattr(self.lead.evidence, "variant", None)
-        return self.lead.kind is UTILIZATION or variant == "idleCores"
+        return self.lead.kind in (UTILIZATION, RIGHT_SIZING) or variant == "idleCores"
 
     @cached_property
     def matters(self) -> bool:
@@ -155,7 +156,7 @@ def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome)
             -(step.saving_ms or 0),
         )
     )
-    # Two detectors report idle capacity, from the side of cores and of memory.
+    # Three detectors report idle capacity: by core time, by memory and by replay.
     repeated = [step for step in steps if step.is_about_idle_capacity][1:]
     return [step for step in steps if all(step is not other for other in repeated)]
 

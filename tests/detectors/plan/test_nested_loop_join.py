@@ -33,7 +33,7 @@ def test_a_join_that_multiplies_rows(name, rows):
 
 def test_few_rows_from_costly_comparisons():
     (finding,) = found(loop(200_000, 8000, 100))
-    assert finding.estimate.high_ms == pytest.approx(2000)
+    assert finding.estimate.saving_ms == (1000, 2000, 4000)
     assert not found(loop(200_000, 8000, 100), other_ms=100_000)
 
 

@@ -12,7 +12,7 @@ def test_reading_small_files():
     (finding,) = small(scan(files=1000, size=1000 * KIB))
     assert (finding.observation.value, finding.evidence.file_count) == (KIB, 1000)
     assert (finding.evidence.direction, finding.stage_ids) == ("read", (0,))
-    assert finding.estimate.high_ms == pytest.approx(1000 * 10 / 4)
+    assert finding.estimate.replayed_ms == pytest.approx(1000 * 10 / 4)
 
 
 @pytest.mark.parametrize(("files", "size"), [(100, MIB), (1000, 3000 * MIB), (1000, None)])

@@ -1,5 +1,3 @@
-import pytest
-
 from tests.support.failing import CONTAINER_KILL, executor_lost, real_findings, thrown
 from tests.support.synthetic import Log, changes
 
@@ -24,7 +22,8 @@ def retried(count, duration_ms, *, other_work_ms=0, reason=None):
 def test_real_retries():
     (finding,) = real_findings("task-retries.zstd", "retryWaste")
     assert finding.observation.value == finding.estimate.claim.core_time_ms == 30_337
-    assert finding.estimate.high_ms == pytest.approx(30_337 / 8)
+    # More than an eighth of the waste: the last wave waited for whole attempts.
+    assert finding.estimate.high_ms == 6393
     assert len(finding.evidence.retried_task_details) == 8
     assert "ConnectionResetError" in finding.advice.measured
     assert "lookup service" not in finding.advice.recommendation

@@ -11,7 +11,7 @@ def collecting(*gc_ms, log=None, duration_ms=10_000, **per_task):
 def test_high_gc():
     (finding,) = collecting(1250)
     assert (finding.observation.value, finding.band) == (25, "critical")
-    assert (finding.estimate.high_ms, finding.estimate.claim.core_time_ms) == (5000, 10_000)
+    assert (finding.estimate.high_ms, finding.estimate.claim.core_time_ms) == (8 * 1250 / 4, 10_000)
     assert changes(finding) == {"spark.executor.memory": ("increase", None)}
 
 

@@ -55,8 +55,9 @@ def test_a_loops_stages_count_together():
     assert "4 such stages" in findings[0].advice.measured
 
 
-@pytest.mark.parametrize(("is_dynamic", "savings_ms"), [("true", [15_000]), ("false", [])])
+@pytest.mark.parametrize(("is_dynamic", "savings_ms"), [("true", [2500]), ("false", [])])
 def test_dynamic_allocation_would_bring_the_executors_back(is_dynamic, savings_ms):
+    """They take 15 s to start, which leaves them little of a 20 s stage."""
     log = Log(executors=4, conf={"spark.dynamicAllocation.enabled": is_dynamic})
     log.stage([1000] * 8)
     for executor in "234":
@@ -90,7 +91,7 @@ def reading(*read_mib):
 def test_an_uneven_partition():
     (finding,) = reading(600, *[50] * 7)
     assert (finding.evidence.rule, finding.evidence.single_key) == ("shufflePartitionSkew", False)
-    assert finding.estimate.high_ms == pytest.approx(550 * MIB / 125_000)
+    assert finding.estimate.high_ms == 12_100 - 2 * (12_100 + 7 * 1100) / 8  # Two even waves.
     assert not reading(200, *[10] * 7)
     assert not reading(600, *[200] * 7)
 

@@ -1,5 +1,3 @@
-import pytest
-
 from tests.support.stage_findings import real_findings
 from tests.support.synthetic import Log, Node, changes
 
@@ -35,7 +33,7 @@ def test_volume_spill_asks_for_partitions_and_memory():
         "spark.executor.memory": ("increase", None),
     }
     assert finding.estimate.claim.core_time_ms == 120_000
-    assert finding.estimate.high_ms == pytest.approx(30_000)
+    assert finding.estimate.saving_ms == (15_000, 30_000, 60_000)
 
 
 def test_tasks_at_their_share_of_the_heap_ask_for_fewer_cores():

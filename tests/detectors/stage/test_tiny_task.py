@@ -1,5 +1,3 @@
-import pytest
-
 from tests.support.stage_findings import after_shuffle
 from tests.support.synthetic import Log, changes
 
@@ -17,7 +15,10 @@ def tiny(tasks=400, duration_ms=40, *, log=None, stages=1, **stage):
 def test_measured_overhead():
     (finding,) = tiny()
     assert (finding.observation.value, finding.evidence.reads) == (40, "shuffle")
-    assert (finding.estimate.high_ms, finding.estimate.claim.method) == (2700, "measured")
+    assert (finding.estimate.wall_clock, finding.estimate.claim.method) == (
+        (2700, 3600),
+        "measured",
+    )
     assert changes(finding) == {PARTITIONS: ("decrease", 40)}
 
 
@@ -47,7 +48,7 @@ def test_advice_names_what_set_the_count():
 
 def test_a_loop_of_small_stages_is_reported_once():
     (finding,) = tiny(40, stages=30)
-    assert finding.estimate.high_ms == pytest.approx(30 * 270)
+    assert finding.estimate.wall_clock == (30 * 270, 30 * 360)
     assert "29 other small stages" in finding.advice.measured
 
 

@@ -75,7 +75,8 @@ def _detect(context: Context, limits: RightSizingThresholds) -> Iterator[Observa
         kind=RIGHT_SIZING,
         metric="rightSizedCores",
         value=cores,
-        band=Band.WARNING,
+        # A smaller local run frees nothing that is paid for.
+        band=Band.INFO if facts.run.config.is_local_master else Band.WARNING,
         evidence=RightSizingEvidence(
             peak_cores, replay.active_ms, replay.active_ms + delay_ms, round_to(error_pct, 1)
         ),
@@ -115,7 +116,7 @@ def _word(facts: RunFacts, cores: int, delay_ms: int) -> Advice:
     if delay_ms:
         delay = f"{format_duration(delay_ms)} longer ({format_percent(100 * delay_ms / run_ms, 1)})"
     return Advice(
-        f"Try {counted(cores, 'core')} for its {peak_cores:,}",
+        f"Try a run on {counted(cores, 'core')}",
         f"Replayed on {counted(cores, 'core')} and not {peak_cores:,}, the run takes {delay}.",
         hold_fewer_cores(facts, cores),
         "it holds more cores than it needs",
