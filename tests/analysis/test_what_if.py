@@ -1,0 +1,149 @@
+import json
+
+import pytest
+
+import sparksleuth
+from sparksleuth.analysis.settings import settings_for
+from sparksleuth.cli.analyze import run_command
+from tests.support.paths import CORPUS, LOGS, needs_corpus
+from tests.support.stage_findings import after_shuffle
+from tests.support.synthetic import Log
+
+SKEW_LOG = LOGS / "join-skew.zstd"
+DYNAMIC = "spark.dynamicAllocation."
+GIB = 1 << 30
+
+
+def analysis_of(path):
+    return sparksleuth.analyze(sparksleuth.load(path))
+
+
+def of_type(analysis, finding_type):
+    return [finding for finding in analysis.findings if finding.type == finding_type]
+
+
+@pytest.fixture(scope="module")
+def skewed():
+    return analysis_of(SKEW_LOG)
+
+
+def test_a_fix_saves_about_what_spark_saved(skewed):
+    (skew,) = of_type(skewed, "skew")
+    prediction = skewed.what_if([skew.id])
+    measured_ms = (
+        prediction.observed_ms - sparksleuth.load(LOGS / "join-skew-fixed.zstd").duration_ms
+    )
+    assert prediction.observed_ms - prediction.predicted_ms == skew.estimate.replayed_ms
+    assert skew.estimate.replayed_ms == pytest.approx(measured_ms, rel=0.2)
+    assert prediction.predicted_core_hours < prediction.observed_core_hours
+    assert skewed.what_if(skew.id) == skewed.what_if([skew.id, skew.id]) == prediction
+
+
+def test_no_change_predicts_the_run_itself(skewed):
+    for prediction in (skewed.what_if(), skewed.what_if(cores=8)):
+        assert prediction.predicted_ms == prediction.observed_ms == skewed.run.duration_ms
+        assert prediction.predicted_core_hours == prediction.observed_core_hours
+
+
+def test_the_curve_runs_from_a_tenth_to_five_times_the_cores(skewed):
+    curve = skewed.scaling_curve()
+    assert [point.cores for point in curve] == [1, 2, 4, 6, 8, 9, 10, 12, 16, 24, 32, 40]
+    assert curve[0].predicted_ms > 2 * curve[4].predicted_ms
+    assert curve[-1].predicted_ms > 20_000  # The hot key's task.
+
+
+def test_the_verdict_gives_the_joint_saving_of_its_steps(skewed):
+    prediction = skewed.what_if(fix.id for step in skewed.verdict.steps for fix in step.fixes)
+    saved_ms = prediction.observed_ms - prediction.predicted_ms
+    assert skewed.verdict.joint_saving_ms.likely == pytest.approx(saved_ms, abs=1)
+    assert any(sentence.startswith("Together") for sentence in skewed.verdict.summary)
+
+
+@pytest.mark.parametrize(
+    "scenario", [{"fixes": ["nope"]}, *({"cores": n} for n in (0, -1, 2.5, True, 100_001))]
+)
+def test_an_impossible_scenario_is_refused(skewed, scenario):
+    with pytest.raises(ValueError, match=r"no finding|whole number"):
+        skewed.what_if(**scenario)
+
+
+def test_a_run_without_stages_has_no_model():
+    analysis = Log().end(5000).analysis()
+    assert (analysis.scaling_curve(), analysis.critical_stage_ids) == ((), ())
+    prediction = analysis.what_if(cores=2)
+    assert (prediction.predicted_ms, prediction.model_error_pct) == (5000, None)
+
+
+@needs_corpus
+def test_real_hidden_skew_saves_nothing():
+    (skew,) = of_type(analysis_of(CORPUS / "lab" / "hidden-skew.zstd"), "skew")
+    assert skew.estimate.high_ms == 0
+    assert "saves no run time" in skew.advice.recommendation
+
+
+def test_the_command_equals_the_library(skewed, capsys):
+    (skew,) = of_type(skewed, "skew")
+    arguments = [str(SKEW_LOG), "--what-if", f"fix={skew.id}", "--what-if", "cores=16"]
+    assert run_command(arguments) == 0
+    what_if = json.loads(capsys.readouterr().out)["whatIf"]
+    assert what_if["predictedMs"] == skewed.what_if([skew.id], cores=16).predicted_ms
+    assert list(what_if) == ["observedMs", "predictedMs", "modelErrorPct"]
+    for file_format in ("text", "md"):
+        run_command([*arguments, "--format", file_format])
+        assert "Model error:" in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize(
+    "changes", [["cores=0"], ["cores=two"], ["fix="], ["memory=4g"], ["cores=2", "cores=3"]]
+)
+def test_a_malformed_change_exits_2(changes):
+    with pytest.raises(SystemExit, match="2"):
+        run_command([str(SKEW_LOG), *(f"--what-if={change}" for change in changes)])
+
+
+def test_an_unknown_fix_exits_2_and_is_named(capsys):
+    assert run_command([str(SKEW_LOG), "--what-if", "fix=nope"]) == 2
+    captured = capsys.readouterr()
+    assert not captured.out
+    assert "'nope'" in captured.err
+
+
+def test_settings_hold_one_value_for_each_key():
+    log = Log(version="3.1.2", conf={"spark.sql.shuffle.partitions": "4"})
+    for size in (GIB, 2 * GIB):
+        after_shuffle(log, [20_000] * 4, shuffle_read=size)
+    log.stage([9000, 1000, 1000, 1000])
+    analysis = log.end().analysis()
+    (straggler,) = of_type(analysis, "straggler")
+    settings = settings_for(analysis.facts, [*of_type(analysis, "partitionSizing"), straggler])
+    assert settings.flags.count("--conf spark.sql.shuffle.partitions=64") == 1
+    assert len({change.key for change in settings.changes}) == len(settings.flags)
+
+
+def test_a_fix_in_code_is_listed_apart():
+    log = Log()
+    log.stage([40] * 400, run_ms=10, input=100)
+    analysis = log.end().analysis()
+    fixes = of_type(analysis, "tinyTask")
+    settings = settings_for(analysis.facts, fixes)
+    assert (settings.flags, settings.by_hand) == ([], (fixes[0],))
+
+
+@pytest.mark.parametrize(
+    ("conf", "assignments"),
+    [
+        ({}, ["spark.executor.instances=2"]),
+        ({"spark.master": "local[8,3]"}, ["'spark.master=local[3,3]'"]),
+        ({"spark.master": "spark://master:7077"}, ["spark.cores.max=3"]),
+        (
+            {DYNAMIC + "enabled": "true", DYNAMIC + "minExecutors": "4"},
+            [DYNAMIC + "maxExecutors=2", DYNAMIC + "minExecutors=2"],
+        ),
+    ],
+)
+def test_cores_become_the_cluster_managers_setting(conf, assignments):
+    log = Log(executors=4, conf=conf)
+    log.stage([1000] * 8)
+    facts = log.end().analysis().facts
+    assert settings_for(facts, [], 3).flags == [f"--conf {each}" for each in assignments]
+    assert settings_for(facts, [], 8).flags == []

@@ -1,0 +1,37 @@
+"""What fixing a plan saves, from the division of a stage's time among its operators."""
+
+import pytest
+
+from tests.support.plans import GIB, MIB, ROWS, aggregate, run_queries, scan
+from tests.support.synthetic import Node
+
+
+def timed_scan(scan_ms):
+    return scan(size=MIB, metrics={"scan time": scan_ms, ROWS: 1000})
+
+
+def udf(child):
+    metrics = {"data sent to Python workers": GIB, ROWS: 1000}
+    return Node("BatchEvalPython", "BatchEvalPython [clean(mail#1)#2]", child, metrics=metrics)
+
+
+def test_caching_spares_the_later_queries_the_scan_that_spark_timed():
+    def costly(child):
+        return Node("Filter", "Filter rlike(note#4, a+)", child, metrics={ROWS: 10})
+
+    plans = (aggregate(timed_scan(30_000)), costly(timed_scan(30_000)), costly(timed_scan(30_000)))
+    (finding,) = run_queries(*plans).findings("cachingOpportunity")
+    assert finding.estimate.replayed_ms == pytest.approx(2 * 30_000 / 4, rel=0.01)
+    assert finding.band == "critical"
+
+
+def test_a_udf_takes_the_time_that_no_other_operator_explains():
+    log = run_queries(udf(timed_scan(4000)), cpu_ms=1000)
+    (finding,) = log.findings("pythonUdf")
+    udf_ms = (40_000 - 4000) / 4
+    assert finding.estimate.saving_ms == pytest.approx((udf_ms / 3, 0.9 * udf_ms, udf_ms), rel=0.01)
+
+
+def test_a_udf_saves_no_more_than_the_jvm_waited():
+    (finding,) = run_queries(udf(timed_scan(4000)), cpu_ms=8000).findings("pythonUdf")
+    assert finding.estimate.high_ms == 2000
