@@ -36,6 +36,7 @@ class Commands:
         view_menu = window.menuBar().addMenu("&View")
         self.show_findings = _add(view_menu, "&Findings", "Ctrl+1")
         self.show_stages = _add(view_menu, "&Stages", "Ctrl+2")
+        self.show_what_if = _add(view_menu, "&What If", "Ctrl+3")
         view_menu.addSeparator()
         self.find_stage = _add(view_menu, "Fi&nd Stage", _Key.Find)
         self.show_inspector = _add(view_menu, "&Inspector", "Ctrl+I")
@@ -51,7 +52,7 @@ class Commands:
         self._menus = (file_menu, view_menu, help_menu)
 
     def set_run_open(self, is_open: bool) -> None:
-        pages = (self.show_findings, self.show_stages)
+        pages = (self.show_findings, self.show_stages, self.show_what_if)
         files = (self.export, self.reload, self.close_run)
         for action in (*files, self.find_stage, self.show_inspector, *pages):
             action.setEnabled(is_open)

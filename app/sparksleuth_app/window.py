@@ -32,12 +32,14 @@ _RUN_VIEW_PARTS = (
     "findings.card",
     "findings.page",
     "inspector.panel",
+    "what_if.page",
     "run.view",
 )
 _KEYS_OUTSIDE_MENUS = [
     ("Tab, Shift+Tab", "Next or previous control"),
     ("Up, Down", "Next or previous row"),
     ("Space, Return", "Press a link, or fold and unfold a card"),
+    ("Space", "Tick or untick a fix"),
     ("Esc", "Cancel loading, or close the inspector"),
 ]
 
@@ -199,9 +201,10 @@ class MainWindow(QMainWindow):
         self.shut_down()
 
     def shut_down(self) -> None:
-        """Stops a load, and lets an export finish its file."""
+        """Stops a load and a replay, and lets an export finish its file."""
         self.loader.shut_down()
         for thread in self.findChildren(QThread):
+            thread.requestInterruption()
             thread.wait()
 
 

@@ -76,3 +76,31 @@ def cached(*, blocks):
         info["Block Manager ID"] = {"Executor ID": "1", "Host": "worker-1"}
         log.add("SparkListenerBlockUpdated", {"Block Updated Info": info})
     return log.end()
+
+
+def hidden_skew():
+    """Stage 1 is skewed, but stage 0 runs beside it and ends later."""
+    log = Log(executors=4, cores=4)
+    log.stage([60_000] * 8, executor=["1"] * 4 + ["2"] * 4)
+    factors = [1] * 7 + [40]
+    log.stage(
+        [1000 * f for f in factors],
+        at_ms=0,
+        executor=["3"] * 4 + ["4"] * 4,
+        shuffle_read=[8 * MIB * f for f in factors],
+    )
+    return log.end()
+
+
+def waves(**cluster):
+    """Four waves of 10 s on 8 cores, and nothing to fix."""
+    log = Log(executors=2, cores=4, **cluster)
+    log.stage([10_000] * 32)
+    return log.end()
+
+
+def oversized():
+    """Its 16 cores only ever run 4 tasks."""
+    log = Log(executors=4, cores=4)
+    log.stage([10_000] * 4)
+    return log.end()

@@ -4,6 +4,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu
 
 from sparksleuth_app.stages.model import StageModel
+from tests.app import logs
 from tests.app.logs import MIB
 from tests.app.screen import click, column_texts, press, text_of, visible
 from tests.support.synthetic import Log
@@ -96,3 +97,16 @@ def test_the_keyboard_leads_from_search_to_a_row_to_the_clipboard(view):
         .text()
         .startswith("1\tcount count at orders.py:2\tSHAPE (info)\t3.0s\t")
     )
+
+
+def test_the_critical_path_is_marked_in_the_table_and_the_inspector(window, show):
+    view = show(logs.hidden_skew())
+    window.commands.show_stages.trigger()
+    spoken = [
+        view.stages.model.index(row, 0).data(Qt.ItemDataRole.AccessibleTextRole) for row in (0, 1)
+    ]
+    assert spoken == ["0, on the critical path", "1"]
+    assert "On the critical path" in text_of(view.stages)
+    for stage_row, line in enumerate(["On the critical path", "Off the critical path"]):
+        view.selection.select_stage(stage_row)
+        assert line in text_of(view.inspector)

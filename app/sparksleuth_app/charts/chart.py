@@ -8,11 +8,12 @@ from sparksleuth_app.widgets.text import tooltip
 
 
 class Chart(QWidget):
-    def __init__(self, name: str, description: str, height_px: int) -> None:
+    def __init__(self, name: str, description: str, height_px: int | None) -> None:
         super().__init__()
         self.setAccessibleName(name)
         self.setAccessibleDescription(description)
-        self.setFixedHeight(height_px)
+        if height_px is not None:
+            self.setFixedHeight(height_px)
 
     def describe(self, position: QPoint) -> str:
         """Plain text on the mark at `position`; empty where there is none."""

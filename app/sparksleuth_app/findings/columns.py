@@ -113,7 +113,7 @@ LONGEST = duration("Max", lambda e: e.stats.max_ms)
 DURATIONS = Column[Entry](DURATIONS_HEADING, lambda e: histogram_cell(e.stats))
 SAVING = Column(
     Heading(
-        "Saving", 11, explanation="Run time that the fix could return, unless marked otherwise"
+        "Saving", 12, explanation="Run time that the fix could return, unless marked otherwise"
     ),
     _saving_cell,
 )

@@ -19,6 +19,7 @@ from sparksleuth_app.run.selection import Selection
 from sparksleuth_app.run.wording import worst_findings
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.what_if.scenario import Scenario
 from sparksleuth_app.widgets.layout import STRETCH, boxed, centered, column
 from sparksleuth_app.widgets.surfaces import Card, ScrollingPage
 from sparksleuth_app.widgets.text import Label
@@ -29,12 +30,18 @@ _MARGIN_PX = 20
 
 class FindingsPage(ScrollingPage):
     def __init__(
-        self, analysis: Analysis, selection: Selection, show_evidence: Callable[[Finding], None]
+        self,
+        analysis: Analysis,
+        selection: Selection,
+        show_evidence: Callable[[Finding], None],
+        try_out: Callable[[Scenario], None],
     ) -> None:
         super().__init__(Role.CANVAS)
         self._analysis = analysis
         self._selection = selection
-        self.verdict = verdict_card(analysis, selection, show_evidence, self._show_remaining)
+        self.verdict = verdict_card(
+            analysis, selection, show_evidence, self._show_remaining, try_out
+        )
         self.cards: dict[FindingType, FindingCard] = {}
         groups = {
             "Not checked on this log": analysis.not_run_checks,

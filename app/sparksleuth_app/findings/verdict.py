@@ -21,6 +21,7 @@ from sparksleuth_app.run.selection import Selection
 from sparksleuth_app.run.wording import BAND_ROLES, stage_number
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.what_if.scenario import Scenario, verdict_scenario
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.facts import CopyBox, CopyLink
 from sparksleuth_app.widgets.layout import STRETCH, column, row
@@ -47,14 +48,20 @@ def verdict_card(
     selection: Selection,
     show_evidence: Callable[[Finding], None],
     show_remaining: Callable[[], None],
+    try_out: Callable[[Scenario], None],
 ) -> Card:
     verdict = analysis.verdict
     is_quoted = any(step.failure_reason for step in verdict.steps)
     reason = None if is_quoted else analysis.outcome.failure_reason
     title = Paragraph(verdict.title, Type.TITLE)
     copy = CopyLink("Copy next steps", verdict.copy_text) if verdict.copy_text else None
+    replay = None
+    if scenario := verdict_scenario(analysis):
+        replay = LinkButton("What if?", lambda: try_out(scenario))
+        replay.setAccessibleName("Replay the run with these steps")
+        replay.setToolTip(replay.accessibleName())
     content = column(
-        row(title, copy, grow=title),
+        row(title, copy, replay, grow=title),
         Paragraph(" ".join(verdict.summary), role=Role.MUTED) if verdict.summary else None,
         column(CopyBox(reason), margins=(0, 6, 0, 0)) if reason else None,
         spacing=6,

@@ -34,6 +34,7 @@ from sparksleuth_app.inspector.finding import (
 from sparksleuth_app.inspector.sections import sections_of
 from sparksleuth_app.run.selection import Selected, Selection
 from sparksleuth_app.run.wording import findings_of, reason_box, stage_detail, stage_number
+from sparksleuth_app.stages.critical_path import path_line
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
@@ -125,6 +126,7 @@ class Inspector(ScrollingPage):
             self._title(f"Stage {stage_number(stats.stage)}"),
             Paragraph(self._analysis.facts.label(stats)),
             ElidedLabel(detail, Type.SMALL, Role.MUTED) if detail else None,
+            path_line(self._analysis, stats),
             spacing=4,
         )
 

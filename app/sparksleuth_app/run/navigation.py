@@ -13,7 +13,7 @@ class NavigationButton(FlatButton):
     def __init__(self, title: str, count: str) -> None:
         super().__init__(title)
         self._count = count
-        self.setAccessibleName(f"{title}, {count}")
+        self.setAccessibleName(f"{title}, {count}" if count else title)
         self.setCheckable(True)
         self.setAutoExclusive(True)
 

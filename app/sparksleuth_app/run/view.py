@@ -25,6 +25,8 @@ from sparksleuth_app.run.wording import place_of
 from sparksleuth_app.stages.page import StagesPage
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.what_if.page import WhatIfPage, what_if_page
+from sparksleuth_app.what_if.scenario import Scenario
 from sparksleuth_app.widgets.focus import tab_in_order
 from sparksleuth_app.widgets.layout import STRETCH, Item, boxed, column, row
 from sparksleuth_app.widgets.surfaces import rule, set_background
@@ -38,7 +40,7 @@ _WIDEST_INSPECTOR_PX = 390
 @dataclass(frozen=True)
 class _Page:
     title: str
-    count: int
+    count: int | None
     action: QAction
     widget: Callable[[], QWidget]
 
@@ -50,6 +52,7 @@ class RunView(QWidget):
         self.selection = Selection()
         self._commands = commands
         self._stack = QStackedWidget()
+        self._had_inspector = False
         # Holds the focus at first, unseen, so that the first Tab leads to the verdict.
         self._start = QWidget(self)
         self._start.setAccessibleName(analysis.verdict.title)
@@ -68,6 +71,7 @@ class RunView(QWidget):
                 lambda: self.findings,
             ),
             _Page("Stages", len(analysis.run.stages), commands.show_stages, lambda: self.stages),
+            _Page("What if", None, commands.show_what_if, lambda: self.what_if),
         )
         self.inspector = Inspector(
             analysis, self.selection, self.show_evidence, self._close_inspector
@@ -103,11 +107,20 @@ class RunView(QWidget):
     # A page is built when it is first shown.
     @cached_property
     def findings(self) -> FindingsPage:
-        return FindingsPage(self.analysis, self.selection, self.show_evidence)
+        return FindingsPage(self.analysis, self.selection, self.show_evidence, self._try_out)
 
     @cached_property
     def stages(self) -> StagesPage:
         return StagesPage(self.analysis, self.selection)
+
+    @cached_property
+    def what_if(self) -> QWidget:
+        return what_if_page(self.analysis, self.selection)
+
+    def _try_out(self, scenario: Scenario) -> None:
+        if isinstance(self.what_if, WhatIfPage):
+            self.what_if.set_scenario(scenario)
+        self._buttons[self._commands.show_what_if].click()
 
     def show_evidence(self, finding: Finding) -> None:
         self._buttons[self._commands.show_findings].click()
@@ -120,7 +133,9 @@ class RunView(QWidget):
 
     def _build_sidebar(self, *pages: _Page) -> QWidget:
         for page in pages:
-            button = NavigationButton(page.title, format_count(page.count))
+            button = NavigationButton(
+                page.title, "" if page.count is None else format_count(page.count)
+            )
             button.clicked.connect(lambda _=False, page=page: self._show_page(page.widget()))
             page.action.triggered.connect(button.click)
             self._buttons[page.action] = button
@@ -141,8 +156,19 @@ class RunView(QWidget):
     def _show_page(self, page: QWidget) -> None:
         if self._stack.indexOf(page) < 0:
             self._stack.addWidget(page)
+        was_wide = self._is_on_wide_page
         self._stack.setCurrentWidget(page)
+        if self._is_on_wide_page and not was_wide:
+            self._had_inspector = not self.inspector.isHidden()
+            self._close_inspector()
+        elif was_wide and not self._is_on_wide_page and self._had_inspector:
+            self._set_inspector_open(True)
         self._order_tabs()
+
+    @property
+    def _is_on_wide_page(self) -> bool:
+        """Such a page needs the inspector's room, and shares it only when the user asks."""
+        return isinstance(self._stack.currentWidget(), WhatIfPage)
 
     def _order_tabs(self) -> None:
         tab_in_order(self._start, self._stack, self.inspector, self._header, self._sidebar)
@@ -154,7 +180,8 @@ class RunView(QWidget):
     def _inspect(self, selected: Selected) -> None:
         if selected.stage_row is not None or selected.finding:
             self.inspector.inspect(selected)
-            self._set_inspector_open(True)
+            if not self._is_on_wide_page:
+                self._set_inspector_open(True)
         self._order_tabs()
 
     def _set_inspector_open(self, is_open: bool) -> None:

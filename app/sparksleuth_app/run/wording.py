@@ -1,5 +1,7 @@
 """How stages and findings are named and marked, alike on every page."""
 
+import math
+
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.advice.remedy import ConfChange
@@ -8,7 +10,7 @@ from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import SpillClass, StageStats
 from sparksleuth.model.error_text import headline
 from sparksleuth.model.stages import Stage, StageStatus
-from sparksleuth.model.units import first_line, shorten
+from sparksleuth.model.units import UNKNOWN, first_line, shorten
 from sparksleuth_app.run.selection import Selected
 from sparksleuth_app.tables.cells import TextCell, TitledCell
 from sparksleuth_app.theme.colors import Role
@@ -82,3 +84,12 @@ def worst_findings(analysis: Analysis) -> list[Finding]:
     """The actionable findings of the worst band that has any."""
     actionable = [finding for finding in analysis.findings if finding.is_actionable]
     return [finding for finding in actionable if finding.band is actionable[0].band]
+
+
+def format_amount(amount: float | None) -> str:
+    """Money or core-hours: two decimals, or the first two digits of less than a tenth."""
+    if amount is None:
+        return UNKNOWN
+    if 0 < amount < 0.1:
+        return f"{amount:.{1 - math.floor(math.log10(amount))}f}"
+    return f"{amount:,.{2 if amount < 1000 else 0}f}"

@@ -8,6 +8,7 @@ from sparksleuth.impact.stage_profile import gc_share_pct
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.units import format_bytes, format_count, format_duration, format_percent
 from sparksleuth_app.run.wording import findings_of, stage_name_cell, stage_number_cell, tag_of
+from sparksleuth_app.stages.critical_path import PathCell, is_critical
 from sparksleuth_app.tables.cells import TagsCell, TextCell
 from sparksleuth_app.tables.model import Column, Heading, name_heading
 from sparksleuth_app.theme.colors import Role
@@ -47,11 +48,14 @@ def stage_columns(analysis: Analysis) -> list[StageColumn]:
     def tags(stats: StageStats) -> TagsCell:
         return TagsCell(tuple(dict.fromkeys(map(tag_of, findings_of(analysis, stats)))))
 
+    def number(stats: StageStats) -> PathCell:
+        return PathCell(stage_number_cell(stats), is_critical(analysis, stats))
+
     def worst_rank(stats: StageStats) -> float | None:
         return min((f.band.rank for f in findings_of(analysis, stats)), default=None)
 
     return [
-        StageColumn(Heading("Stage", 5, LEFT), stage_number_cell, lambda s: s.row),
+        StageColumn(Heading("Stage", 7, LEFT), number, lambda s: s.row),
         StageColumn(
             name_heading("Operation", 22), lambda s: stage_name_cell(analysis.facts, s), None
         ),

@@ -10,6 +10,7 @@ from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth_app.run.wording import findings_of, stage_detail
 from sparksleuth_app.stages.columns import DURATION_TITLE, stage_columns
+from sparksleuth_app.stages.critical_path import PathCell
 from sparksleuth_app.tables.cells import Cell
 from sparksleuth_app.tables.model import ROOT, CellModel, Index
 
@@ -50,6 +51,13 @@ class StageModel(CellModel):
 
     def cell(self, row: int, column: int) -> Cell:
         return self._columns[column].cell(self._stats[self.stage_row_at(row)])
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        if role == Qt.ItemDataRole.AccessibleTextRole and index.isValid():
+            cell = self.cell(index.row(), index.column())
+            if isinstance(cell, PathCell) and cell.is_critical:
+                return f"{cell.text}, on the critical path"
+        return super().data(index, role)
 
     def stage_row_at(self, row: int) -> int:
         return int(self._stage_rows[row])

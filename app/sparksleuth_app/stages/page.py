@@ -9,23 +9,17 @@ from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.model.units import counted
 from sparksleuth_app.run.selection import Selected, Selection
+from sparksleuth_app.stages.critical_path import CRITICAL_PATH, PathLabel
 from sparksleuth_app.stages.model import StageModel
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton, toggle_button
-from sparksleuth_app.widgets.layout import STRETCH, column, row
+from sparksleuth_app.widgets.fields import FIELD_SHEET
+from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.painting import CENTER
 from sparksleuth_app.widgets.surfaces import Card, set_background
 from sparksleuth_app.widgets.text import ElidedLabel, Label
-
-_SEARCH_SHEET = """
-QLineEdit {
-    background: palette(base); border: 1px solid palette(dark); border-radius: 6px;
-    padding: 5px 8px;
-}
-QLineEdit:focus { border-color: palette(highlight); }
-"""
 
 
 class StagesPage(QWidget):
@@ -41,7 +35,7 @@ class StagesPage(QWidget):
             placeholderText="Search by name, tag or id", clearButtonEnabled=True
         )
         self.search.setAccessibleName("Search stages")
-        self.search.setStyleSheet(_SEARCH_SHEET)
+        self.search.setStyleSheet(FIELD_SHEET)
         self.search.setMaximumWidth(Type.BODY.width_px("0" * 26))
         self.flagged_only = toggle_button("With findings")
         self.flagged_only.setEnabled(bool(analysis.findings_by_stage_id))
@@ -52,7 +46,8 @@ class StagesPage(QWidget):
         tools = (self._sort_link, self.flagged_only, self.search)
         bar = row(self._count, STRETCH, *tools, spacing=10, margins=(10, 0, 10, 0))
         bar.setStretchFactor(self.search, 100)
-        content = column(bar, self.table, self._empty, margins=(10, 14, 10, 8))
+        self._key = boxed(row(PathLabel(CRITICAL_PATH), margins=(10, 0, 10, 2)))
+        content = column(bar, self.table, self._key, self._empty, margins=(10, 14, 10, 8))
         content.setStretchFactor(self._empty, 1)
         self.setLayout(column(Card(content), margins=(20, 20, 20, 20)))
 
@@ -90,6 +85,7 @@ class StagesPage(QWidget):
         else:
             self._empty.setText("No stage matches." if self._stage_count else "No stage ran.")
         self.table.setVisible(shown > 0)
+        self._key.setVisible(shown > 0)
         self._empty.setVisible(shown == 0)
         self._mark(self._selection.current)
         self.table.scrollToTop()

@@ -48,14 +48,15 @@ def _line(fact: Fact) -> QLayout:
 
 class CopyLink(LinkButton):
     def __init__(self, label: str, copied_text: str) -> None:
-        super().__init__(label, lambda: QGuiApplication.clipboard().setText(copied_text))
+        super().__init__(label, self._copy)
+        self.copied_text = copied_text
         self._label = label
         self.setMinimumWidth(Type.SMALL.width_px("Copied") + 2 * self.PADDING_PX)
         self._restore = QTimer(self, singleShot=True, interval=_CONFIRMATION_MS)
         self._restore.timeout.connect(self._show_label)
-        self.clicked.connect(self._confirm)
 
-    def _confirm(self) -> None:
+    def _copy(self) -> None:
+        QGuiApplication.clipboard().setText(self.copied_text)
         self.setText("Copied")
         self._restore.start()
 

@@ -53,11 +53,15 @@ def draw_text(
 
 def draw_chevron(painter: QPainter, center: QPointF, *, down: bool) -> None:
     corners = [(-4, -2), (0, 2), (4, -2)] if down else [(-2, -4), (2, 0), (-2, 4)]
-    pen = QPen(Role.MUTED.color, 1.5)
+    draw_stroke(painter, [center + QPointF(x, y) for x, y in corners], Role.MUTED, 1.5)
+
+
+def draw_stroke(painter: QPainter, points: list[QPointF], role: Role, width_px: float) -> None:
+    pen = QPen(role.color, width_px)
     pen.setCapStyle(Qt.PenCapStyle.RoundCap)
     pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
     painter.setPen(pen)
-    painter.drawPolyline([center + QPointF(x, y) for x, y in corners])
+    painter.drawPolyline(points)
 
 
 def has_keyboard_focus(widget: QWidget) -> bool:

@@ -142,7 +142,14 @@ class ElidedLabel(Label):
     def _shown_text(self) -> str:
         return self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
 
+    def setText(self, text: str) -> None:
+        super().setText(text)
+        self._offer_whole_text()
+
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self._offer_whole_text()
+
+    def _offer_whole_text(self) -> None:
         self.setToolTip("" if self._shown_text() == self.text() else tooltip(self.text()))
 
     def paintEvent(self, event: QPaintEvent) -> None:

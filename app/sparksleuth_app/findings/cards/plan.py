@@ -83,13 +83,14 @@ CARDS = {
     CACHING_OPPORTUNITY: Declaration(
         table(
             subject("Relation", _reused),
-            Column(Heading("Kind", 14, LEFT), _kind_cell),
+            optional(Column(Heading("Kind", 14, LEFT), _kind_cell)),
             count("Queries", value),
             # A source that reports no size, such as JDBC, is published as 0.
             size("Data read", lambda e: _bytes_reread(e) or None),
+            SAVING,
         ),
         ("relation", "relations"),
-        order=lambda e: (-_bytes_reread(e), -(e.value or 0)),
+        order=lambda e: (e.finding.priority[0], -_bytes_reread(e), -(e.value or 0)),
     ),
     DUPLICATE_SUBTREE: _card(
         ("branch", "branches"),
@@ -129,8 +130,9 @@ CARDS = {
         ("query", "queries"),
         _site("Operator", _first_node),
         size("Sent", value),
-        size("Returned", lambda e: e.evidence(PythonUdfEvidence).data_returned_bytes),
+        optional(size("Returned", lambda e: e.evidence(PythonUdfEvidence).data_returned_bytes)),
         duration("Stage time", lambda e: e.evidence(PythonUdfEvidence).stage_duration_ms),
+        SAVING,
     ),
     MERGE_REWRITE: _card(
         ("finding", "findings"),

@@ -1,0 +1,155 @@
+"""The list of fixes to tick."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.analysis.findings import Finding
+from sparksleuth_app.findings.columns import SAVING, place_in_plan
+from sparksleuth_app.findings.listing import Entry
+from sparksleuth_app.run.selection import Selection
+from sparksleuth_app.run.wording import place_of, stage_number, tag_of
+from sparksleuth_app.tables.cells import Cell, TagsCell, TitledCell
+from sparksleuth_app.tables.model import Column, Heading, Index, RowsModel, name_heading
+from sparksleuth_app.tables.view import CELL_PADDING_PX, Table
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.what_if.scenario import priced_fixes
+from sparksleuth_app.widgets.buttons import RETURN_KEYS, LinkButton
+from sparksleuth_app.widgets.layout import STRETCH, column, row
+from sparksleuth_app.widgets.painting import CENTER, LEFT, draw_stroke, fill, outline
+from sparksleuth_app.widgets.surfaces import Card
+from sparksleuth_app.widgets.text import ElidedLabel, Paragraph, joined
+
+_BOX_PX = 16
+_BOX_GAP_PX = 10
+_TICK = ((4, 8.5), (7, 11.5), (12, 5))
+_ALONE = "The run time that the fix returns if it is the only change"
+_NO_FIXES = "No finding of this run has a saving in run time.\nYou can still try other cores."
+
+
+def tag_cell(entry: Entry) -> TagsCell:
+    return TagsCell((tag_of(entry.finding),))
+
+
+def fix_cell(entry: Entry) -> TitledCell:
+    """What to do, and where."""
+    finding = entry.finding
+    place = place_in_plan(entry) or "the whole application"
+    if stats := finding.stats:
+        longer = finding.estimate.hidden_behind
+        detail = f"hidden behind stage {longer.id}" if longer else entry.facts.label(stats)
+        place = joined(f"stage {stage_number(stats.stage)}", detail)
+    # `Finding.advice` would first word every finding that ranks above this one.
+    return TitledCell(finding.observation.word().action, place[0].upper() + place[1:])
+
+
+@dataclass(frozen=True)
+class _TickCell:
+    is_ticked: bool
+    cell: Cell
+
+    @property
+    def text(self) -> str:
+        return self.cell.text
+
+    def paint(self, painter: QPainter, rect: QRect, alignment: Qt.AlignmentFlag) -> None:
+        box = QRectF(rect.left(), rect.top() + (rect.height() - _BOX_PX) // 2, _BOX_PX, _BOX_PX)
+        if self.is_ticked:
+            fill(painter, box, Role.ACCENT, 4)
+            draw_stroke(painter, [box.topLeft() + QPointF(*at) for at in _TICK], Role.ON_FILL, 2)
+        else:
+            outline(painter, box, Role.MUTED, 4)
+        self.cell.paint(painter, rect.adjusted(_BOX_PX + _BOX_GAP_PX, 0, 0, 0), alignment)
+
+
+class FixModel(RowsModel[Entry]):
+    ticks_changed = Signal()
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._ticked: set[Finding] = set()
+        columns: list[Column[Entry]] = [
+            Column(Heading("", 10, LEFT), self._tick_cell),
+            Column(name_heading("Fix", 10), cache(fix_cell)),
+            Column(replace(SAVING.heading, explanation=_ALONE), SAVING.cell),
+        ]
+        super().__init__(columns, [Entry(fix, analysis) for fix in priced_fixes(analysis)])
+
+    @property
+    def ticked(self) -> tuple[Finding, ...]:
+        return tuple(entry.finding for entry in self.rows if entry.finding in self._ticked)
+
+    def tick_only(self, fixes: Iterable[Finding]) -> None:
+        self._ticked = set(fixes)
+        if self.rows:
+            self.dataChanged.emit(self.index(0, 0), self.index(len(self.rows) - 1, 0))
+        self.ticks_changed.emit()
+
+    def toggle(self, row: int) -> None:
+        self.tick_only(self._ticked ^ {self.rows[row].finding})
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        text = super().data(index, role)
+        if text and role == Qt.ItemDataRole.AccessibleTextRole and index.column() == 0:
+            is_ticked = self.rows[index.row()].finding in self._ticked
+            return f"{'Ticked' if is_ticked else 'Not ticked'}: {text}"
+        return text
+
+    def _tick_cell(self, entry: Entry) -> Cell:
+        return _TickCell(entry.finding in self._ticked, tag_cell(entry))
+
+
+class _TickTable(Table):
+    toggled = Signal(int)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        super().mousePressEvent(event)
+        row = self.rowAt(int(event.position().y()))
+        if row >= 0 and event.button() == Qt.MouseButton.LeftButton:
+            self.toggled.emit(row)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        row = self.currentIndex().row()
+        if row >= 0 and event.key() in (Qt.Key.Key_Space, *RETURN_KEYS):
+            self.toggled.emit(row)
+        else:
+            super().keyPressEvent(event)
+
+
+class FixesCard(Card):
+    def __init__(self, analysis: Analysis, steps: Sequence[Finding], selection: Selection) -> None:
+        super().__init__()
+        self._selection = selection
+        self.model = FixModel(analysis)
+        self.table = _TickTable(self.model, "Fixes to try")
+        self._title = ElidedLabel("Fixes", Type.LEAD)
+        everything = [entry.finding for entry in self.model.rows]
+        choices = {"Verdict’s steps": steps, "All": everything, "None": ()}
+        bar = row(self._title, STRETCH, margins=(CELL_PADDING_PX, 0, CELL_PADDING_PX - 3, 0))
+        for text, fixes in choices.items() if everything else ():
+            link = LinkButton(text, partial(self.model.tick_only, fixes))
+            link.setEnabled(bool(fixes) or text == "None")
+            bar.addWidget(link)
+        empty = Paragraph(_NO_FIXES, role=Role.MUTED)
+        empty.setAlignment(CENTER)
+        body = self.table if everything else empty
+        self.setLayout(column(bar, body, spacing=4, margins=(10, 14, 10, 8), grow=body))
+
+        self.table.toggled.connect(self.model.toggle)
+        self.table.row_picked.connect(self._select_row)
+        self.model.ticks_changed.connect(self._count)
+        self._count()
+
+    def _select_row(self, table_row: int) -> None:
+        self._selection.select(place_of(self.model.rows[table_row].finding))
+
+    def _count(self) -> None:
+        if self.model.rows:
+            self._title.setText(f"Fixes: {len(self.model.ticked):,} of {len(self.model.rows):,}")
