@@ -5,7 +5,7 @@ import pytest
 import sparksleuth
 from sparksleuth.analysis.settings import settings_for
 from sparksleuth.cli.analyze import run_command
-from tests.support.paths import CORPUS, LOGS, needs_corpus
+from tests.support.paths import CORPUS, LAB_LOGS, LOGS, needs_corpus
 from tests.support.stage_findings import after_shuffle
 from tests.support.synthetic import Log
 
@@ -147,3 +147,56 @@ def test_cores_become_the_cluster_managers_setting(conf, assignments):
     facts = log.end().analysis().facts
     assert settings_for(facts, [], 3).flags == [f"--conf {each}" for each in assignments]
     assert settings_for(facts, [], 8).flags == []
+
+
+def oversized(**conf):
+    log = Log(executors=4, cores=4, conf=conf)
+    log.stage([10_000] * 2)
+    return log
+
+
+def test_fixing_right_sizing_is_running_on_its_cores():
+    analysis = oversized().end().analysis()
+    (sizing,) = of_type(analysis, "rightSizing")
+    assert analysis.verdict.steps[0].lead is sizing
+    assert analysis.what_if([sizing.id]) == analysis.what_if(cores=2)
+    assert settings_for(analysis.facts, analysis.findings).flags == [
+        "--conf spark.executor.cores=2",
+        "--conf spark.executor.instances=1",
+    ]
+    assert settings_for(analysis.facts, [sizing], 32).flags == ["--conf spark.executor.instances=8"]
+
+
+def test_the_size_is_no_step_while_a_fix_would_change_it():
+    log = Log(executors=8)
+    log.stage([9000, 1000, 1000, 1000])
+    analysis = log.end().analysis()
+    assert of_type(analysis, "rightSizing")
+    assert "rightSizing" not in [step.lead.type for step in analysis.verdict.steps]
+
+
+def test_more_cores_than_dynamic_allocation_took_must_be_there_from_the_start():
+    facts = oversized(**{DYNAMIC + "enabled": "true"}).end().analysis().facts
+    assert f"--conf {DYNAMIC}initialExecutors=8" in settings_for(facts, [], 32).flags
+
+
+@pytest.mark.parametrize(
+    "path", [*LAB_LOGS, *CORPUS.glob("public/*-gpu-oom.zstd")], ids=lambda path: path.name
+)
+def test_all_fixes_save_no_less_than_any_one(path):
+    analysis = analysis_of(path)
+    priced = [finding for finding in analysis.findings if finding.estimate.is_replayed]
+    prediction = analysis.what_if(finding.id for finding in priced)
+    for finding in priced:
+        assert prediction.predicted_ms <= prediction.observed_ms - finding.estimate.replayed_ms
+
+
+def test_the_words_give_a_range_and_warn_of_a_partial_run(capsys):
+    def what_if_text(path, change):
+        run_command([str(path), "--what-if", change, "--format", "md"])
+        return capsys.readouterr().out.partition("## What if")[2]
+
+    (spill,) = of_type(analysis_of(LOGS / "spill.zstd"), "spill")
+    assert "so expect" in what_if_text(LOGS / "spill.zstd", f"fix={spill.id}")
+    assert "cut short" in what_if_text(LOGS / "driver-killed.zstd.inprogress", "cores=2")
+    assert "cut short" not in what_if_text(SKEW_LOG, "cores=2")

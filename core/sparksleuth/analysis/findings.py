@@ -10,6 +10,8 @@ from sparksleuth.analysis.conflicts import AdviceArbiter
 from sparksleuth.analysis.tuning import Moved, describe_moved
 from sparksleuth.detectors.advice.remedy import Advice
 from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
+from sparksleuth.detectors.application.right_sizing import RIGHT_SIZING
+from sparksleuth.detectors.application.utilization import UTILIZATION
 from sparksleuth.detectors.catalogue import CARD_ORDER
 from sparksleuth.detectors.contract import (
     AnyDetector,
@@ -110,6 +112,11 @@ class Finding:
     @property
     def is_actionable(self) -> bool:
         return not self.observation.is_caveat and self.kind is not INCOMPLETE_RUN
+
+    @property
+    def is_about_idle_capacity(self) -> bool:
+        variant = getattr(self.evidence, "variant", None)
+        return self.kind in (UTILIZATION, RIGHT_SIZING) or variant == "idleCores"
 
     @property
     def priority(self) -> tuple[float, int, int]:

@@ -8,7 +8,6 @@ from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.outcome import Outcome
 from sparksleuth.analysis.rollup import roll_up
 from sparksleuth.detectors.application.right_sizing import RIGHT_SIZING
-from sparksleuth.detectors.application.utilization import UTILIZATION
 from sparksleuth.detectors.contract import MATERIAL_SHARE
 from sparksleuth.detectors.plan.sites import task_time_ms
 from sparksleuth.detectors.reliability.job_failure_rate import JOB_FAILURE_RATE
@@ -107,8 +106,7 @@ class Step:
 
     @property
     def is_about_idle_capacity(self) -> bool:
-        variant = getattr(self.lead.evidence, "variant", None)
-        return self.lead.kind in (UTILIZATION, RIGHT_SIZING) or variant == "idleCores"
+        return self.lead.is_about_idle_capacity
 
     @cached_property
     def matters(self) -> bool:
@@ -156,6 +154,9 @@ def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome)
             -(step.saving_ms or 0),
         )
     )
+    # A fix changes how many cores the run can use, so its size is judged only after that.
+    if facts.run.config.is_local_master or any(step.matters and step.saving_ms for step in steps):
+        steps = [step for step in steps if step.lead.kind is not RIGHT_SIZING] or steps
     # Three detectors report idle capacity: by core time, by memory and by replay.
     repeated = [step for step in steps if step.is_about_idle_capacity][1:]
     return [step for step in steps if all(step is not other for other in repeated)]

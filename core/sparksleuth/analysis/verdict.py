@@ -153,6 +153,8 @@ def _saving_sentences(facts: RunFacts, steps: Sequence[Step], joint_ms: Range | 
             f"Together the steps could save up to {format_duration(joint_ms.high)} "
             f"({format_percent(100 * joint_ms.high / run_ms, 1)})."
         )
+    if sentences and (error_pct := facts.forecaster.replay.model_error_pct) is not None:
+        sentences.append(f"Model error: {format_percent(error_pct, 1)}.")
     if any(sum(bool(f.estimate.high_ms) for f in step.findings) > 1 for step in steps):
         sentences.append("Savings in one stage overlap, so do not add them up.")
     return sentences

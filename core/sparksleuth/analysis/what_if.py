@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.detectors.application.right_sizing import RIGHT_SIZING
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.config import MAX_CORES
 from sparksleuth.model.units import MS_PER_HOUR, round_whole
@@ -35,7 +36,7 @@ class Prediction:
 def predict(facts: RunFacts, fixes: Sequence[Finding], cores: int | None = None) -> Prediction:
     if cores is not None and not (type(cores) is int and 1 <= cores <= MAX_CORES):
         raise ScenarioError(f"cores must be a whole number from 1 to {MAX_CORES:,}, not {cores!r}")
-    forecaster = facts.forecaster
+    forecaster, cores = facts.forecaster, cores or right_sized_cores(fixes)
     saved = forecaster.forecast((fix.estimate for fix in fixes), cores)
     observed_ms, held_ms = forecaster.replay.observed_ms, facts.allocation.core_ms
 
@@ -54,6 +55,11 @@ def predict(facts: RunFacts, fixes: Sequence[Finding], cores: int | None = None)
         else max(0.0, held_ms - saved.core_ms) / MS_PER_HOUR,
         model_error_pct=forecaster.replay.model_error_pct,
     )
+
+
+def right_sized_cores(fixes: Sequence[Finding]) -> int | None:
+    """To fix a `rightSizing` finding is to run on the cores that it names."""
+    return next((int(f.observation.value or 0) for f in fixes if f.kind is RIGHT_SIZING), None)
 
 
 def peak_cores_of(facts: RunFacts) -> int | None:

@@ -109,6 +109,8 @@ class Estimate:
     """The likeliest figure in that range, where the replay gave it."""
     hidden_behind: Stage | None = None
     """Runs beside the claim's stage and ends later, so that the fix returns nothing."""
+    backfires: bool = False
+    """The replay ends later with the fix than without."""
 
     @property
     def is_replayed(self) -> bool:

@@ -65,7 +65,7 @@ class Forecaster:
 
     def forecast(self, estimates: Iterable[Estimate], cores: int | None = None) -> Forecast:
         """Of all these fixes together, on a cluster whose peak is `cores`."""
-        priced = [each for each in estimates if each.wall_clock]
+        priced = [each for each in estimates if each.wall_clock and not each.backfires]
         changes = [
             change for each in priced if self._is_replayable(each) for change in each.claim.changes
         ]
@@ -73,15 +73,20 @@ class Forecaster:
         by_cores = Gain(0, 0) if cores is None else self.replay.resizing_gain(cores)
         others = [each.claim for each in priced if not self._is_replayed(each)]
         other_ms = self._by_occupancy(others, {change.stats.row for change in changes})
-        run_ms = _run_ms(by_fixes).plus(other_ms).plus(Range.exactly(by_cores.run_ms))
-        core_ms = by_cores.core_ms + max(0.0, by_fixes[Outlook.LIKELY].core_ms)
+        run_ms = _run_ms(by_fixes).plus(other_ms)
+        if cores in (None, self.replay.capacity.peak_cores):
+            run_ms = _at_least_each(run_ms, priced)
+        run_ms = run_ms.plus(Range.exactly(by_cores.run_ms))
+        core_ms = by_cores.core_ms
+        if by_fixes[Outlook.LIKELY].run_ms > 0:
+            core_ms += by_fixes[Outlook.LIKELY].core_ms
         if other_ms.likely:
             core_ms += other_ms.likely * self.replay.mean_cores(cores)
         return Forecast(run_ms, core_ms)
 
     def joint_saving(self, estimates: Sequence[Estimate]) -> Range:
         """As `forecast`, but it replays only where the fixes' own replays meet."""
-        replayed = [each for each in estimates if each.is_replayed]
+        replayed = [each for each in estimates if each.is_replayed and not each.backfires]
         episodes = [self.replay.episodes_of(each.claim.changes) for each in replayed]
         changed = Counter(number for numbers in episodes for number in numbers)
         joint_ms, meeting = NOTHING, list[TaskChange]()
@@ -94,7 +99,7 @@ class Forecaster:
         taken_rows = {change.stats.row for each in replayed for change in each.claim.changes}
         joint_ms = joint_ms.plus(self._by_occupancy(others, taken_rows))
         joint_ms = joint_ms.plus(_run_ms(self._gains(meeting, None)))
-        return joint_ms.within(0, self._run.duration_ms or joint_ms.high)
+        return _at_least_each(joint_ms, estimates).within(0, self._run.duration_ms or joint_ms.high)
 
     def _is_replayable(self, estimate: Estimate) -> bool:
         return bool(estimate.wall_clock and estimate.claim.state_changes and self.is_trusted)
@@ -113,8 +118,8 @@ class Forecaster:
     def _replayed(self, estimate: Estimate) -> Estimate:
         if not estimate.claim.changes:
             return estimate
-        saving_ms = _run_ms(self._gains(estimate.claim.changes, None))
-        saving_ms = saving_ms.within(0, self.replay.observed_ms or 0)
+        gains = self._gains(estimate.claim.changes, None)
+        saving_ms = _run_ms(gains).within(0, self.replay.observed_ms or 0)
         hidden_behind = self._hidden_behind(estimate, saving_ms.high)
         low_ms, likely_ms, high_ms = NOTHING if hidden_behind else map(round_whole, saving_ms)
         return replace(
@@ -122,6 +127,7 @@ class Forecaster:
             wall_clock=TimeRange(low_ms, high_ms),
             replayed_ms=likely_ms,
             hidden_behind=hidden_behind,
+            backfires=not high_ms and gains[Outlook.LIKELY].run_ms < -1,
         )
 
     def _hidden_behind(self, estimate: Estimate, saved_ms: float) -> Stage | None:
@@ -154,6 +160,12 @@ class Forecaster:
         together = Claim(EstimateMethod.MODELED, stages=tuple(largest.values()))
         serial_ms = Range.exactly(sum(claim.serial_ms or 0 for claim in claims))
         return serial_ms.plus(self._pricer.estimate(together).saving_ms or NOTHING)
+
+
+def _at_least_each(joint_ms: Range, estimates: Iterable[Estimate]) -> Range:
+    """A second fix can make tasks pack worse, and is then not kept."""
+    singles_ms = [each.saving_ms for each in estimates if each.saving_ms]
+    return Range(*map(max, zip(joint_ms, *singles_ms, strict=True)))
 
 
 def _run_ms(gains: Sequence[Gain]) -> Range:

@@ -60,10 +60,14 @@ def _tenths(value: float | None) -> float | None:
 
 
 def _what_if(prediction: Prediction) -> schema.WhatIf:
+    shortest_ms, longest_ms = prediction.shortest_ms or 0, prediction.longest_ms or 0
     return schema.WhatIf(
         observed_ms=prediction.observed_ms,
         predicted_ms=prediction.predicted_ms,
         model_error_pct=_tenths(prediction.model_error_pct),
+        predicted_range_ms=schema.Range(low=shortest_ms, high=longest_ms)
+        if shortest_ms < longest_ms
+        else None,
     )
 
 

@@ -38,7 +38,7 @@ def to_markdown(report: schema.Report, note: str | None = None) -> str:
         ),
         (f"## Clean checks ({len(report.clean_checks)})", _checks(report.clean_checks)),
         ("## Detectors", [_detector(row) for row in report.detectors]),
-        ("## What if", [describe_what_if(report.what_if)] if report.what_if else []),
+        ("## What if", [describe_what_if(report.what_if, report)] if report.what_if else []),
     )
     blocks = ("\n".join((heading, "", *lines)).rstrip() for heading, lines in sections if lines)
     return "\n\n".join(blocks) + "\n"

@@ -328,6 +328,7 @@ class WhatIf(Model):
     observed_ms: int | None
     predicted_ms: int | None
     model_error_pct: Number | None
+    predicted_range_ms: Omittable[Range] = None
 
 
 class Report(Model):

@@ -151,9 +151,17 @@ def _other_findings(report: schema.Report, teller: _Teller) -> Iterator[Renderab
     for members in notes:
         # By action: one type covers opposites, such as much and little garbage collection.
         lines = (
-            _text(f"{action}: {_stages(alike)}") for action, alike in _by_action(members).items()
+            _text(f"{action}: {_stages(alike)}{_hidden_note(alike)}")
+            for action, alike in _by_action(members).items()
         )
         yield _entry(_tag(members[0]), *lines)
+
+
+def _hidden_note(rows: Sequence[schema.FindingRow]) -> str:
+    estimates = [row.impact_estimate for row in rows]
+    if all(each and each.hidden_behind_stage_id is not None for each in estimates):
+        return " (saves no run time: a longer stage runs beside it)"
+    return ""
 
 
 def _by_action(rows: Sequence[schema.FindingRow]) -> dict[str, list[schema.FindingRow]]:
@@ -192,7 +200,7 @@ def _stages(rows: Sequence[schema.FindingRow]) -> str:
 
 def _what_if(report: schema.Report) -> Iterator[RenderableType]:
     if report.what_if:
-        yield from ("", _text("What if", "bold"), _text(describe_what_if(report.what_if)))
+        yield from ("", _text("What if", "bold"), _text(describe_what_if(report.what_if, report)))
 
 
 def _checks(report: schema.Report) -> Iterator[RenderableType]:

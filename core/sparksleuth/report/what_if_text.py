@@ -1,14 +1,15 @@
 """A scenario's result in words, for the text and Markdown reports."""
 
+from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.impact.forecast import MAX_MODEL_ERROR_PCT
 from sparksleuth.model.units import format_duration, format_percent
 from sparksleuth.report import schema
 
 
-def describe_what_if(what_if: schema.WhatIf) -> str:
+def describe_what_if(what_if: schema.WhatIf, report: schema.Report) -> str:
     observed_ms, predicted_ms = what_if.observed_ms, what_if.predicted_ms
     if not observed_ms or predicted_ms is None or what_if.model_error_pct is None:
-        return "This log has no timed stage to replay."
+        return "This log has no finished task to replay."
     change_ms = abs(predicted_ms - observed_ms)
     text = f"The run would take {format_duration(observed_ms)}, as it did."
     if change_ms:
@@ -18,7 +19,16 @@ def describe_what_if(what_if: schema.WhatIf) -> str:
             f"({format_percent(100 * change_ms / observed_ms, 1)}) "
             f"{'less' if predicted_ms < observed_ms else 'more'}."
         )
+    if span := what_if.predicted_range_ms:
+        text += (
+            f" An assumed rate enters, so expect {format_duration(span.low)} to "
+            f"{format_duration(span.high)}."
+        )
     text += f" Model error: {format_percent(what_if.model_error_pct, 1)}."
     if what_if.model_error_pct > MAX_MODEL_ERROR_PCT:
         text += " The replay fits this run badly, so take the figure as a rough guide."
+    if report.summary.outcome.failed_jobs or any(
+        row.type == INCOMPLETE_RUN.type for row in report.findings
+    ):
+        text += " The run failed or its log is cut short: this covers only the work that it shows."
     return text

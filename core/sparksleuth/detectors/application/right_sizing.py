@@ -82,7 +82,8 @@ def _detect(context: Context, limits: RightSizingThresholds) -> Iterator[Observa
         ),
         doubt=Doubt(
             Confidence.LOW,
-            "Confirm it with a smaller run: fewer executors also hold less memory and disk.",
+            "Make any other fix first, then confirm this with a smaller run: fewer executors also "
+            "hold less memory and disk.",
         ),
         word=partial(_word, facts, cores, delay_ms),
     )

@@ -64,8 +64,8 @@ class Replay:
 
     @property
     def model_error_pct(self) -> float | None:
-        """`None` where no stage ran."""
-        if not (self.observed_ms and len(self.episodes)):
+        """`None` where no task ended."""
+        if not (self.observed_ms and self.episodes.task_counts.any()):
             return None
         return 100 * abs(self.replayed_active_ms - self.active_ms) / self.observed_ms
 
