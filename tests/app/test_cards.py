@@ -7,11 +7,17 @@ from sparksleuth.detectors.application.cache_utilization import CACHE_UTILIZATIO
 from sparksleuth.detectors.application.config_audit import CONFIG_AUDIT
 from sparksleuth.detectors.application.memory_utilization import MEMORY_UTILIZATION
 from sparksleuth.detectors.catalogue import CARD_ORDER
+from sparksleuth.detectors.plan.caching_opportunity import CACHING_OPPORTUNITY
 from sparksleuth.detectors.plan.join_key_cast import JOIN_KEY_CAST
+from sparksleuth.detectors.plan.missed_broadcast import UNDER_BROADCAST
 from sparksleuth.detectors.plan.oversized_broadcast import OVER_BROADCAST
+from sparksleuth.detectors.plan.python_udf import PYTHON_UDF
+from sparksleuth.detectors.plan.small_files import SMALL_FILES
 from sparksleuth.detectors.reliability.failures import FAILURES
+from sparksleuth.detectors.stage.skew import SKEW
 from sparksleuth_app.findings.card import FindingCard
-from sparksleuth_app.findings.declarations import declared_types, findings_by_card
+from sparksleuth_app.findings.columns import SAVING
+from sparksleuth_app.findings.declarations import declaration_of, declared_types, findings_by_card
 from sparksleuth_app.inspector.panel import Inspector
 from sparksleuth_app.run.selection import Selection
 from sparksleuth_app.tables.view import Table
@@ -183,3 +189,20 @@ def test_the_cache_card_lists_every_persisted_rdd(show):
     rdds, _advice = visible(unfolded(show(logs.cached(blocks=1)), CACHE_UTILIZATION), Table)
     assert column_texts(rdds.model(), "Flagged") == ["CSTOR (warning)", ""]
     assert column_texts(rdds.model(), "Cached")[0] == "1\nof 4"
+
+
+def test_hidden_skew_says_that_its_fix_saves_nothing(show):
+    view = show(logs.hidden_skew())
+    view.show_evidence(next(f for f in view.analysis.findings if f.kind is SKEW))
+    assert column_texts(unfolded(view, SKEW).listings[0].model, "Saving") == ["None"]
+    assert "Saves no run time" in text_of(view.inspector)
+    assert "stage 0 runs beside it" in text_of(view.inspector)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [CACHING_OPPORTUNITY, PYTHON_UDF, SMALL_FILES, UNDER_BROADCAST],
+    ids=lambda kind: kind.type,
+)
+def test_the_cards_of_replayed_plan_fixes_have_a_saving(kind):
+    assert SAVING in declaration_of(kind).listings[0].columns

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QProgressBar
 
 from sparksleuth.eventlog import codecs, reader
 from sparksleuth.eventlog.lines import LineDecoder
+from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.run import view
 from sparksleuth_resources import SAMPLE_LOG
 from tests.app.screen import HOSTILE, click, press, text_of
@@ -166,3 +167,11 @@ def test_what_is_no_log_is_refused_in_the_readers_words(window, open_log, tmp_pa
     open_log(SAMPLE_LOG)
     window.commands.close_run.trigger()
     assert "Could not open" not in text_of(window.landing)
+
+
+def test_the_interpreter_stays_tuned_until_the_last_worker_ends():
+    with tuned_for_worker():
+        with tuned_for_worker():
+            assert not gc.isenabled()
+        assert not gc.isenabled()
+    assert gc.isenabled()

@@ -13,7 +13,6 @@ from sparksleuth_app.charts.scaling import round_ticks
 from sparksleuth_app.run.wording import format_amount
 from sparksleuth_app.what_if.price import PriceField
 from sparksleuth_app.widgets.buttons import LinkButton
-from sparksleuth_app.widgets.text import ElidedLabel
 from tests.app import logs
 from tests.app.conftest import PATIENCE_MS
 from tests.app.screen import HOSTILE, button, click, column_texts, press, text_of, visible
@@ -272,7 +271,7 @@ def test_text_from_the_log_stays_text(what_if):
     assert "&lt;img" in model.index(0, 1).data(Qt.ItemDataRole.ToolTipRole)
 
 
-def test_the_inspector_steps_aside_and_comes_back(window, what_if):
+def test_the_inspector_steps_aside_and_comes_back(window, what_if, settle):
     page = what_if(logs.skewed_stages(2))
     inspector = window.run_view.inspector
     click_row(page.fixes.table, 1)
@@ -280,7 +279,8 @@ def test_the_inspector_steps_aside_and_comes_back(window, what_if):
     window.commands.show_inspector.trigger()
     assert text_of(inspector).startswith(f"Stage {page.fixes.model.rows[1].finding.stage_id}")
     window.resize(window.minimumSize())
-    assert all(label.width() > 0 for label in visible(page.outcome, ElidedLabel))
+    assert "→" in text_of(settle().outcome)
+    assert not page.outcome.run_time.figure.toolTip(), "the figure is cut"
     assert page.widget().width() <= page.viewport().width()
     assert page.cores.y() > page.fixes.y()
     window.commands.show_inspector.trigger()

@@ -151,7 +151,9 @@ class ScalingChart(Chart):
         if scenario is None or not (as_run := measure.as_run(scenario)):
             return None
         most = max(measure.of(p) or 0 for line in self._lines for p in line.by_cores.values())
-        top = max(min(most, _MOST_TIMES_AS_RUN * as_run), measure.of(scenario) or 0, as_run)
+        if measure is Measure.RUN_TIME:
+            most = min(most, _MOST_TIMES_AS_RUN * as_run)
+        top = max(most, measure.of(scenario) or 0, as_run)
         line_px, left_px = Type.CAPTION.metrics.height(), Type.CAPTION.width_px("0" * _AXIS_DIGITS)
         plot = QRectF(self.rect()).adjusted(left_px + 6, line_px + 12, -12, -line_px - 6)
         return _Frame(plot, self._sizes()[-1], _HEADROOM * top)

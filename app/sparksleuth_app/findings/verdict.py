@@ -55,14 +55,15 @@ def verdict_card(
     reason = None if is_quoted else analysis.outcome.failure_reason
     title = Paragraph(verdict.title, Type.TITLE)
     copy = CopyLink("Copy next steps", verdict.copy_text) if verdict.copy_text else None
+    summary = Paragraph(" ".join(verdict.summary), role=Role.MUTED) if verdict.summary else None
     replay = None
     if scenario := verdict_scenario(analysis):
         replay = LinkButton("What if?", lambda: try_out(scenario))
         replay.setAccessibleName("Replay the run with these steps")
         replay.setToolTip(replay.accessibleName())
     content = column(
-        row(title, copy, replay, grow=title),
-        Paragraph(" ".join(verdict.summary), role=Role.MUTED) if verdict.summary else None,
+        row(title, copy, grow=title),
+        row(summary, replay, grow=summary) if summary else None,
         column(CopyBox(reason), margins=(0, 6, 0, 0)) if reason else None,
         spacing=6,
     )

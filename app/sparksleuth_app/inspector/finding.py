@@ -43,7 +43,8 @@ def place_line(finding: Finding) -> ClampedParagraph:
 
 def finding_block(finding: Finding, show_evidence: Callable[[Finding], None]) -> QLayout:
     advice = finding.advice
-    stake = ElidedLabel(str(finding.saving or ""), Type.SMALL_STRONG)
+    no_saving = "Saves no run time" if finding.estimate.wall_clock else ""
+    stake = ElidedLabel(str(finding.saving or no_saving), Type.SMALL_STRONG)
     stake.setAccessibleDescription(provenance_of(finding.estimate) or "")
     links = row(
         LinkButton("Show evidence", partial(show_evidence, finding)),

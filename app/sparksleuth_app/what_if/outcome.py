@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QBoxLayout, QLayout, QSizePolicy, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.what_if import Prediction
@@ -57,19 +57,17 @@ class OutcomeCard(Card):
         self.core_hours = _Tile("Core-hours held")
         self.cost = _Tile("Cost", row(self.price, per_hour, grow=per_hour))
         self.model_error = _model_error_tile(analysis)
-        tiles = row(spacing=16)
-        for tile, share in (
-            (self.run_time, 11),
-            (self.core_hours, 9),
-            (self.cost, 10),
-            (self.model_error, 7),
-        ):
-            tiles.addWidget(tile, share)
+        self._tiles = row(spacing=12)
+        for left, right in ((self.run_time, self.core_hours), (self.cost, self.model_error)):
+            pair = row(spacing=12)
+            pair.addWidget(left, 4)
+            pair.addWidget(right, 3)
+            self._tiles.addLayout(pair, 1)
         self._failure = Paragraph(role=Role.CRITICAL)
         caveats = [Paragraph(text, Type.SMALL, role) for text, role in _caveats(analysis)]
         self.setLayout(
             column(
-                tiles,
+                self._tiles,
                 rule() if caveats else None,
                 *caveats,
                 self._failure,
@@ -78,6 +76,10 @@ class OutcomeCard(Card):
         )
         self._failure.hide()
         self.price.textChanged.connect(self._show_cost)
+
+    def set_direction(self, direction: QBoxLayout.Direction) -> None:
+        """One line of figures, or two."""
+        self._tiles.setDirection(direction)
 
     def show_prediction(self, prediction: Prediction) -> None:
         self._prediction = prediction

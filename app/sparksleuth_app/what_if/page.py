@@ -29,10 +29,10 @@ from sparksleuth_app.widgets.text import Paragraph
 _WIDEST_PX = 1400
 _MARGIN_PX = 20
 _GAP_PX = 14
-_SIDE_BY_SIDE_DIGITS = 88
+_SIDE_BY_SIDE_DIGITS = 116
 # The controls leave this much to the cards above and below them.
-_OTHER_CARDS_PX = 300
-_CONTROLS_PX = (320, 600)
+_OTHER_CARDS_PX = 400
+_CONTROLS_PX = (340, 600)
 # A quicker answer replaces the last one without a flicker.
 _OUTDATED_AFTER_MS = 200
 
@@ -98,8 +98,11 @@ class WhatIfPage(ScrollingPage):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         is_wide = self.width() >= Type.BODY.width_px("0" * _SIDE_BY_SIDE_DIGITS)
-        direction = QBoxLayout.Direction
-        self._controls.setDirection(direction.LeftToRight if is_wide else direction.TopToBottom)
+        direction = (
+            QBoxLayout.Direction.LeftToRight if is_wide else QBoxLayout.Direction.TopToBottom
+        )
+        self._controls.setDirection(direction)
+        self.outcome.set_direction(direction)
         # Fixed, so that the slider stays under the pointer while the settings grow.
         least_px, most_px = _CONTROLS_PX
         height_px = min(most_px, max(least_px, self.height() - _OTHER_CARDS_PX))
