@@ -2,12 +2,25 @@
 
 from functools import partial
 
+from PySide6.QtCore import QSettings
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
+from sparksleuth_app.run.selection import Page
 from sparksleuth_app.theme.appearance import Appearance, Theme
 
 _Key = QKeySequence.StandardKey
+_ADVANCED_SETTING = "view/advanced"
+_PAGE_NAMES = {
+    Page.FINDINGS: "&Findings",
+    Page.REPORT: "Full App &Report",
+    Page.TIMELINE: "&Timeline",
+    Page.STAGES: "&Stages",
+    Page.QUERIES: "&Queries",
+    Page.EXECUTORS: "E&xecutors",
+    Page.WHAT_IF: "&What If",
+    Page.ENVIRONMENT: "&Environment",
+}
 _APPEARANCE_NAMES = {
     Appearance.SYSTEM: "Follow &System",
     Appearance.LIGHT: "&Light",
@@ -23,39 +36,53 @@ class Commands:
         self.open_file = _add(file_menu, "&Open Log…", _Key.Open)
         self.open_folder = _add(file_menu, "Open &Folder…", "Ctrl+Shift+O")
         self.open_sample = _add(file_menu, "Open &Sample Run")
+        self.recent_menu = file_menu.addMenu("Open Re&cent")
         file_menu.addSeparator()
         self.export = _add(file_menu, "&Export Report…", "Ctrl+E")
         file_menu.addSeparator()
         self.reload = _add(file_menu, "&Reload", _Key.Refresh)
         self.close_run = _add(file_menu, "&Close Run", _Key.Close)
+        self.manage_store = _add(file_menu, "S&tored Runs…")
         file_menu.addSeparator()
         # Windows has no standard key for Quit.
         self.quit = _add(file_menu, "&Quit", "Ctrl+Q")
         self.quit.setMenuRole(QAction.MenuRole.QuitRole)
 
         view_menu = window.menuBar().addMenu("&View")
-        self.show_findings = _add(view_menu, "&Findings", "Ctrl+1")
-        self.show_stages = _add(view_menu, "&Stages", "Ctrl+2")
-        self.show_what_if = _add(view_menu, "&What If", "Ctrl+3")
+        self.show_page = {
+            page: _add(view_menu, _PAGE_NAMES[page], f"Ctrl+{number}")
+            for number, page in enumerate(Page, 1)
+        }
         view_menu.addSeparator()
-        self.find_stage = _add(view_menu, "Fi&nd Stage", _Key.Find)
+        self.back = _add(view_menu, "&Back", _Key.Back)
+        self.forward = _add(view_menu, "F&orward", _Key.Forward)
+        self.clear_range = _add(view_menu, "&Clear Time Range", "Ctrl+Shift+A")
+        view_menu.addSeparator()
+        self.find = _add(view_menu, "Fi&nd", _Key.Find)
         self.show_inspector = _add(view_menu, "&Inspector", "Ctrl+I")
         self.show_inspector.setCheckable(True)
+        self.advanced = _add(view_menu, "A&dvanced View", "Ctrl+Shift+D")
+        self.advanced.setCheckable(True)
+        self.advanced.setChecked(QSettings().value(_ADVANCED_SETTING, False, bool) is True)
+        self.advanced.toggled.connect(lambda is_on: QSettings().setValue(_ADVANCED_SETTING, is_on))
         view_menu.addSeparator()
         _add_appearances(view_menu.addMenu("&Appearance"), theme)
 
         help_menu = window.menuBar().addMenu("&Help")
-        self.where_is_my_log = _add(help_menu, "&Where Is My Log?", _Key.HelpContents)
+        self.docs = _add(help_menu, "&Docs", _Key.HelpContents)
+        self.where_is_my_log = _add(help_menu, "&Where Is My Log?")
         self.list_shortcuts = _add(help_menu, "&Keyboard Shortcuts", "?")
         self.about = _add(help_menu, "&About Sparksleuth")
         self.about.setMenuRole(QAction.MenuRole.AboutRole)
         self._menus = (file_menu, view_menu, help_menu)
 
     def set_run_open(self, is_open: bool) -> None:
-        pages = (self.show_findings, self.show_stages, self.show_what_if)
+        pages = self.show_page.values()
         files = (self.export, self.reload, self.close_run)
-        for action in (*files, self.find_stage, self.show_inspector, *pages):
+        for action in (*files, self.find, self.show_inspector, *pages):
             action.setEnabled(is_open)
+        for action in () if is_open else (self.back, self.forward, self.clear_range):
+            action.setEnabled(False)
 
     def shortcuts(self) -> list[tuple[str, str]]:
         """Each key as this platform writes it, with what it does."""

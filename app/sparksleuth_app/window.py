@@ -32,7 +32,6 @@ _RUN_VIEW_PARTS = (
     "findings.card",
     "findings.page",
     "inspector.panel",
-    "what_if.page",
     "run.view",
 )
 _KEYS_OUTSIDE_MENUS = [

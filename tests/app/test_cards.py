@@ -1,5 +1,6 @@
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QLabel
 
 import sparksleuth
@@ -19,7 +20,8 @@ from sparksleuth_app.findings.card import FindingCard
 from sparksleuth_app.findings.columns import SAVING
 from sparksleuth_app.findings.declarations import declaration_of, declared_types, findings_by_card
 from sparksleuth_app.inspector.panel import Inspector
-from sparksleuth_app.run.selection import Selection
+from sparksleuth_app.run.open_run import OpenRun
+from sparksleuth_app.run.selection import Page, Selection
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.widgets.layout import boxed, column
 from sparksleuth_app.widgets.surfaces import ScrollingPage
@@ -87,7 +89,7 @@ def test_every_card_row_step_and_stage_shows_and_fits(window, open_log, path):
         click(view.findings.verdict, "Show evidence", number)
         table = QApplication.focusWidget()
         assert table.model().rows[table.currentIndex().row()].finding is step.lead
-    window.commands.show_stages.trigger()
+    window.commands.show_page[Page.STAGES].trigger()
     assert not window.grab().isNull()
     for stage_row, stage in enumerate(view.analysis.run.stages):
         view.selection.select_stage(stage_row)
@@ -104,7 +106,7 @@ def test_every_card_and_row_of_the_corpus(qtbot, path):
     by_card = findings_by_card(analysis.findings)
     cards = [FindingCard(analysis, found, selection) for found in by_card.values()]
     page = boxed(column(*cards))
-    inspector = Inspector(analysis, selection, print, print)
+    inspector = Inspector(OpenRun(analysis, path, selection, QAction(), print), print)
     for widget in (page, inspector):
         qtbot.addWidget(widget)
     page.setFixedWidth(NARROW_CARD_PX)

@@ -10,6 +10,7 @@ from sparksleuth.detectors.stage.skew import SKEW
 from sparksleuth.detectors.stage.spill import SPILL
 from sparksleuth_app.charts.strip import Span, Strip, lanes_of
 from sparksleuth_app.findings import declarations
+from sparksleuth_app.run.selection import Page
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.theme.colors import Role
 from tests.app import logs
@@ -79,7 +80,7 @@ def test_show_evidence_turns_to_the_page_card_and_row(window, show):
     view = show(logs.skewed_stages(8))
     card = view.findings.cards[SKEW]
     card.heading.setChecked(False)
-    window.commands.show_stages.trigger()
+    window.commands.show_page[Page.STAGES].trigger()
     view.selection.select_stage(0)
     click(view.inspector, "Show evidence")
 
@@ -133,7 +134,7 @@ def test_a_run_without_jobs_says_what_is_not_known(window, show):
     assert "Unavailable" in text
     assert "%" not in text_of(view).replace(text_of(view.findings), "")
     assert not view.inspector.isVisible()
-    window.commands.show_stages.trigger()
+    window.commands.show_page[Page.STAGES].trigger()
     assert "No stage ran." in text_of(view)
 
 

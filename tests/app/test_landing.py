@@ -86,7 +86,7 @@ def test_leaving_the_folder_dialog_changes_nothing(window, monkeypatch):
 
 @pytest.mark.parametrize(
     ("command", "expected"),
-    [("where_is_my_log", "spark.eventLog.enabled"), ("list_shortcuts", "Find Stage")],
+    [("where_is_my_log", "spark.eventLog.enabled"), ("list_shortcuts", "Advanced View")],
 )
 def test_help_opens(window, command, expected):
     getattr(window.commands, command).trigger()

@@ -12,6 +12,7 @@ from sparksleuth.eventlog import codecs, reader
 from sparksleuth.eventlog.lines import LineDecoder
 from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.run import view
+from sparksleuth_app.run.selection import Page
 from sparksleuth_resources import SAMPLE_LOG
 from tests.app.screen import HOSTILE, click, press, text_of
 
@@ -84,7 +85,7 @@ def test_escape_returns_to_the_run_that_was_open(window, sample, start_held_load
     start_held_load()
     press(Qt.Key.Key_Escape)
     assert sample.isVisible()
-    assert window.commands.show_stages.isEnabled()
+    assert window.commands.show_page[Page.STAGES].isEnabled()
 
 
 def test_a_second_log_replaces_the_one_being_read(window, start_held_load, open_log):
@@ -115,7 +116,7 @@ def test_cancel_while_the_view_is_being_built_leaves_no_view(
 
 def test_a_closed_run_is_freed(qtbot, window, open_log):
     tasks = weakref.ref(open_log(SAMPLE_LOG).analysis.run.tasks)
-    window.commands.show_stages.trigger()
+    window.commands.show_page[Page.STAGES].trigger()
     window.close_run()
     qtbot.waitUntil(lambda: not window.findChildren(view.RunView))
     qtbot.waitUntil(lambda: tasks() is None)

@@ -6,6 +6,7 @@ from sparksleuth.detectors.stage.skew import SKEW
 from sparksleuth_app.charts.bars import StackedBar
 from sparksleuth_app.charts.histogram import HistogramChart
 from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
+from sparksleuth_app.run.selection import Page
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.widgets.surfaces import ScrollingPage
 from sparksleuth_app.widgets.text import tooltip
@@ -21,7 +22,7 @@ def test_text_from_the_log_is_shown_as_typed(window, show):
     for stage_row in (0, 1):
         view.selection.select_stage(stage_row)
         assert HOSTILE in text_of(view.inspector).replace("\u200b", "")
-    window.commands.show_stages.trigger()
+    window.commands.show_page[Page.STAGES].trigger()
 
     labels = [label for label in view.findChildren(QLabel) if "img" in label.text()]
     assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}

@@ -3,6 +3,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu
 
+from sparksleuth_app.run.selection import Page
 from sparksleuth_app.stages.model import StageModel
 from tests.app import logs
 from tests.app.logs import MIB
@@ -22,12 +23,12 @@ def varied_stages():
 @pytest.fixture
 def view(qtbot, window, show):
     view = show(varied_stages())
-    window.commands.find_stage.trigger()
+    window.commands.find.trigger()
     return view
 
 
 def ids(view):
-    return column_texts(view.stages.model, "Stage")
+    return column_texts(view.page(Page.STAGES).model, "Stage")
 
 
 def click_header(table, title):
@@ -46,21 +47,23 @@ def test_the_model_is_sound(qtmodeltester):
 
 
 def test_sorts_on_raw_values_with_unknown_last_both_ways(view):
-    click_header(view.stages.table, "Input")
-    assert column_texts(view.stages.model, "Input") == ["2.0 GiB", "900 MiB", "0 B", "—"]
-    click_header(view.stages.table, "Input")
-    assert column_texts(view.stages.model, "Input") == ["0 B", "900 MiB", "2.0 GiB", "—"]
+    click_header(view.page(Page.STAGES).table, "Input")
+    assert column_texts(view.page(Page.STAGES).model, "Input") == ["2.0 GiB", "900 MiB", "0 B", "—"]
+    click_header(view.page(Page.STAGES).table, "Input")
+    assert column_texts(view.page(Page.STAGES).model, "Input") == ["0 B", "900 MiB", "2.0 GiB", "—"]
 
 
 def test_sorts_from_the_menu_and_keeps_the_selected_stage(qtbot, view):
     view.selection.select_stage(0)
-    click(view.stages, "Sort by")
-    (menu,) = visible(view.stages, QMenu)
+    click(view.page(Page.STAGES), "Sort by")
+    (menu,) = visible(view.page(Page.STAGES), QMenu)
     next(action for action in menu.actions() if action.text() == "Operation").trigger()
     menu.close()
-    qtbot.waitUntil(lambda: not view.stages.model.awaits_names)
+    qtbot.waitUntil(lambda: not view.page(Page.STAGES).model.awaits_names)
     assert ids(view) == ["2", "1", "0", "3"]
-    assert [index.row() for index in view.stages.table.selectionModel().selectedRows()] == [2]
+    assert [
+        index.row() for index in view.page(Page.STAGES).table.selectionModel().selectedRows()
+    ] == [2]
 
 
 @pytest.mark.parametrize(
@@ -69,10 +72,10 @@ def test_sorts_from_the_menu_and_keeps_the_selected_stage(qtbot, view):
 )
 def test_search(qtbot, view, search, expected):
     QTest.keyClicks(QApplication.focusWidget(), search)
-    qtbot.waitUntil(lambda: not view.stages.model.awaits_names)
+    qtbot.waitUntil(lambda: not view.page(Page.STAGES).model.awaits_names)
     assert ids(view) == expected
-    assert f"{len(expected)} of 4 stages" in text_of(view.stages)
-    assert ("No stage matches." in text_of(view.stages)) == (not expected)
+    assert f"{len(expected)} of 4 stages" in text_of(view.page(Page.STAGES))
+    assert ("No stage matches." in text_of(view.page(Page.STAGES))) == (not expected)
 
 
 def test_a_search_typed_before_the_stages_are_named_completes(qtbot):
@@ -83,7 +86,7 @@ def test_a_search_typed_before_the_stages_are_named_completes(qtbot):
 
 
 def test_only_stages_with_findings(view):
-    click(view.stages, "With findings")
+    click(view.page(Page.STAGES), "With findings")
     assert ids(view) == ["3", "1", "0"]
 
 
@@ -101,12 +104,13 @@ def test_the_keyboard_leads_from_search_to_a_row_to_the_clipboard(view):
 
 def test_the_critical_path_is_marked_in_the_table_and_the_inspector(window, show):
     view = show(logs.hidden_skew())
-    window.commands.show_stages.trigger()
+    window.commands.show_page[Page.STAGES].trigger()
     spoken = [
-        view.stages.model.index(row, 0).data(Qt.ItemDataRole.AccessibleTextRole) for row in (0, 1)
+        view.page(Page.STAGES).model.index(row, 0).data(Qt.ItemDataRole.AccessibleTextRole)
+        for row in (0, 1)
     ]
     assert spoken == ["0, on the critical path", "1"]
-    assert "On the critical path" in text_of(view.stages)
+    assert "On the critical path" in text_of(view.page(Page.STAGES))
     for stage_row, line in enumerate(["On the critical path", "Off the critical path"]):
         view.selection.select_stage(stage_row)
         assert line in text_of(view.inspector)

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QApplication
 from sparksleuth.detectors.catalogue import CATALOGUE
 from sparksleuth.detectors.stage.skew import SKEW
 from sparksleuth_app.reference import ReferenceDialog, show_reference
+from sparksleuth_app.run.selection import Page
 from sparksleuth_app.widgets.tag import Chip
 from sparksleuth_app.widgets.text import ClampedParagraph
 from tests.app import logs
@@ -54,7 +55,7 @@ def test_the_remaining_places_are_a_link_to_the_cards(show):
 
 def test_the_chip_counts_the_worst_band_and_goes_there(window, show):
     view = show(logs.skewed_stages(2))
-    window.commands.show_stages.trigger()
+    window.commands.show_page[Page.STAGES].trigger()
     click(view, "2 critical")
     heading = view.findings.cards[SKEW].heading
     assert heading.hasFocus()

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.model.units import format_duration
 from sparksleuth_app.charts.scaling import round_ticks
+from sparksleuth_app.run.selection import Page
 from sparksleuth_app.run.wording import format_amount
 from sparksleuth_app.what_if.price import PriceField
 from sparksleuth_app.widgets.buttons import LinkButton
@@ -23,7 +24,7 @@ from tests.support.synthetic import Log
 @pytest.fixture
 def settle(qtbot, window):
     def settle():
-        page = window.run_view.what_if
+        page = window.run_view.page(Page.WHAT_IF)
         qtbot.waitUntil(lambda: page.replayer.is_idle, timeout=PATIENCE_MS)
         return page
 
@@ -34,7 +35,7 @@ def settle(qtbot, window):
 def what_if(window, show, open_log, settle):
     def what_if(log):
         (show if isinstance(log, Log) else open_log)(log)
-        window.commands.show_what_if.trigger()
+        window.commands.show_page[Page.WHAT_IF].trigger()
         return settle()
 
     return what_if
@@ -145,7 +146,7 @@ def test_right_sizing_is_one_click_away(window, what_if, settle):
     assert "0.044 → 0.011\n75% less" in text_of(settle().outcome.core_hours)
     assert "10.0s\nAs run" in text_of(page.outcome.run_time)
     click(page, "As run: 16")
-    window.commands.show_findings.trigger()
+    window.commands.show_page[Page.FINDINGS].trigger()
     click(window.run_view.findings, "What if?")
     assert settle().answer.prediction.cores == 4
 
@@ -261,8 +262,8 @@ def test_without_tasks_there_is_nothing_to_replay(window, show):
     for log, reason in ((Log(), "No stage ran"), (empty, "no timed tasks")):
         view = show(log.end(5000))
         assert "What if?" not in [link.text() for link in visible(view, LinkButton)]
-        window.commands.show_what_if.trigger()
-        assert reason in text_of(view.what_if)
+        window.commands.show_page[Page.WHAT_IF].trigger()
+        assert reason in text_of(view.page(Page.WHAT_IF))
 
 
 def test_text_from_the_log_stays_text(what_if):
@@ -284,7 +285,7 @@ def test_the_inspector_steps_aside_and_comes_back(window, what_if, settle):
     assert page.widget().width() <= page.viewport().width()
     assert page.cores.y() > page.fixes.y()
     window.commands.show_inspector.trigger()
-    window.commands.show_findings.trigger()
+    window.commands.show_page[Page.FINDINGS].trigger()
     assert inspector.isVisible()
 
 

@@ -16,6 +16,7 @@ from PySide6.QtCore import QSettings
 from window_responsiveness import SETTLE_S, dispose, longest_gap, shown_window, spin_for, spin_until
 
 from sparksleuth_app.main import create_application
+from sparksleuth_app.run.selection import Page
 from sparksleuth_app.what_if.page import WhatIfPage
 
 MOVES = 10
@@ -27,7 +28,7 @@ def measure(window, act):
     """Milliseconds until the figures are painted, until the curve is, and of the longest stall."""
     ticks = [time.perf_counter()]
     act()
-    page = window.run_view.what_if
+    page = window.run_view.page(Page.WHAT_IF)
     if not isinstance(page, WhatIfPage):
         sys.exit("This log has nothing to replay.")
     times_ms = []
@@ -57,13 +58,13 @@ def sizes_along(slider, count, offset):
 
 
 def measure_moves(window, title, offset):
-    slider = window.run_view.what_if.cores.slider
+    slider = window.run_view.page(Page.WHAT_IF).cores.slider
     sizes = sizes_along(slider, MOVES, offset)
     report(title, [measure(window, lambda cores=cores: slider.setValue(cores)) for cores in sizes])
 
 
 def measure_drag(window):
-    slider = window.run_view.what_if.cores.slider
+    slider = window.run_view.page(Page.WHAT_IF).cores.slider
     *on_the_way, last = sizes_along(slider, DRAG_STEPS, 3)
     ticks = [time.perf_counter()]
     for cores in on_the_way:
@@ -87,9 +88,11 @@ def main():
         if window.run_view is None:
             sys.exit(f"The window refused {log}.")
         spin_for(2 * SETTLE_S)
-        report("opening the page", [measure(window, window.commands.show_what_if.trigger)])
+        report(
+            "opening the page", [measure(window, window.commands.show_page[Page.WHAT_IF].trigger)]
+        )
         measure_moves(window, f"{MOVES} moves, no fix", 1)
-        model = window.run_view.what_if.fixes.model
+        model = window.run_view.page(Page.WHAT_IF).fixes.model
         fixes = [entry.finding for entry in model.rows]
         report(
             f"ticking all {len(fixes):,} fixes", [measure(window, lambda: model.tick_only(fixes))]

@@ -16,6 +16,7 @@ from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 
 from sparksleuth_app.loading.worker import ParseWorker
 from sparksleuth_app.main import create_application
+from sparksleuth_app.run.selection import Page
 from sparksleuth_app.window import MainWindow
 
 TICK_MS = 2
@@ -77,7 +78,7 @@ def measure_load(window, log, title):
     print(f"{title}: {load_s:.2f} s, longest stall {stall_ms:.0f} ms (at {stall_at_s:.2f} s)")
 
     start_s = time.perf_counter()
-    window.commands.show_stages.trigger()
+    window.commands.show_page[Page.STAGES].trigger()
     stall_ms, _ = longest_gap([start_s, *spin_for(SETTLE_S)])
     print(f"  first show of the Stages page: longest stall {stall_ms:.0f} ms")
 

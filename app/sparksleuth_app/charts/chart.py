@@ -1,10 +1,21 @@
-"""What all charts share: a tooltip for the mark under the pointer, and a text equivalent."""
+"""What all charts share: tooltips, an equivalent table, and saving as an image."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QPoint
-from PySide6.QtGui import QHelpEvent
+from PySide6.QtGui import QContextMenuEvent, QHelpEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
+from sparksleuth_app.charts.saving import save_image
+from sparksleuth_app.widgets.menu import pop_up
 from sparksleuth_app.widgets.text import tooltip
+
+
+class ChartData(NamedTuple):
+    titles: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
 
 class Chart(QWidget):
@@ -18,6 +29,23 @@ class Chart(QWidget):
     def describe(self, position: QPoint) -> str:
         """Plain text on the mark at `position`; empty where there is none."""
         return self.accessibleDescription()
+
+    def data(self) -> ChartData:
+        """The figures behind the marks."""
+        lines = self.accessibleDescription().splitlines()
+        return ChartData([self.accessibleName()], [[line] for line in lines])
+
+    def commands(self) -> dict[str, Callable[[], object]]:
+        return {"Show as Table": self.show_table, "Save as Image…": partial(save_image, self)}
+
+    def show_table(self) -> None:
+        # The landing page has no use for tables, and they load the core.
+        from sparksleuth_app.charts.data_dialog import DataDialog
+
+        DataDialog(self, self.data()).show()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        pop_up(self, event.globalPos(), self.commands())
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent):

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from PySide6.QtCore import QCoreApplication, QEvent, QPoint
 from PySide6.QtWidgets import QLayout, QWidget
 
-from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.contract import FindingType
 from sparksleuth.impact.bands import Band
@@ -15,7 +14,7 @@ from sparksleuth_app.findings.declarations import findings_by_card
 from sparksleuth_app.findings.longest import LONGEST_TITLE, longest_stages_card
 from sparksleuth_app.findings.verdict import verdict_card
 from sparksleuth_app.loading.loader import Steps
-from sparksleuth_app.run.selection import Selection
+from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.wording import worst_findings
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
@@ -31,12 +30,11 @@ _MARGIN_PX = 20
 class FindingsPage(ScrollingPage):
     def __init__(
         self,
-        analysis: Analysis,
-        selection: Selection,
-        show_evidence: Callable[[Finding], None],
+        run: OpenRun,
         try_out: Callable[[Scenario], None],
     ) -> None:
         super().__init__(Role.CANVAS)
+        analysis, selection, show_evidence = run.analysis, run.selection, run.show_evidence
         self._analysis = analysis
         self._selection = selection
         self.verdict = verdict_card(

@@ -12,7 +12,9 @@ from sparksleuth.model.units import counted, format_duration
 from sparksleuth_app.findings.columns import AT_STAKE, SAVING
 from sparksleuth_app.findings.declarations import declaration_of
 from sparksleuth_app.findings.listing import Entry
+from sparksleuth_app.inspector.parts import Details
 from sparksleuth_app.reference import anchor_of, finding_tag, reference_link
+from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.wording import settings_box, stage_number
 from sparksleuth_app.tables.cells import DottedCell, TitledCell
 from sparksleuth_app.theme.colors import Role
@@ -32,6 +34,17 @@ from sparksleuth_app.widgets.text import (
 _STAGES_SHOWN = 8
 
 
+def finding_details(run: OpenRun, finding: Finding) -> Details:
+    """Of one that has no stage of its own."""
+    entry = Entry(finding, run.analysis)
+    parts = [
+        finding_block(run, finding),
+        evidence_block(entry),
+        stages_block(entry, run.selection.select_stage),
+    ]
+    return Details(finding.kind.name, parts, [place_line(finding)])
+
+
 def place_line(finding: Finding) -> ClampedParagraph:
     place = "The whole application"
     if execution := finding.observation.execution:
@@ -41,13 +54,13 @@ def place_line(finding: Finding) -> ClampedParagraph:
     return ClampedParagraph(place, 2, Role.MUTED)
 
 
-def finding_block(finding: Finding, show_evidence: Callable[[Finding], None]) -> QLayout:
+def finding_block(run: OpenRun, finding: Finding) -> QLayout:
     advice = finding.advice
     no_saving = "Saves no run time" if finding.estimate.wall_clock else ""
     stake = ElidedLabel(str(finding.saving or no_saving), Type.SMALL_STRONG)
     stake.setAccessibleDescription(provenance_of(finding.estimate) or "")
     links = row(
-        LinkButton("Show evidence", partial(show_evidence, finding)),
+        LinkButton("Show evidence", partial(run.show_evidence, finding)),
         reference_link(finding.kind, anchor_of(finding)),
         STRETCH,
         CopyLink("Copy advice", f"{advice.action}: {advice.recommendation}"),

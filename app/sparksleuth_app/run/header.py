@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QLayout, QPlainTextEdit, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
@@ -9,14 +10,17 @@ from sparksleuth.impact.bands import Band
 from sparksleuth.model.reading import Notice
 from sparksleuth.model.units import counted
 from sparksleuth_app.menus import Commands
+from sparksleuth_app.run.open_run import OpenRun
+from sparksleuth_app.run.range_chip import range_chip
 from sparksleuth_app.run.wording import BAND_ROLES, band_tag, worst_findings
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
-from sparksleuth_app.widgets.buttons import LinkButton
+from sparksleuth_app.widgets.buttons import ChevronButton, LinkButton
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import Card, rule, slim_scroll_bars
 from sparksleuth_app.widgets.tag import Chip, Tag, TagLabel
 from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph, joined
+from sparksleuth_resources import SAMPLE_LOG
 
 _WIDEST_NAME_PX = 520
 _DETAIL_LINES = 5
@@ -24,16 +28,12 @@ _DETAIL_LINES = 5
 
 class Header(QWidget):
     def __init__(
-        self,
-        analysis: Analysis,
-        commands: Commands,
-        file_name: str,
-        show_counted: Callable[[], None],
-        *,
-        is_sample: bool,
+        self, open_run: OpenRun, commands: Commands, show_counted: Callable[[], None]
     ) -> None:
         super().__init__()
-        run = analysis.run
+        analysis, selection = open_run.analysis, open_run.selection
+        run, file_name = analysis.run, open_run.source.name
+        is_sample = open_run.source == SAMPLE_LOG
         name = ElidedLabel(run.app.name or run.app.id or file_name, Type.HEADING)
         name.setMaximumWidth(_WIDEST_NAME_PX)
         summary = joined(
@@ -46,21 +46,34 @@ class Header(QWidget):
         open_text = "Open your own log" if is_sample else "Open"
         chip = Chip(_count_tag(analysis))
         chip.clicked.connect(show_counted)
+        self._recent_menu = commands.recent_menu
+        self._recent = ChevronButton("Recent runs", 90, self._offer_recent)
+        back = ChevronButton("Back", 180, selection.back)
+        forward = ChevronButton("Forward", 0, selection.forward)
+        selection.observe_history(lambda has_earlier, _: back.setEnabled(has_earlier))
+        selection.observe_history(lambda _, has_later: forward.setEnabled(has_later))
         bar = row(
-            name,
+            row(back, forward, spacing=0),
+            row(name, self._recent, spacing=2),
             ElidedLabel(summary, Type.SMALL, Role.MUTED),
             chip,
             _sample_mark() if is_sample else None,
+            range_chip(run, selection),
             STRETCH,
             self._notice_switch(notices) if notices else None,
             LinkButton(open_text, commands.open_file.trigger, Type.BODY, Role.TEXT),
             LinkButton("Export", commands.export.trigger, Type.BODY, Role.TEXT),
+            _AdvancedLink(commands.advanced),
+            LinkButton("Docs", commands.docs.trigger, Type.BODY, Role.TEXT),
             spacing=14,
-            margins=(20, 13, 18, 13),
+            margins=(12, 13, 18, 13),
         )
         self._notices = boxed(column(*map(_notice, notices), margins=(20, 0, 20, 12)))
         self.setLayout(column(bar, self._notices, rule(), spacing=0))
         self._notices.setVisible(bool(notices))
+
+    def _offer_recent(self) -> None:
+        self._recent_menu.popup(self._recent.mapToGlobal(self._recent.rect().bottomLeft()))
 
     def _notice_switch(self, notices: Sequence[Notice]) -> QLayout:
         text = notices[0].title if len(notices) == 1 else f"{len(notices)} warnings on this log"
@@ -70,6 +83,18 @@ class Header(QWidget):
 
     def _toggle_notices(self) -> None:
         self._notices.setVisible(self._notices.isHidden())
+
+
+class _AdvancedLink(LinkButton):
+    def __init__(self, advanced: QAction) -> None:
+        super().__init__("Advanced", advanced.trigger, Type.BODY, Role.TEXT)
+        self.setCheckable(True)
+        self.setChecked(advanced.isChecked())
+        self.setToolTip("More columns, filters, confidence marks and single-key shortcuts")
+        advanced.toggled.connect(self.setChecked)
+
+    def nextCheckState(self) -> None:
+        """The action decides."""
 
 
 def _count_tag(analysis: Analysis) -> Tag:

@@ -1,12 +1,10 @@
 """One open run: header above; navigation, the current page and the inspector side by side."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtGui import QKeySequence, QMouseEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
@@ -19,30 +17,22 @@ from sparksleuth_app.loading.loader import Steps
 from sparksleuth_app.menus import Commands
 from sparksleuth_app.run.header import Header
 from sparksleuth_app.run.navigation import NavigationButton
+from sparksleuth_app.run.open_run import OpenRun
+from sparksleuth_app.run.pages import WIDE_PAGES, build_page, count_of
 from sparksleuth_app.run.scorecard import scorecard_tiles
-from sparksleuth_app.run.selection import Selected, Selection
+from sparksleuth_app.run.selection import Page, Selected, Selection
 from sparksleuth_app.run.wording import place_of
-from sparksleuth_app.stages.page import StagesPage
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
-from sparksleuth_app.what_if.page import WhatIfPage, what_if_page
 from sparksleuth_app.what_if.scenario import Scenario
 from sparksleuth_app.widgets.focus import tab_in_order
 from sparksleuth_app.widgets.layout import STRETCH, Item, boxed, column, row
+from sparksleuth_app.widgets.search import SearchBox
 from sparksleuth_app.widgets.surfaces import rule, set_background
-from sparksleuth_resources import SAMPLE_LOG
 
 _SIDEBAR_DIGITS = 22
 _INSPECTOR_SHARE = 0.265
 _WIDEST_INSPECTOR_PX = 390
-
-
-@dataclass(frozen=True)
-class _Page:
-    title: str
-    count: int | None
-    action: QAction
-    widget: Callable[[], QWidget]
 
 
 class RunView(QWidget):
@@ -50,40 +40,40 @@ class RunView(QWidget):
         super().__init__()
         self.analysis = analysis
         self.selection = Selection()
+        self.run = OpenRun(analysis, path, self.selection, commands.advanced, self.show_evidence)
         self._commands = commands
         self._stack = QStackedWidget()
-        self._had_inspector = False
+        self._pages: dict[Page, QWidget] = {}
+        self._is_on_wide_page = self._had_inspector = False
+        self._history = False, False
         # Holds the focus at first, unseen, so that the first Tab leads to the verdict.
         self._start = QWidget(self)
         self._start.setAccessibleName(analysis.verdict.title)
         self._start.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._start.resize(0, 0)
         self.setFocusProxy(self._start)
-        self._header = Header(
-            analysis, commands, path.name, self._show_counted, is_sample=path == SAMPLE_LOG
-        )
-        self._buttons: dict[QAction, NavigationButton] = {}
-        self._sidebar = self._build_sidebar(
-            _Page(
-                "Findings",
-                sum(finding.is_actionable for finding in analysis.findings),
-                commands.show_findings,
-                lambda: self.findings,
-            ),
-            _Page("Stages", len(analysis.run.stages), commands.show_stages, lambda: self.stages),
-            _Page("What if", None, commands.show_what_if, lambda: self.what_if),
-        )
-        self.inspector = Inspector(
-            analysis, self.selection, self.show_evidence, self._close_inspector
-        )
+        self._header = Header(self.run, commands, self._show_counted)
+        self._buttons = {page: self._navigation_button(page) for page in Page}
+        self._sidebar = self._build_sidebar()
+        self.inspector = Inspector(self.run, self._close_inspector)
         self._splitter = self._build_splitter()
         body = row(self._sidebar, rule(Qt.Orientation.Vertical), self._splitter, spacing=0)
         self.setLayout(column(self._header, body, spacing=0, grow=body))
-
         self.inspector.hide()
-        commands.find_stage.triggered.connect(self._find_stage)
+        self._connect(commands)
+
+    def _connect(self, commands: Commands) -> None:
+        commands.find.triggered.connect(self._find)
+        commands.back.triggered.connect(self._back)
+        commands.forward.triggered.connect(self._forward)
+        commands.clear_range.triggered.connect(self._clear_range)
         commands.show_inspector.triggered.connect(self._set_inspector_open)
         QShortcut(QKeySequence.StandardKey.Cancel, self).activated.connect(self._close_inspector)
+        for number, button in enumerate(self._buttons.values(), 1):
+            shortcut = QShortcut(QKeySequence(str(number)), self)
+            shortcut.setEnabled(commands.advanced.isChecked())
+            shortcut.activated.connect(button.click)
+            commands.advanced.toggled.connect(shortcut.setEnabled)
 
     def build(self) -> Steps:
         """Fill the view before it is shown. Done in one go, it would stall the window."""
@@ -91,57 +81,61 @@ class RunView(QWidget):
             [1, min(_WIDEST_INSPECTOR_PX, round(self.width() * _INSPECTOR_SHARE))]
         )
         yield
-        findings = self.findings
+        self._pages[Page.FINDINGS] = findings = self.findings
         yield
         yield from findings.build()
         yield
-        self._buttons[self._commands.show_findings].click()
+        self.selection.observe_page(self._show_page)
         yield
         self.selection.observe(self._inspect)
-        self.selection.select(_first_selection(self.analysis))
+        self.selection.start_at(_first_selection(self.analysis))
+        self.selection.observe_history(self._offer_history)
         yield
 
     def showEvent(self, event: QShowEvent) -> None:
         self._commands.show_inspector.setChecked(not self.inspector.isHidden())
+        self._offer_history(*self._history)
 
-    # A page is built when it is first shown.
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.BackButton:
+            self._back()
+        elif event.button() == Qt.MouseButton.ForwardButton:
+            self._forward()
+
     @cached_property
     def findings(self) -> FindingsPage:
-        return FindingsPage(self.analysis, self.selection, self.show_evidence, self._try_out)
+        return FindingsPage(self.run, self._try_out)
 
-    @cached_property
-    def stages(self) -> StagesPage:
-        return StagesPage(self.analysis, self.selection)
-
-    @cached_property
-    def what_if(self) -> QWidget:
-        return what_if_page(self.analysis, self.selection)
-
-    def _try_out(self, scenario: Scenario) -> None:
-        if isinstance(self.what_if, WhatIfPage):
-            self.what_if.set_scenario(scenario)
-        self._buttons[self._commands.show_what_if].click()
+    def page(self, page: Page) -> QWidget:
+        if page not in self._pages:
+            self._pages[page] = build_page(self.run, page)
+        return self._pages[page]
 
     def show_evidence(self, finding: Finding) -> None:
-        self._buttons[self._commands.show_findings].click()
-        self.selection.select(place_of(finding))
+        self.selection.select(place_of(finding), Page.FINDINGS)
         self.findings.reveal(finding)
 
+    def _try_out(self, scenario: Scenario) -> None:
+        from sparksleuth_app.what_if.page import WhatIfPage
+
+        if isinstance(page := self.page(Page.WHAT_IF), WhatIfPage):
+            page.set_scenario(scenario)
+        self.selection.turn_to(Page.WHAT_IF)
+
     def _show_counted(self) -> None:
-        self._buttons[self._commands.show_findings].click()
+        self.selection.turn_to(Page.FINDINGS)
         self.findings.show_worst()
 
-    def _build_sidebar(self, *pages: _Page) -> QWidget:
-        for page in pages:
-            button = NavigationButton(
-                page.title, "" if page.count is None else format_count(page.count)
-            )
-            button.clicked.connect(lambda _=False, page=page: self._show_page(page.widget()))
-            page.action.triggered.connect(button.click)
-            self._buttons[page.action] = button
-        tiles = scorecard_tiles(self.analysis)
-        items: list[Item] = [*self._buttons.values(), STRETCH, tiles]
-        sidebar = boxed(column(*items, spacing=4, margins=(10, 16, 10, 22)))
+    def _navigation_button(self, page: Page) -> NavigationButton:
+        count = count_of(self.analysis, page)
+        button = NavigationButton(page.value, "" if count is None else format_count(count))
+        button.clicked.connect(lambda: self.selection.turn_to(page))
+        self._commands.show_page[page].triggered.connect(button.click)
+        return button
+
+    def _build_sidebar(self) -> QWidget:
+        items: list[Item] = [*self._buttons.values(), STRETCH, scorecard_tiles(self.analysis)]
+        sidebar = boxed(column(*items, spacing=2, margins=(10, 12, 10, 16)))
         sidebar.setFixedWidth(Type.BODY.width_px("0" * _SIDEBAR_DIGITS))
         return sidebar
 
@@ -153,35 +147,57 @@ class RunView(QWidget):
         set_background(splitter.handle(1), Role.BORDER)
         return splitter
 
-    def _show_page(self, page: QWidget) -> None:
-        if self._stack.indexOf(page) < 0:
-            self._stack.addWidget(page)
-        was_wide = self._is_on_wide_page
-        self._stack.setCurrentWidget(page)
-        if self._is_on_wide_page and not was_wide:
-            self._had_inspector = not self.inspector.isHidden()
+    def _show_page(self, page: Page) -> None:
+        was_wide, self._is_on_wide_page = self._is_on_wide_page, page in WIDE_PAGES
+        if self._is_on_wide_page:
+            self._had_inspector = self._had_inspector if was_wide else self.inspector.isVisible()
             self._close_inspector()
-        elif was_wide and not self._is_on_wide_page and self._had_inspector:
+        elif was_wide and self._had_inspector:
             self._set_inspector_open(True)
+        widget = self.page(page)
+        if self._stack.indexOf(widget) < 0:
+            self._stack.addWidget(widget)
+        self._stack.setCurrentWidget(widget)
+        self._buttons[page].setChecked(True)
         self._order_tabs()
-
-    @property
-    def _is_on_wide_page(self) -> bool:
-        """Such a page needs the inspector's room, and shares it only when the user asks."""
-        return isinstance(self._stack.currentWidget(), WhatIfPage)
 
     def _order_tabs(self) -> None:
         tab_in_order(self._start, self._stack, self.inspector, self._header, self._sidebar)
 
-    def _find_stage(self) -> None:
-        self._buttons[self._commands.show_stages].click()
-        self.stages.focus_search()
+    def _find(self) -> None:
+        """On a page with nothing to search, among the stages."""
+        if not self._search_boxes():
+            self.selection.turn_to(Page.STAGES)
+        for box in self._search_boxes()[:1]:
+            box.setFocus()
+            box.selectAll()
+
+    def _search_boxes(self) -> list[SearchBox]:
+        page = self.page(self.selection.page)
+        return [box for box in page.findChildren(SearchBox) if box.isVisibleTo(page)]
+
+    # Methods of a widget, so that the window's actions let go of them with the run.
+    def _back(self) -> None:
+        self.selection.back()
+
+    def _forward(self) -> None:
+        self.selection.forward()
+
+    def _clear_range(self) -> None:
+        self.selection.narrow(None)
+
+    def _offer_history(self, has_earlier: bool, has_later: bool) -> None:
+        self._history = has_earlier, has_later
+        self._commands.back.setEnabled(has_earlier)
+        self._commands.forward.setEnabled(has_later)
+        self._commands.clear_range.setEnabled(self.selection.time_range is not None)
 
     def _inspect(self, selected: Selected) -> None:
-        if selected.stage_row is not None or selected.finding:
-            self.inspector.inspect(selected)
-            if not self._is_on_wide_page:
-                self._set_inspector_open(True)
+        self.inspector.inspect(selected)
+        if not selected.is_inspectable:
+            self._close_inspector()
+        elif not self._is_on_wide_page or selected.node_index is not None:
+            self._set_inspector_open(True)
         self._order_tabs()
 
     def _set_inspector_open(self, is_open: bool) -> None:

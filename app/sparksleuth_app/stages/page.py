@@ -1,45 +1,40 @@
 """A searchable, sortable table of every stage attempt."""
 
-from functools import partial
-
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
+from PySide6.QtWidgets import QWidget
 
-from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.model.units import counted
-from sparksleuth_app.run.selection import Selected, Selection
+from sparksleuth_app.run.open_run import OpenRun
+from sparksleuth_app.run.selection import Selected
 from sparksleuth_app.stages.critical_path import CRITICAL_PATH, PathLabel
 from sparksleuth_app.stages.model import StageModel
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton, toggle_button
-from sparksleuth_app.widgets.fields import FIELD_SHEET
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.painting import CENTER
+from sparksleuth_app.widgets.search import SearchBox
 from sparksleuth_app.widgets.surfaces import Card, set_background
 from sparksleuth_app.widgets.text import ElidedLabel, Label
 
 
 class StagesPage(QWidget):
-    def __init__(self, analysis: Analysis, selection: Selection) -> None:
+    def __init__(self, run: OpenRun) -> None:
         super().__init__()
+        analysis, selection = run.analysis, run.selection
         set_background(self, Role.CANVAS)
         self._selection = selection
         self._stage_count = len(analysis.run.stages)
         self.model = StageModel(analysis)
         self.table = Table(self.model, "Stages")
         self.table.make_sortable(self.model.sort_column, Qt.SortOrder.DescendingOrder)
-        self.search = QLineEdit(
-            placeholderText="Search by name, tag or id", clearButtonEnabled=True
-        )
-        self.search.setAccessibleName("Search stages")
-        self.search.setStyleSheet(FIELD_SHEET)
-        self.search.setMaximumWidth(Type.BODY.width_px("0" * 26))
+        self.search = SearchBox("Search stages", "Search by name, tag or id")
         self.flagged_only = toggle_button("With findings")
         self.flagged_only.setEnabled(bool(analysis.findings_by_stage_id))
-        self._sort_link = LinkButton("Sort by", self._offer_sorting, Type.BODY)
+        self._sort_link: LinkButton = LinkButton(
+            "Sort by", lambda: self.table.offer_sorting(self._sort_link), Type.BODY
+        )
         self._count = ElidedLabel(type_=Type.LEAD)
         self._empty = Label(role=Role.MUTED)
         self._empty.setAlignment(CENTER)
@@ -58,10 +53,6 @@ class StagesPage(QWidget):
         self.model.modelReset.connect(self._show_rows)
         self._show_rows()
         selection.observe(self._mark)
-
-    def focus_search(self) -> None:
-        self.search.setFocus()
-        self.search.selectAll()
 
     def _filter(self) -> None:
         self.model.set_filter(self.search.text(), flagged_only=self.flagged_only.isChecked())
@@ -89,15 +80,3 @@ class StagesPage(QWidget):
         self._empty.setVisible(shown == 0)
         self._mark(self._selection.current)
         self.table.scrollToTop()
-
-    def _offer_sorting(self) -> None:
-        """A header cannot be reached by keyboard, and its column may be scrolled out of sight."""
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        group = QActionGroup(menu)
-        for section, heading in enumerate(self.model.headings):
-            action = group.addAction(menu.addAction(heading.title))
-            action.setCheckable(True)
-            action.setChecked(section == self.model.sort_column)
-            action.triggered.connect(partial(self.table.toggle_sort, section))
-        menu.popup(self._sort_link.mapToGlobal(self._sort_link.rect().bottomLeft()))

@@ -1,6 +1,6 @@
 """An item model that holds row keys and builds a cell only when it is asked for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -26,6 +26,8 @@ class Heading:
     stretches: bool = False
     # Shown if there is room. Those on the right get it first.
     optional: bool = False
+    # Shown in Advanced view, once the table follows it.
+    advanced: bool = False
 
 
 def name_heading(title: str, width_digits: int = 22) -> Heading:
@@ -47,6 +49,13 @@ class CellModel(QAbstractTableModel):
 
     def cell(self, row: int, column: int) -> Cell:
         raise NotImplementedError
+
+    def copied_row_count(self) -> int:
+        return self.rowCount()
+
+    def copied_rows(self) -> Iterator[list[str]]:
+        for row in range(self.rowCount()):
+            yield [self.cell(row, column).text for column in range(len(self.headings))]
 
     def first_sort_order(self, section: int) -> Qt.SortOrder:
         """Figures start with the largest, words with the first."""

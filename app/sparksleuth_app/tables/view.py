@@ -1,6 +1,7 @@
 """The table every page uses: whole-row selection, uniform rows, cells that paint themselves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate
 
 from PySide6.QtCore import (
@@ -12,20 +13,32 @@ from PySide6.QtCore import (
     QVariantAnimation,
     Signal,
 )
-from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent, QPainter, QResizeEvent
+from PySide6.QtGui import (
+    QAction,
+    QActionGroup,
+    QContextMenuEvent,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QPainter,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import (
     QApplication,
     QHeaderView,
+    QMenu,
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QTableView,
     QWidget,
 )
 
+from sparksleuth_app.tables.copying import copy_as_csv
 from sparksleuth_app.tables.model import CellModel, Heading, Index
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import RETURN_KEYS
+from sparksleuth_app.widgets.menu import pop_up
 from sparksleuth_app.widgets.painting import draw_text, fill, has_keyboard_focus, outline
 from sparksleuth_app.widgets.surfaces import slim_scroll_bars
 from sparksleuth_app.widgets.text import one_line
@@ -96,10 +109,12 @@ class Table(QTableView):
     # The user picked a row, by mouse or keyboard. Not sent for `mark_row`.
     row_picked = Signal(int)
 
-    def __init__(self, model: CellModel, accessible_name: str) -> None:
+    def __init__(self, model: CellModel, accessible_name: str, *, is_compact: bool = False) -> None:
+        """A compact row has room for one line."""
         super().__init__()
         self._model = model
         self._hovered_row = -1
+        self._shows_advanced = True
         self._marking = False
         self._flash = QVariantAnimation(self)
         self._flash.setDuration(_FLASH_MS)
@@ -120,7 +135,9 @@ class Table(QTableView):
         self.setMouseTracking(True)
         self.verticalHeader().hide()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.row_height_px = Type.BODY.metrics.height() + Type.CAPTION.metrics.height() + 14
+        self.row_height_px = Type.BODY.metrics.height() + 14
+        if not is_compact:
+            self.row_height_px += Type.CAPTION.metrics.height()
         self.verticalHeader().setDefaultSectionSize(self.row_height_px)
         slim_scroll_bars(self)
         # Otherwise Fusion outlines the square where the two scroll bars meet.
@@ -153,6 +170,36 @@ class Table(QTableView):
         elif not self.selectionModel().isRowSelected(row):
             self.selectRow(row)
         self._marking = False
+
+    def follow_advanced(self, advanced: QAction) -> None:
+        self._show_advanced(advanced.isChecked())
+        advanced.toggled.connect(self._show_advanced)
+
+    def _show_advanced(self, is_shown: bool) -> None:
+        self._shows_advanced = is_shown
+        self._fit_columns()
+
+    def copy_as_csv(self) -> None:
+        copy_as_csv(self, self._model)
+
+    def offer_sorting(self, under: QWidget) -> None:
+        """A header cannot be reached by keyboard, and its column may be scrolled out of sight."""
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        group = QActionGroup(menu)
+        for section, heading in enumerate(self._model.headings):
+            if self._is_offered(heading):
+                action = group.addAction(menu.addAction(heading.title))
+                action.setCheckable(True)
+                action.setChecked(section == self.horizontalHeader().sortIndicatorSection())
+                action.triggered.connect(partial(self.toggle_sort, section))
+        menu.popup(under.mapToGlobal(under.rect().bottomLeft()))
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        commands: dict[str, Callable[[], object]] = {"Copy as CSV": self.copy_as_csv}
+        if self.isSortingEnabled():
+            commands["Sort By…"] = partial(self.offer_sorting, self.horizontalHeader())
+        pop_up(self, event.globalPos(), commands)
 
     def flash(self) -> None:
         self._flash.start()
@@ -218,8 +265,14 @@ class Table(QTableView):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        self._fit_columns()
+
+    def _is_offered(self, heading: Heading) -> bool:
+        return self._shows_advanced or not heading.advanced
+
+    def _fit_columns(self) -> None:
         headings = self._model.headings
-        least_px = [self._least_width_px(heading) for heading in headings]
+        least_px = [self._least_width_px(each) * self._is_offered(each) for each in headings]
         widths_px = column_widths_px(headings, least_px, self.viewport().width())
         for section, width_px in enumerate(widths_px):
             self.setColumnHidden(section, width_px == 0)

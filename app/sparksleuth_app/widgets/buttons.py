@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QPaintEvent
 from PySide6.QtWidgets import QAbstractButton, QPushButton, QSizePolicy
 
@@ -10,6 +10,7 @@ from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.painting import (
     CENTER,
+    draw_stroke,
     draw_text,
     fill,
     has_keyboard_focus,
@@ -109,10 +110,35 @@ class LinkButton(FlatButton):
     def paintEvent(self, event: QPaintEvent) -> None:
         role = self._role if self.isEnabled() else Role.NEUTRAL
         with painting(self) as painter:
+            if self.isChecked():
+                role = Role.ACCENT
+                fill(painter, self.rect(), Role.SELECTED, 5)
             draw_text(painter, self.rect(), self.text(), self._type, role, CENTER)
             if self.underMouse() and self.isEnabled():
                 width_px = self.width() - 2 * self.PADDING_PX
                 painter.fillRect(self.PADDING_PX, self.height() - 2, width_px, 1, role.color)
+        super().paintEvent(event)
+
+
+class ChevronButton(FlatButton):
+    def __init__(
+        self, purpose: str, clockwise_degrees: int, on_click: Callable[[], object]
+    ) -> None:
+        """At 0 degrees it points to the right."""
+        super().__init__(purpose)
+        self._degrees = clockwise_degrees
+        self.setToolTip(purpose)
+        self.setFixedSize(24, 24)
+        self.clicked.connect(on_click)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with painting(self) as painter:
+            if self.underMouse() and self.isEnabled():
+                fill(painter, self.rect(), Role.HOVERED, 5)
+            painter.translate(QRectF(self.rect()).center())
+            painter.rotate(self._degrees)
+            points = [QPointF(-2, -4.5), QPointF(2.5, 0), QPointF(-2, 4.5)]
+            draw_stroke(painter, points, Role.MUTED if self.isEnabled() else Role.BORDER, 1.6)
         super().paintEvent(event)
 
 

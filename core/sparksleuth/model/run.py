@@ -67,6 +67,12 @@ class Run:
         return self.last_timestamp_ms if self.app.end_ms is None else self.app.end_ms
 
     @cached_property
+    def origin_ms(self) -> int:
+        """Where the run's clock starts: at the application's start, else at its first stage."""
+        starts_ms = (stage.submitted_ms for stage in self.stages if stage.submitted_ms is not None)
+        return min(starts_ms, default=0) if self.app.start_ms is None else self.app.start_ms
+
+    @cached_property
     def duration_ms(self) -> int | None:
         """A lower bound unless `is_complete`."""
         start_ms, end_ms = self.app.start_ms, self.end_ms

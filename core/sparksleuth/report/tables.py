@@ -10,19 +10,16 @@ import numpy as np
 from sparksleuth.model.application import Executor, Job
 from sparksleuth.model.plans import Execution
 from sparksleuth.model.run import Run
+from sparksleuth.model.spreadsheet import Cell, as_cell
 from sparksleuth.model.stage_labels import stage_label
 from sparksleuth.model.stages import Stage
 from sparksleuth.model.tasks import NO_INDEX, Labels, Measure, TaskOutcome
 from sparksleuth.report.files import replacing
 
-Cell = str | int | bool | None
 _Table = Iterator[Sequence[Cell]]
 _Item = TypeVar("_Item")
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
 _TASK_ROWS_AT_ONCE = 20_000
-# The most that a spreadsheet's cell takes; a longer one spills into new rows.
-_CELL_CHARACTERS = 32_000
 
 
 def export_tables(run: Run, folder: Path, redact: Callable[[str, str], str] | None = None) -> None:
@@ -49,18 +46,6 @@ def _redacted(table: _Table, redact: Callable[[str, str], str]) -> _Table:
             redact(str(column), cell) if type(cell) is str else cell
             for column, cell in zip(header, row, strict=True)
         ]
-
-
-def as_cell(value: Cell) -> Cell:
-    """Text from a log must not open as a formula."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if not isinstance(value, str):
-        return value
-    if len(value) > _CELL_CHARACTERS:
-        value = f"{value[:_CELL_CHARACTERS]} [cut: {len(value):,} characters in all]"
-    could_run = value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
-    return f"'{value}" if could_run else value
 
 
 def _table(items: Iterable[_Item], columns: Mapping[str, Callable[[_Item], Cell]]) -> _Table:

@@ -1,0 +1,1 @@
+"""The effective configuration and the evidence ledger."""

@@ -1,0 +1,140 @@
+"""One stage in the inspector: its charts, findings and figures."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QLayout, QWidget
+
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.detectors.reliability.task_failures import failed_among, group_failures
+from sparksleuth.impact.stage_profile import (
+    HISTOGRAM_MIN_TASKS,
+    TimeUse,
+    duration_histogram,
+    share_of_run_pct,
+    task_time_shares,
+)
+from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.units import (
+    counted,
+    format_count,
+    format_duration,
+    format_percent,
+)
+from sparksleuth_app.charts.bars import Share, StackedBar
+from sparksleuth_app.charts.histogram import HistogramChart
+from sparksleuth_app.inspector.finding import (
+    finding_block,
+)
+from sparksleuth_app.inspector.parts import (
+    Details,
+    Section,
+    absent,
+    folded,
+    headline_figures,
+    titled,
+)
+from sparksleuth_app.inspector.sections import sections_of
+from sparksleuth_app.run.open_run import OpenRun
+from sparksleuth_app.run.wording import findings_of, reason_box, stage_detail, stage_number
+from sparksleuth_app.stages.critical_path import path_line
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.facts import CopyBox, Fact, FactList
+from sparksleuth_app.widgets.layout import boxed, column
+from sparksleuth_app.widgets.surfaces import rule
+from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph
+
+_FINDINGS_SHOWN = 3
+_FAILURES_SHOWN = 2
+_TIME_USES = {
+    TimeUse.CPU: ("CPU", Role.ACCENT, "computing"),
+    TimeUse.FETCH_WAIT: ("Fetch", Role.WARNING, "waiting for shuffle data"),
+    TimeUse.GC: ("GC", Role.GOOD, "in garbage collection"),
+    TimeUse.OTHER: ("Other", Role.NEUTRAL, "on I/O, in Python workers, waiting, or not reported"),
+}
+
+
+_OPEN_SECTIONS = ("Tasks", "Input and output", "Spill")
+
+
+def stage_details(run: OpenRun, stats: StageStats, picked: Finding | None) -> Details:
+    analysis, stage = run.analysis, stats.stage
+    reason, findings = stage.failure_reason, _findings(run, stats, picked)
+    tasks = [
+        _task_failures(stats),
+        titled("Task durations", _histogram(stats)),
+        titled("Where task time went", _time_shares(stats)),
+    ]
+    figures = headline_figures(
+        Fact("Duration", format_duration(stage.duration_ms)),
+        Fact("Of the run", format_percent(share_of_run_pct(analysis.run, stage), 1)),
+        Fact("Tasks", format_count(stage.declared_tasks)),
+    )
+    # Of a stage that failed, the fix matters more than its timings.
+    body = [_failure(reason), *findings, column(rule()), *tasks] if reason else [*tasks, *findings]
+    detail = stage_detail(stage)
+    return Details(
+        f"Stage {stage_number(stage)}",
+        [figures, *body],
+        [
+            Paragraph(analysis.facts.label(stats)),
+            ElidedLabel(detail, Type.SMALL, Role.MUTED) if detail else None,
+            path_line(analysis, stats),
+        ],
+        [
+            Section(title, partial(FactList, facts), title in _OPEN_SECTIONS)
+            for title, facts in sections_of(stats).items()
+        ],
+    )
+
+
+def _findings(run: OpenRun, stats: StageStats, picked: Finding | None) -> list[QLayout]:
+    """The picked one first, and folded from the fourth on."""
+    findings = sorted(findings_of(run.analysis, stats), key=lambda f: f is not picked)
+    shown, others = findings[:_FINDINGS_SHOWN], findings[_FINDINGS_SHOWN:]
+
+    def rest() -> QWidget:
+        return boxed(column(*(finding_block(run, finding) for finding in others), spacing=18))
+
+    blocks = [finding_block(run, finding) for finding in shown]
+    if others:
+        blocks.append(folded(Section(counted(len(others), "more finding"), rest), {}))
+    return blocks
+
+
+def _failure(reason: str) -> QLayout:
+    title = Label("Why it failed", Type.SMALL_STRONG, Role.CRITICAL)
+    return column(title, reason_box(reason))
+
+
+def _task_failures(stats: StageStats) -> QLayout | None:
+    rows = failed_among(stats.tasks, stats.tasks.rows_of_stage(stats.row))
+    if not len(rows):
+        return None
+    failures, parts = group_failures(stats.tasks, rows).groups, column()
+    for group in failures[:_FAILURES_SHOWN]:
+        cause = group.message or group.loss_reason or group.class_name
+        whole = "\n".join(filter(None, (group.reason, cause, group.stack_excerpt)))
+        parts.addWidget(Label(f"{counted(group.count, 'task attempt')} failed", Type.SMALL_STRONG))
+        parts.addWidget(CopyBox(whole, cause or group.reason))
+    if len(failures) > _FAILURES_SHOWN:
+        parts.addWidget(absent(f"And {counted(len(failures) - _FAILURES_SHOWN, 'other error')}."))
+    return parts
+
+
+def _histogram(stats: StageStats) -> QWidget:
+    if histogram := duration_histogram(stats):
+        return HistogramChart(histogram)
+    count = f"this stage has {stats.task_count or 'none'} that ended"
+    return absent(f"A histogram needs {HISTOGRAM_MIN_TASKS} tasks; {count}.")
+
+
+def _time_shares(stats: StageStats) -> QWidget:
+    shares = []
+    for use, ms, pct in task_time_shares(stats.stage):
+        name, role, activity = _TIME_USES[use]
+        label = f"{name} {format_percent(pct) if pct >= 1 else '<1%'}"
+        shares.append(Share(label, pct / 100, role, f"{format_duration(ms)} {activity}"))
+    if not shares:
+        return absent("Its tasks reported no run time.")
+    return StackedBar("Where task time went", shares)

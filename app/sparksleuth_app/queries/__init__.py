@@ -1,0 +1,1 @@
+"""SQL executions, their jobs and their plan graph."""

@@ -1,0 +1,1 @@
+"""The Full app report page."""

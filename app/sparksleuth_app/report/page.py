@@ -1,0 +1,10 @@
+"""The Full app report page."""
+
+from PySide6.QtWidgets import QWidget
+
+from sparksleuth_app.run.open_run import OpenRun
+
+
+class ReportPage(QWidget):
+    def __init__(self, run: OpenRun) -> None:
+        super().__init__()

@@ -1,0 +1,32 @@
+"""What every page and the inspector are given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.analysis.findings import Finding
+from sparksleuth_app.run.selection import Selection
+
+_Widget = TypeVar("_Widget", bound=QWidget)
+
+
+@dataclass(frozen=True, eq=False)
+class OpenRun:
+    analysis: Analysis
+    source: Path
+    selection: Selection
+    advanced: QAction
+    """Checked in Advanced view. It outlives the run, so connect it only to a widget's methods."""
+    show_evidence: Callable[[Finding], None]
+    """Turns to the finding's row on the Findings page."""
+
+    def advanced_only(self, widget: _Widget) -> _Widget:
+        if not self.advanced.isChecked():
+            widget.hide()
+        self.advanced.toggled.connect(widget.setVisible)
+        return widget

@@ -1,0 +1,72 @@
+"""An item model over rows that are only numbers, which NumPy sorts and filters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PySide6.QtCore import Qt
+
+from sparksleuth.model.tasks import Rows
+from sparksleuth_app.tables.cells import Cell
+from sparksleuth_app.tables.model import ROOT, CellModel, Heading, Index
+
+
+@dataclass(frozen=True)
+class SortedColumn:
+    heading: Heading
+    cell: Callable[[int], Cell]
+    """Of a source row."""
+    values: Callable[[], ArrayLike]
+    """Of all source rows, to sort by. NaN or `None` is unknown, and sorts last both ways."""
+
+
+def ranks(texts: Sequence[str | None]) -> NDArray[np.float64]:
+    """Values that sort as the texts do."""
+    order = {text: n for n, text in enumerate(sorted(filter(None, set(texts)), key=str.casefold))}
+    return np.array([order.get(text or "", np.nan) for text in texts], np.float64)
+
+
+class SortedModel(CellModel):
+    def __init__(self, columns: Sequence[SortedColumn], row_count: int) -> None:
+        super().__init__([column.heading for column in columns])
+        self._columns = columns
+        self._shown: Rows = np.arange(row_count)
+        self.source_rows = self._shown
+        """In the order shown."""
+        self._sorting: tuple[int, NDArray[np.float64]] | None = None
+        self._is_descending = False
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.source_rows)
+
+    def cell(self, row: int, column: int) -> Cell:
+        return self._columns[column].cell(self.source_row(row))
+
+    def source_row(self, row: int) -> int:
+        return self.source_rows.item(row)
+
+    def row_of(self, source_row: int | None) -> int | None:
+        if source_row is None:
+            return None
+        rows = np.flatnonzero(self.source_rows == source_row)
+        return int(rows[0]) if len(rows) else None
+
+    def show_only(self, source_rows: Rows) -> None:
+        self._shown = source_rows
+        self._refresh()
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        if self._sorting is None or self._sorting[0] != column:
+            self._sorting = column, np.asarray(self._columns[column].values(), np.float64)
+        self._is_descending = order == Qt.SortOrder.DescendingOrder
+        self._refresh()
+
+    def _refresh(self) -> None:
+        rows = self._shown
+        if self._sorting:
+            values = self._sorting[1][rows]
+            rows = rows[np.argsort(-values if self._is_descending else values, kind="stable")]
+        self.beginResetModel()
+        self.source_rows = rows
+        self.endResetModel()

@@ -1,0 +1,10 @@
+"""Every task on its executor's lanes."""
+
+from PySide6.QtWidgets import QWidget
+
+from sparksleuth_app.run.open_run import OpenRun
+
+
+class TimelinePage(QWidget):
+    def __init__(self, run: OpenRun) -> None:
+        super().__init__()
