@@ -1,0 +1,1 @@
+"""The docs panel: the reference pages, beside the run."""
