@@ -10,7 +10,8 @@ def show_docs(window: QMainWindow, anchor: str | None = None) -> None:
     """Opens the window's one docs panel, at `anchor` if one is given."""
     browser = window.findChild(QTextBrowser, "docs")
     if browser is None:
-        browser = QTextBrowser(objectName="docs", openLinks=False)
+        browser = QTextBrowser(openLinks=False)
+        browser.setObjectName("docs")
         dock = QDockWidget("Docs", window)
         dock.setWidget(browser)
         window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
