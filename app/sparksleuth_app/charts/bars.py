@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPoint, QRect, QRectF
 from PySide6.QtGui import QPaintEvent, QResizeEvent
 
-from sparksleuth_app.charts.chart import Chart
+from sparksleuth_app.charts.chart import Chart, ChartData
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.painting import draw_text, fill, painting
@@ -26,12 +26,20 @@ class Share:
     detail: str
 
 
+def _data_of(shares: Sequence[Share]) -> ChartData:
+    rows = [[share.detail, f"{100 * share.fraction:.1f}%"] for share in shares]
+    return ChartData(["Part", "Share"], rows)
+
+
 class Meter(Chart):
     """Shares laid from the left on a thin track."""
 
     def __init__(self, name: str, shares: Sequence[Share]) -> None:
         super().__init__(name, "\n".join(share.detail for share in shares), height_px=4)
         self._shares = shares
+
+    def data(self) -> ChartData:
+        return _data_of(self._shares)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self) as painter:
@@ -47,6 +55,9 @@ class StackedBar(Chart):
     def __init__(self, name: str, shares: Sequence[Share]) -> None:
         super().__init__(name, "\n".join(share.detail for share in shares), _BAR_PX)
         self._shares = [share for share in shares if share.fraction > 0]
+
+    def data(self) -> ChartData:
+        return _data_of(self._shares)
 
     def _segments(self) -> list[QRect]:
         count = len(self._shares)

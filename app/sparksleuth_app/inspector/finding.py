@@ -12,6 +12,7 @@ from sparksleuth.model.units import counted, format_duration
 from sparksleuth_app.findings.columns import AT_STAKE, SAVING
 from sparksleuth_app.findings.declarations import declaration_of
 from sparksleuth_app.findings.listing import Entry
+from sparksleuth_app.inspector.links import finding_links
 from sparksleuth_app.inspector.parts import Details
 from sparksleuth_app.reference import anchor_of, finding_tag, reference_link
 from sparksleuth_app.run.open_run import OpenRun
@@ -76,6 +77,7 @@ def finding_block(run: OpenRun, finding: Finding) -> QLayout:
         settings_box(finding),
         _confidence(finding),
         links,
+        finding_links(run, finding),
         spacing=6,
     )
 

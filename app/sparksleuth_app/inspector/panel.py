@@ -35,6 +35,7 @@ class Inspector(ScrollingPage):
         # Lighting tasks changes no subject, and the histogram under the pointer must stay.
         subject = tuple(value for name, value in vars(selected).items() if name != "tasks")
         if subject == self._subject:
+            self.viewport().update()
             return
         self._subject, details = subject, _details(self._run, selected)
         sections = column(spacing=0)

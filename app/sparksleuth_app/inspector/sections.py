@@ -1,17 +1,20 @@
 """A stage's figures, by subject."""
 
-from sparksleuth.impact.stage_profile import gc_share_pct, tasks_by_locality
-from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.impact.stage_profile import gc_share_pct, output_to_input, tasks_by_locality
+from sparksleuth.impact.stage_statistics import Reads, StageStats
 from sparksleuth.model.units import (
     UNKNOWN,
     format_bytes,
     format_count,
     format_duration,
     format_percent,
+    format_ratio,
     format_timestamp,
 )
 from sparksleuth_app.run.wording import SPILL_CLASS_WORDS
 from sparksleuth_app.widgets.facts import Fact
+
+_READS = {Reads.INPUT: "Input", Reads.SHUFFLE: "A shuffle", Reads.OTHER: "No input or shuffle"}
 
 
 def sections_of(stats: StageStats) -> dict[str, list[Fact]]:
@@ -48,6 +51,7 @@ def _tasks(stats: StageStats) -> list[Fact]:
 def _input_and_output(stats: StageStats) -> list[Fact]:
     totals = stats.stage.totals
     largest_bytes = stats.tasks.shuffle_read_bytes.peak(stats.rows)
+    ratio = output_to_input(stats.stage)
     largest = [Fact("Largest task's shuffle read", format_bytes(largest_bytes))]
     return [
         Fact("Input", format_bytes(totals.input_bytes)),
@@ -56,6 +60,7 @@ def _input_and_output(stats: StageStats) -> list[Fact]:
         Fact("Fetch wait", format_duration(totals.fetch_wait_ms)),
         Fact("Shuffle write", format_bytes(totals.shuffle_write_bytes)),
         Fact("Output", format_bytes(totals.output_bytes)),
+        *([Fact("Output to input", format_ratio(ratio))] if ratio is not None else []),
     ]
 
 
@@ -86,6 +91,7 @@ def _overview(stats: StageStats) -> list[Fact]:
     stage = stats.stage
     return [
         Fact("Status", stage.status.capitalize()),
+        Fact("Reads", _READS[stats.reads]),
         Fact("Submitted", format_timestamp(stage.submitted_ms)),
         Fact("Completed", format_timestamp(stage.completed_ms)),
         Fact("Jobs", ", ".join(map(str, stage.job_ids)) or UNKNOWN),

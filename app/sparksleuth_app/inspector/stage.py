@@ -1,5 +1,6 @@
 """One stage in the inspector: its charts, findings and figures."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtWidgets import QLayout, QWidget
@@ -9,7 +10,6 @@ from sparksleuth.detectors.reliability.task_failures import failed_among, group_
 from sparksleuth.impact.stage_profile import (
     HISTOGRAM_MIN_TASKS,
     TimeUse,
-    duration_histogram,
     share_of_run_pct,
     task_time_shares,
 )
@@ -21,10 +21,12 @@ from sparksleuth.model.units import (
     format_percent,
 )
 from sparksleuth_app.charts.bars import Share, StackedBar
-from sparksleuth_app.charts.histogram import HistogramChart
+from sparksleuth_app.charts.histogram import task_histogram
+from sparksleuth_app.charts.scatter import TaskScatter
 from sparksleuth_app.inspector.finding import (
     finding_block,
 )
+from sparksleuth_app.inspector.links import stage_links
 from sparksleuth_app.inspector.parts import (
     Details,
     Section,
@@ -35,6 +37,7 @@ from sparksleuth_app.inspector.parts import (
 )
 from sparksleuth_app.inspector.sections import sections_of
 from sparksleuth_app.run.open_run import OpenRun
+from sparksleuth_app.run.selection import Selected
 from sparksleuth_app.run.wording import findings_of, reason_box, stage_detail, stage_number
 from sparksleuth_app.stages.critical_path import path_line
 from sparksleuth_app.theme.colors import Role
@@ -62,16 +65,20 @@ def stage_details(run: OpenRun, stats: StageStats, picked: Finding | None) -> De
     reason, findings = stage.failure_reason, _findings(run, stats, picked)
     tasks = [
         _task_failures(stats),
-        titled("Task durations", _histogram(stats)),
+        titled("Task durations", task_histogram(run, stats)),
         titled("Where task time went", _time_shares(stats)),
     ]
     figures = headline_figures(
         Fact("Duration", format_duration(stage.duration_ms)),
         Fact("Of the run", format_percent(share_of_run_pct(analysis.run, stage), 1)),
         Fact("Tasks", format_count(stage.declared_tasks)),
+        Fact("Findings", format_count(len(findings_of(analysis, stats)))),
     )
+    scatter = _scatter(run, stats)
     # Of a stage that failed, the fix matters more than its timings.
-    body = [_failure(reason), *findings, column(rule()), *tasks] if reason else [*tasks, *findings]
+    body = [*tasks, *findings, column(rule(), 10, scatter) if scatter else None]
+    if reason:
+        body = [_failure(reason), *findings, column(rule()), *tasks, scatter]
     detail = stage_detail(stage)
     return Details(
         f"Stage {stage_number(stage)}",
@@ -80,11 +87,9 @@ def stage_details(run: OpenRun, stats: StageStats, picked: Finding | None) -> De
             Paragraph(analysis.facts.label(stats)),
             ElidedLabel(detail, Type.SMALL, Role.MUTED) if detail else None,
             path_line(analysis, stats),
+            boxed(stage_links(run, stats)),
         ],
-        [
-            Section(title, partial(FactList, facts), title in _OPEN_SECTIONS)
-            for title, facts in sections_of(stats).items()
-        ],
+        list(_sections(run, stats)),
     )
 
 
@@ -122,11 +127,27 @@ def _task_failures(stats: StageStats) -> QLayout | None:
     return parts
 
 
-def _histogram(stats: StageStats) -> QWidget:
-    if histogram := duration_histogram(stats):
-        return HistogramChart(histogram)
-    count = f"this stage has {stats.task_count or 'none'} that ended"
-    return absent(f"A histogram needs {HISTOGRAM_MIN_TASKS} tasks; {count}.")
+def _scatter(run: OpenRun, stats: StageStats) -> QLayout | None:
+    if stats.task_count < HISTOGRAM_MIN_TASKS or not stats.read_bytes:
+        return None
+    chart = TaskScatter(stats)
+    chart.picked.connect(lambda row: run.selection.select(Selected(stats.row, task_row=row)))
+    return titled(chart.accessibleName(), chart)
+
+
+def _sections(run: OpenRun, stats: StageStats) -> Iterator[Section]:
+    for title, facts in sections_of(stats).items():
+        yield Section(title, partial(FactList, facts), title in _OPEN_SECTIONS)
+    if call_stack := stats.stage.call_stack:
+        yield Section("Call stack", partial(CopyBox, call_stack), is_advanced=True)
+    if run.analysis.run.execution_of(stats.stage):
+        yield Section("Query plan", partial(_plan, run, stats))
+
+
+def _plan(run: OpenRun, stats: StageStats) -> QWidget:
+    from sparksleuth_app.queries.plan_section import plan_section
+
+    return plan_section(run, stats)
 
 
 def _time_shares(stats: StageStats) -> QWidget:

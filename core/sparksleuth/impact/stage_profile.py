@@ -13,7 +13,7 @@ from sparksleuth.impact.intervals import merged, stage_windows
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
-from sparksleuth.model.tasks import LOCALITY_LEVELS
+from sparksleuth.model.tasks import LOCALITY_LEVELS, Rows
 from sparksleuth.model.units import NS_PER_MS
 
 HISTOGRAM_BINS = 30
@@ -54,6 +54,13 @@ def duration_histogram(stats: StageStats) -> DurationHistogram | None:
     columns = (edges_ms[:-1], edges_ms[1:], counts, stragglers)
     bins = tuple(Bin(*figures) for figures in zip(*(c.tolist() for c in columns), strict=True))
     return DurationHistogram(bins, stats.p50_ms, stats.p95_ms, stats.max_ms)
+
+
+def rows_in_bins(stats: StageStats, histogram: DurationHistogram, first: int, last: int) -> Rows:
+    """The tasks that these bins and those between them count, ascending."""
+    starts_ms = [each.start_ms for each in histogram.bins]
+    bins = np.searchsorted(starts_ms, stats.durations_ms, side="right") - 1
+    return np.sort(stats.rows[(first <= bins) & (bins <= last)])
 
 
 class TimeUse(StrEnum):
@@ -113,6 +120,13 @@ def gc_share_pct(stage: Stage) -> float | None:
     if totals.gc_time_ms is None or not totals.run_time_ms:
         return None
     return 100 * totals.gc_time_ms / totals.run_time_ms
+
+
+def output_to_input(stage: Stage) -> float | None:
+    totals = stage.totals
+    if not (totals.input_bytes and totals.output_bytes):
+        return None
+    return totals.output_bytes / totals.input_bytes
 
 
 def active_spans_ms(run: Run, resolution_ms: int) -> list[tuple[int, int]]:
