@@ -35,3 +35,13 @@ def test_a_udf_takes_the_time_that_no_other_operator_explains():
 def test_a_udf_saves_no_more_than_the_jvm_waited():
     (finding,) = run_queries(udf(timed_scan(4000)), cpu_ms=8000).findings("pythonUdf")
     assert finding.estimate.high_ms == 2000
+
+
+def test_the_query_that_fills_the_cache_reads_the_others_columns_too():
+    def saved_ms(second_column):
+        first, second = timed_scan(30_000), timed_scan(30_000)
+        second.text = second.text.replace("[k#1]", f"[{second_column}#2]")
+        (finding,) = run_queries(first, second).findings("cachingOpportunity")
+        return finding.estimate.replayed_ms
+
+    assert saved_ms("day") == pytest.approx(saved_ms("k") / 2, rel=0.02)

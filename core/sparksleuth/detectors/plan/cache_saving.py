@@ -21,6 +21,8 @@ from sparksleuth.model.plans import PlanNode
 _VALUE_BYTES = 8
 # A cached value is encoded and then read back.
 _PASSES_TO_BUILD = 2
+# Of a scan's time, what grows with the columns that it reads.
+_OF_WIDER_SCAN = Range(0, 0.5, 1)
 
 
 def caching_changes(facts: RunFacts, reuse: Reuse) -> Iterator[TaskChange]:
@@ -41,7 +43,11 @@ def caching_changes(facts: RunFacts, reuse: Reuse) -> Iterator[TaskChange]:
         share = Range.exactly(1 / len(staying))
         if use is uses[0]:
             build_ms = read_ms.times(share).times(Range.exactly(_PASSES_TO_BUILD))
-            yield from (Shorten(s, NOTHING.minus(build_ms)) for s in stages if s.id in staying)
+            scans = {key_of(read.scan.node) for read in use.reads}
+            widening = _OF_WIDER_SCAN.times(Range.exactly(_widening(use, uses)))
+            for stats in (each for each in stages if each.id in staying):
+                scan_ms = StageCosts(facts.run, execution, stats).of(scans)
+                yield Shorten(stats, NOTHING.minus(build_ms).minus(scan_ms.times(widening)))
             continue
         keys = set(map(key_of, nodes))
         for stats in stages:
@@ -79,6 +85,18 @@ def _last_shared(place: Place, common_calls: frozenset[str]) -> PlanNode:
     return top
 
 
+def _columns(use: Use) -> list[list[str]]:
+    return [list(list_after(read.scan.node.text, "[") or ()) for read in use.reads]
+
+
 def _column_count(use: Use) -> int:
-    reads = use.reads
-    return sum(len(list_after(read.scan.node.text, "[") or ()) or 1 for read in reads)
+    return sum(len(columns) or 1 for columns in _columns(use))
+
+
+def _widening(first: Use, uses: Sequence[Use]) -> float:
+    """The query that fills the cache must read the other queries' columns too."""
+    own, *others = (
+        {name.partition("#")[0] for columns in _columns(use) for name in columns}
+        for use in (first, *uses)
+    )
+    return len(own.union(*others)) / len(own) - 1 if own else 0.0

@@ -38,7 +38,7 @@ SCAN_TIME = ("scan time",)
 _LIGHT_ROW_MS = 10 / NS_PER_MS
 _HASHED_ROW_MS = 50 / NS_PER_MS
 _LIGHT = frozenset({"Filter", "Project", "Range", "Expand", "Generate", "Union", CACHE_SCAN})
-_RUNS_OBJECTS = re.compile(r"Map(Partitions|Elements|Groups)|CoGroup|AppendColumns")
+_RUNS_OBJECTS = re.compile(r"Map(Partitions|Elements|Groups)|CoGroup|AppendColumns|ObjectHashAggregate")
 _ROWS = (*OUTPUT_ROWS, "shuffle records written")
 _CALL = re.compile(r"([A-Za-z_<][\w.<>]*)\(")
 _CHEAP_CALLS = frozenset(
@@ -115,7 +115,10 @@ class StageCosts:
             whole = weight + other_nominal + left_ms * (1 - share)
             return own_timed + (untimed_ms * weight / whole if whole else 0.0)
 
-        return Range(*map(part_ms, opaque_share, Range.assumed(1)))
+        low_ms, likely_ms, high_ms = map(part_ms, opaque_share, Range.assumed(1))
+        if not own_opaque:  # The weights may be no guide at all, and leave only what was timed.
+            low_ms = min(low_ms, own_timed + own_nominal / 4)
+        return Range(low_ms, likely_ms, high_ms)
 
     def _operators(self, run: Run) -> Iterator[PlanNode]:
         """A projection has no metrics, and runs where its input is made or read."""
