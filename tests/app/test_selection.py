@@ -38,7 +38,11 @@ def test_back_and_forward_restore_page_subject_and_range():
     selection.narrow(span)
     selection.narrow(span)
     selection.back()
-    assert (selection.page, selection.current, selection.time_range) == (Page.TIMELINE, Selected(2), None)
+    assert (selection.page, selection.current, selection.time_range) == (
+        Page.TIMELINE,
+        Selected(2),
+        None,
+    )
     selection.back()
     assert (selection.page, selection.current) == (Page.FINDINGS, Selected(1))
     selection.forward()

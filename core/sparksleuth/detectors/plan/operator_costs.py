@@ -38,7 +38,9 @@ SCAN_TIME = ("scan time",)
 _LIGHT_ROW_MS = 10 / NS_PER_MS
 _HASHED_ROW_MS = 50 / NS_PER_MS
 _LIGHT = frozenset({"Filter", "Project", "Range", "Expand", "Generate", "Union", CACHE_SCAN})
-_RUNS_OBJECTS = re.compile(r"Map(Partitions|Elements|Groups)|CoGroup|AppendColumns|ObjectHashAggregate")
+_RUNS_OBJECTS = re.compile(
+    r"Map(Partitions|Elements|Groups)|CoGroup|AppendColumns|ObjectHashAggregate"
+)
 _ROWS = (*OUTPUT_ROWS, "shuffle records written")
 _CALL = re.compile(r"([A-Za-z_<][\w.<>]*)\(")
 _CHEAP_CALLS = frozenset(
