@@ -1,0 +1,1 @@
+"""The task table, and raw log events."""

@@ -1,0 +1,193 @@
+"""Reads one event of a log again, as Spark wrote it but for its secrets."""
+
+import json
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from sparksleuth.eventlog.collectors.values import whole_number
+from sparksleuth.eventlog.decoding import BadLineError, EventDecoder
+from sparksleuth.eventlog.errors import LogError
+from sparksleuth.eventlog.event_keys import ENVIRONMENT_UPDATE, EventKey
+from sparksleuth.eventlog.lines import MAX_LINE_BYTES
+from sparksleuth.eventlog.pipeline import Slice, pump, slices_of
+from sparksleuth.eventlog.sources import display_name, open_source
+from sparksleuth.model.run import Run
+from sparksleuth.model.secrets import REDACTED, SecretMasker
+
+_Event = dict[str, object]
+_decode = EventDecoder(_Event).decode
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+# Objects under such a name hold settings, which the application's own rules may mask.
+_SETTINGS_SUFFIXES = ("Properties", "Configs", "Attributes")
+
+
+class RawEvent(NamedTuple):
+    text: str
+    """Indented JSON."""
+    line: int
+    """Counted from 1 in `part`."""
+    part: str
+
+
+def read_raw_event(
+    path: Path,
+    run: Run,
+    key: EventKey,
+    *,
+    on_progress: Callable[[float], None] | None = None,
+    cancel: threading.Event | None = None,
+) -> RawEvent:
+    """`run` was loaded from `path`. Progress is the share of the log that has been searched.
+
+    Raises `LogError` if the event cannot be had, and `LoadCancelledError` once `cancel` is set.
+    """
+    name = display_name(path)
+    search = _Search(key, run.reading.counts.environment_updates)
+    try:
+        with open_source(path) as layout, suppress(_SearchEnded):
+            total_bytes = max(1, sum(part.size_bytes for part in layout.parts))
+
+            def look_through(piece: Slice) -> None:
+                search.feed(piece)
+                if on_progress:
+                    on_progress(min(1, piece.stored_bytes_read / total_bytes))
+
+            pump(slices_of(layout.parts), look_through, cancel or threading.Event())
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise LogError(
+            f"{name} has been moved or deleted since it was opened; open it from its new place."
+        ) from error
+    except OSError as error:
+        raise LogError(
+            f"{name} cannot be read any more ({error.strerror or error}); check its permissions."
+        ) from error
+    if search.found is None:
+        cause = "has changed since it was opened"
+        if key.line is None:
+            cause += ", or never held it"
+        raise LogError(f"This event is not in {name}: the log {cause}. Reload the run.")
+    event, line, part = search.found
+    try:
+        text = json.dumps(_Masking(search.masker).of(event), indent=2, ensure_ascii=False)
+    except RecursionError:
+        raise LogError(f"The event on line {line:,} of {part} is too deep to show.") from None
+    return RawEvent(text, line, part)
+
+
+class _SearchEnded(Exception):  # noqa: N818 (no error)
+    pass
+
+
+class _Search:
+    """Counts lines as `LineDecoder` does, but looks only into those that may matter."""
+
+    def __init__(self, key: EventKey, environment_updates: int) -> None:
+        self._key = key
+        self.masker = SecretMasker()
+        self.found: tuple[_Event, int, str] | None = None
+        self._unseen_environments = environment_updates
+        self._occurrences = 0
+        self._lines = self._lines_of_earlier_parts = 0
+        self._open_line = bytearray()
+
+    def feed(self, piece: Slice) -> None:
+        data, part = piece.data, piece.part.path.name
+        if whole_bytes := data.rfind(b"\n") + 1:
+            self._look_through(b"".join((self._open_line, memoryview(data)[:whole_bytes])), part)
+            self._open_line.clear()
+        if len(self._open_line) <= MAX_LINE_BYTES:
+            self._open_line += data[whole_bytes:]
+        if piece.ends_part:
+            if piece.part_is_damaged:
+                self._lines += 1
+            elif self._open_line:
+                self._look_through(bytes(self._open_line) + b"\n", part)
+            self._open_line.clear()
+            self._lines_of_earlier_parts = self._lines
+
+    def _look_through(self, lines: bytes, part: str) -> None:
+        if self._unseen_environments > 0:
+            for _, event in _events_named(ENVIRONMENT_UPDATE, lines):
+                self.masker.learn(_settings(event.get("Spark Properties")))
+                self._unseen_environments -= 1
+        line_count, wanted = lines.count(b"\n"), self._key.line
+        if self.found is None and (wanted is None or 0 < wanted - self._lines <= line_count):
+            self._find(lines, part)
+        self._lines += line_count
+        # An event can stand before the environment, which says what is secret.
+        has_passed = wanted is not None and wanted <= self._lines
+        if self._unseen_environments <= 0 if self.found else has_passed:
+            raise _SearchEnded
+
+    def _find(self, lines: bytes, part: str) -> None:
+        key, before = self._key, self._lines
+        if key.line is not None:
+            lines, before = lines.split(b"\n")[key.line - before - 1] + b"\n", key.line - 1
+        for start, event in _events_named(key.name, lines):
+            self._occurrences += 1
+            if self._occurrences >= key.occurrence and _has_identity(event, key):
+                line = before + lines.count(b"\n", 0, start) + 1
+                self.found = event, line - self._lines_of_earlier_parts, part
+                return
+
+
+def _events_named(name: str, lines: bytes) -> Iterator[tuple[int, _Event]]:
+    """Each with the offset of its line."""
+    marker, end = f'{name}"'.encode(), 0
+    while (position := lines.find(marker, end)) >= 0:
+        start, end = lines.rfind(b"\n", 0, position) + 1, lines.index(b"\n", position)
+        try:
+            event = _decode(lines[start:end].removeprefix(_BYTE_ORDER_MARK))
+        except BadLineError:
+            continue
+        if str(event.get("Event")).endswith(name):
+            yield start, event
+
+
+def _has_identity(event: _Event, key: EventKey) -> bool:
+    for path, expected in key.identity.items():
+        value: object = event
+        for name in path:
+            value = value.get(name) if isinstance(value, dict) else None
+        # Early versions leave out an attempt of 0, and converters write 12 as "12" or 12.0.
+        spellings = (value, str(value), 0 if value is None else whole_number(value))
+        if expected is not None and expected not in spellings:
+            return False
+    return True
+
+
+def _settings(logged: object) -> dict[str, str]:
+    pairs = logged.items() if isinstance(logged, dict) else ()
+    return {key: str(value) for key, value in pairs if value is not None}
+
+
+class _Masking:
+    def __init__(self, masker: SecretMasker) -> None:
+        self._masker = masker
+        self._by_default_rules = SecretMasker()
+        self._is_secret_name: dict[str, bool] = {}
+
+    def of(self, value: object, name: str = "") -> object:
+        if isinstance(value, str):
+            return self._masker.text(value)
+        if isinstance(value, list):
+            return [self.of(each) for each in value]
+        if not isinstance(value, dict):
+            return value
+        if name.endswith(_SETTINGS_SUFFIXES):
+            shown = self._masker.properties(_settings(value)).values
+            secret = {key for key in value if key not in shown and value[key] is not None}
+        else:
+            secret = set(filter(self._names_secret, value))
+        return {
+            self._masker.text(key): REDACTED if key in secret else self.of(each, key)
+            for key, each in value.items()
+        }
+
+    def _names_secret(self, name: str) -> bool:
+        if name not in self._is_secret_name:
+            self._is_secret_name[name] = not self._by_default_rules.properties({name: ""}).values
+        return self._is_secret_name[name]
