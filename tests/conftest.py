@@ -1,4 +1,7 @@
 import gzip
+import os
+import uuid
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -9,6 +12,24 @@ from tests.support.results import report_text
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_cache(tmp_path_factory):
+    """Covers fixtures that outlive a test, and so are set up before `cache_folder`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARKSLEUTH_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        for prefix in ("SPARKSLEUTH", "SPARKFORENSICS"):
+            patch.delenv(f"{prefix}_CACHE_CAP_MIB", raising=False)
+        yield Path(os.environ["SPARKSLEUTH_CACHE_DIR"])
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(no_real_cache, monkeypatch):
+    """Each test starts with an empty run store, as do the processes that it starts."""
+    folder = no_real_cache / uuid.uuid4().hex
+    monkeypatch.setenv("SPARKSLEUTH_CACHE_DIR", str(folder))
+    return folder
 
 
 @pytest.fixture(scope="session")

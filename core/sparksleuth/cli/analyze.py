@@ -21,6 +21,7 @@ from sparksleuth.model.units import printable
 if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis
     from sparksleuth.analysis.what_if import Prediction
+    from sparksleuth.model.run import Run
     from sparksleuth.report.schema import Report
 
 PROGRAM = "sparksleuth-analyze"
@@ -37,6 +38,7 @@ class _Options(argparse.Namespace):
     log: Path
     format: str | None
     redact: bool
+    no_cache: bool
     thresholds: Path | None
     overrides: object = None
     """What the thresholds file holds."""
@@ -107,7 +109,9 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         help="also write stages, jobs, tasks, executors, queries and plan metrics as CSV files",
     )
-    parser.add_argument("--no-cache", action="store_true", help="keep nothing between runs")
+    parser.add_argument(
+        "--no-cache", action="store_true", help="parse the log anew, and do not store it"
+    )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     return parser
 
@@ -138,16 +142,29 @@ def _parse(arguments: Sequence[str] | None) -> _Options:
     return options
 
 
+def _load(options: _Options) -> "Run":
+    from sparksleuth.store.logs import open_log
+
+    stores = []
+    if not options.no_cache:
+        from sparksleuth.store.disk import DiskStore
+
+        stores.append(DiskStore.from_environment())
+    with reading_progress() as on_progress:
+        opened = open_log(options.log, stores, on_progress=on_progress, use_spare_cores=True)
+    # Before the report, whose reader may take its time while other openers wait for the claim.
+    opened.keep()
+    return opened.run
+
+
 def _analyze(options: _Options) -> None:
     from sparksleuth.analysis.analysis import analyze
-    from sparksleuth.eventlog.reader import load
     from sparksleuth.report.build import build_report
     from sparksleuth.report.files import replacing
     from sparksleuth.report.redaction import WHAT_REMAINS, Redactor
     from sparksleuth.report.tables import export_tables
 
-    with reading_progress() as on_progress:
-        run = load(options.log, on_progress=on_progress, use_spare_cores=True)
+    run = _load(options)
     for notice in run.reading.notices:
         # The name of a rolling log's part holds the application's id.
         _say(" ".join(("warning:", notice.text, *(() if options.redact else notice.details[:3]))))

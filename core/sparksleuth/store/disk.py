@@ -1,0 +1,231 @@
+"""The backend that outlives the process, and that several processes can share.
+
+A source's files start with one hash: `.run` is its entry, `.claim` is locked while it is parsed,
+`.draft` is an entry being written, and each `.pin` is locked by one owner.
+"""
+
+import hashlib
+import logging
+import os
+import re
+import shutil
+import threading
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import platformdirs
+
+from sparksleuth.eventlog.errors import LoadCancelledError
+from sparksleuth.model.units import MIB
+from sparksleuth.store.locks import HeldLock, try_lock
+from sparksleuth.store.protocol import POLL_S, Claim, Owner, SourceKey, Usage
+
+if TYPE_CHECKING:
+    from sparksleuth.model.run import Run
+
+_DEFAULT_CAP_MIB = 2048
+# The store never takes the last of a disk's room.
+_RESERVE_BYTES = 128 * MIB
+_OUR_FILE = re.compile(r"(?P<stem>[0-9a-f]{32})(?:\.\w+)?\.(?P<kind>run|claim|draft|pin)")
+_log = logging.getLogger(__name__)
+
+
+class DiskStore:
+    def __init__(self, folder: Path, cap_bytes: int, patience_s: float = 30) -> None:
+        """After `patience_s` a waiter parses for itself: a claim's holder may be suspended."""
+        self.folder = folder
+        self.cap_bytes = cap_bytes
+        self._patience_s = patience_s
+        self._pins: dict[tuple[str, Owner], HeldLock] = {}
+        self._pins_lock = threading.Lock()
+
+    @classmethod
+    def from_environment(cls) -> "DiskStore":
+        cache = _setting("CACHE_DIR") or platformdirs.user_cache_dir("sparksleuth", appauthor=False)
+        cap = _setting("CACHE_CAP_MIB")
+        cap_mib = int(cap) if re.fullmatch(r"[0-9]{1,12}", cap) else _DEFAULT_CAP_MIB
+        return cls(Path(cache).absolute() / "runs", cap_mib * MIB)
+
+    def lookup(self, key: SourceKey, owner: Owner = None) -> "Run | None":
+        # Imported where it is used: showing or clearing the store does not need NumPy.
+        from sparksleuth.store.entry import decode_entry
+
+        path = self._path(key.source, "run")
+        try:
+            if not (self.cap_bytes and self._is_ours()):
+                return None
+            stored = path.read_bytes()
+        except OSError:
+            return None
+        run = decode_entry(stored, key)
+        with suppress(OSError):
+            if run is None:
+                path.unlink()
+            else:
+                _mark_used(path)
+        return run
+
+    def claim(
+        self, key: SourceKey, owner: Owner = None, cancel: threading.Event | None = None
+    ) -> "Run | Claim":
+        gives_up_s = time.monotonic() + self._patience_s
+        while (run := self.lookup(key)) is None:
+            try:
+                if not self._prepare():
+                    return _idle_claim()
+                lock = try_lock(self._path(key.source, "claim"))
+            except OSError as error:
+                _log.info("The run store cannot be used: %s", error)
+                return _idle_claim()
+            if lock:
+                return self._stored_or_claimed(key, lock)
+            if cancel and cancel.is_set():
+                raise LoadCancelledError
+            if time.monotonic() >= gives_up_s:
+                return _idle_claim()
+            time.sleep(POLL_S)
+        return run
+
+    def invalidate(self, source: str) -> None:
+        with suppress(OSError):
+            self._path(source, "run").unlink()
+
+    def pin(self, source: str, owner: Owner) -> None:
+        with self._pins_lock, suppress(OSError):
+            if (source, owner) in self._pins or not self._prepare():
+                return
+            if lock := try_lock(self._path(source, f"{os.urandom(8).hex()}.pin")):
+                self._pins[source, owner] = lock
+
+    def unpin(self, source: str, owner: Owner) -> None:
+        with self._pins_lock:
+            if lock := self._pins.pop((source, owner), None):
+                lock.release()
+
+    def release(self, owner: Owner) -> None:
+        with self._pins_lock:
+            for pin in [pin for pin in self._pins if pin[1] == owner]:
+                self._pins.pop(pin).release()
+
+    def usage(self) -> Usage:
+        entries = self._entries()
+        return Usage(len(entries), sum(status.st_size for status in entries.values()))
+
+    def clear(self) -> None:
+        self._sweep()
+        for stem in self._entries():
+            with suppress(OSError):
+                (self.folder / f"{stem}.run").unlink()
+
+    def _path(self, source: str, suffix: str) -> Path:
+        stem = hashlib.blake2b(source.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+        return self.folder / f"{stem}.{suffix}"
+
+    def _is_ours(self) -> bool:
+        """In a folder of someone else's, they could read our runs or plant their own."""
+        return not hasattr(os, "geteuid") or self.folder.stat().st_uid == os.geteuid()
+
+    def _prepare(self) -> bool:
+        """Whether to write here. Raises `OSError`."""
+        if not self.cap_bytes:
+            return False
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self._is_ours() and shutil.disk_usage(self.folder).free > _RESERVE_BYTES
+
+    def _stored_or_claimed(self, key: SourceKey, lock: HeldLock) -> "Run | Claim":
+        """The previous holder may have finished between our miss and our lock."""
+        try:
+            run = self.lookup(key)
+        except BaseException:
+            lock.release()
+            raise
+        if run is None:
+            return Claim(partial(self._write, key), lock.release)
+        lock.release()
+        return run
+
+    def _write(self, key: SourceKey, run: "Run") -> None:
+        from sparksleuth.store.entry import encode_entry
+
+        path, draft = self._path(key.source, "run"), self._path(key.source, "draft")
+        try:
+            stored = encode_entry(run, key)
+            if len(stored) > self.cap_bytes:
+                return
+            # Not synced: the checksum turns an entry torn by a power cut into a miss.
+            draft.touch(0o600)
+            draft.write_bytes(stored)
+            _mark_used(draft)
+            draft.replace(path)
+            self._evict(keep=path.stem)
+        except Exception:  # Whatever went wrong, the caller has its run.
+            _log.info("The run was not stored", exc_info=True)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+    def _evict(self, keep: str) -> None:
+        pinned = self._sweep()
+        entries = self._entries()
+        surplus_bytes = sum(status.st_size for status in entries.values()) - self.cap_bytes
+        for stem in sorted(entries, key=lambda stem: entries[stem].st_mtime_ns):
+            if surplus_bytes <= 0:
+                return
+            if stem != keep and stem not in pinned:
+                with suppress(OSError):
+                    (self.folder / f"{stem}.run").unlink(missing_ok=True)
+                    surplus_bytes -= entries[stem].st_size
+
+    def _sweep(self) -> set[str]:
+        """Deletes what killed processes left. Gives the stems that are still pinned."""
+        pinned = set()
+        for stem, kind, name in self._files():
+            if kind == "run":
+                continue
+            with suppress(OSError):
+                # Only a claim's holder writes a draft.
+                lock = try_lock(self.folder / (f"{stem}.claim" if kind == "draft" else name))
+                if lock:
+                    try:
+                        if kind == "draft":
+                            (self.folder / name).unlink()
+                    finally:
+                        lock.release()
+                elif kind == "pin":
+                    pinned.add(stem)
+        return pinned
+
+    def _entries(self) -> dict[str, os.stat_result]:
+        entries = {}
+        for stem, kind, name in self._files():
+            if kind == "run":
+                with suppress(OSError):  # Another process has just evicted it.
+                    entries[stem] = (self.folder / name).stat()
+        return entries
+
+    def _files(self) -> list[tuple[str, str, str]]:
+        """Stem, kind and name. A file that we did not name is never touched."""
+        try:
+            matches = map(_OUR_FILE.fullmatch, os.listdir(self.folder))  # noqa: PTH208
+        except OSError:
+            return []
+        return [(match["stem"], match["kind"], match.string) for match in matches if match]
+
+
+def _setting(name: str) -> str:
+    return os.environ.get(f"SPARKSLEUTH_{name}") or os.environ.get(f"SPARKFORENSICS_{name}", "")
+
+
+def _idle_claim() -> Claim:
+    """Holds nobody back, and stores nothing."""
+    return Claim(lambda _run: None, lambda: None)
+
+
+def _mark_used(path: Path) -> None:
+    """By our clock, as that of the file system can be too coarse to order entries."""
+    now_ns = time.time_ns()
+    with suppress(OSError):
+        os.utime(path, ns=(now_ns, now_ns))
