@@ -1,36 +1,20 @@
-"""Opens a tag's reference page, which ships with Sparksleuth."""
+"""Tags and links that open the docs at a finding."""
 
-import re
-
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMainWindow, QWidget
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.contract import FindingType
 from sparksleuth_app.run.wording import tag_of
 from sparksleuth_app.widgets.buttons import LinkButton
-from sparksleuth_app.widgets.help_dialog import HelpDialog
 from sparksleuth_app.widgets.tag import Tag, TagButton
-from sparksleuth_resources import reference_page
-
-_ANCHOR = re.compile(r'^<a id="([^"]+)"></a>\s+(?=#+ (.+))', re.MULTILINE)
-
-
-class ReferenceDialog(HelpDialog):
-    def __init__(self, parent: QWidget, tag: str, anchor: str | None) -> None:
-        page = reference_page(tag).read_text(encoding="utf-8")
-        super().__init__(parent, f"Reference: {tag}", _ANCHOR.sub("\n", page))
-        self.show()
-        headings = dict(_ANCHOR.findall(page))
-        if heading := headings.get((anchor or "").removeprefix("#")):
-            self.scroll_to(heading.replace("`", ""))
 
 
 def show_reference(source: QWidget, kind: FindingType, anchor: str | None = None) -> None:
-    """One page at a time, beside a run that stays usable."""
-    window = source.window()
-    for earlier in window.findChildren(ReferenceDialog):
-        earlier.close()
-    ReferenceDialog(window, kind.tag, anchor or kind.doc_anchor)
+    # A run's first view should not wait for the docs to be imported.
+    from sparksleuth_app.docs.panel import show_finding_docs
+
+    if isinstance(window := source.window(), QMainWindow):
+        show_finding_docs(window, kind.tag, kind.name, anchor or kind.doc_anchor)
 
 
 def anchor_of(finding: Finding) -> str | None:

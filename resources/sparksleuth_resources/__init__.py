@@ -7,7 +7,4 @@ _FOLDER = Path(__file__).resolve().parent
 APP_ICON = _FOLDER / "icons" / "sparksleuth.svg"
 SAMPLE_LOG = _FOLDER / "sample" / "seller-payouts.zstd"
 WHERE_IS_MY_LOG = _FOLDER / "help" / "where-is-my-log.md"
-
-
-def reference_page(tag: str) -> Path:
-    return _FOLDER / "reference" / f"{tag.lower()}.md"
+REFERENCE_FOLDER = _FOLDER / "reference"

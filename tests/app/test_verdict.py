@@ -1,10 +1,7 @@
-import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication
 
-from sparksleuth.detectors.catalogue import CATALOGUE
 from sparksleuth.detectors.stage.skew import SKEW
-from sparksleuth_app.reference import ReferenceDialog, show_reference
 from sparksleuth_app.run.selection import Page
 from sparksleuth_app.widgets.tag import Chip
 from sparksleuth_app.widgets.text import ClampedParagraph
@@ -81,23 +78,3 @@ def test_a_clamped_paragraph_abridges_before_it_cuts(qtbot):
     paragraph.resize(400, 40)
     paragraph.grab()
     assert as_rendered(paragraph.toolTip()) == whole
-
-
-@pytest.mark.parametrize("link", ["SKEW", "Learn more"])
-def test_a_tag_or_link_opens_its_reference_page(window, sample, link):
-    click(sample.findings, link)
-    (dialog,) = visible(window, ReferenceDialog)
-    assert dialog.browser.toPlainText().lower().startswith("task skew")
-
-
-def test_every_reference_opens_at_its_section(window):
-    tops = {}
-    for detector in CATALOGUE:
-        for kind in detector.emits:
-            show_reference(window, kind, detector.anchor_of(kind))
-            (dialog,) = visible(window, ReferenceDialog)
-            assert "<a id" not in dialog.browser.toPlainText()
-            top = dialog.browser.cursorForPosition(QPoint(30, 30)).block()
-            assert top.blockFormat().headingLevel() in (1, 2)
-            tops[kind.tag, detector.anchor_of(kind)] = (kind.tag, top.text())
-    assert len(set(tops.values())) == len(tops)

@@ -1,7 +1,6 @@
 """Holds every detector to the same standard."""
 
 import re
-from importlib import resources
 
 import msgspec
 import pytest
@@ -11,10 +10,9 @@ from sparksleuth.analysis.findings import ID_SLOTS
 from sparksleuth.analysis.tuning import values_of
 from sparksleuth.detectors.catalogue import CARD_ORDER, CATALOGUE
 from sparksleuth_app.findings.declarations import declared_types
+from sparksleuth_resources.pages import finding_entry, resolve
 from tests.support.paths import LAB_LOGS, public_logs
 
-REFERENCE = resources.files("sparksleuth_resources") / "reference"
-PAGES = {page.name: page.read_text("utf-8") for page in REFERENCE.iterdir()}
 SECTIONS = ("What it means", "How to confirm it", "What to change", "When to ignore it")
 EMITTED = [(detector, kind) for detector in CATALOGUE for kind in detector.emits]
 # Part of the report's contract: a key may be added, but never renamed or dropped.
@@ -85,12 +83,16 @@ def test_a_type_is_presented_documented_and_identified(detector, kind):
     for default in values_of(detector.thresholds_type()).values():
         assert all(number >= 0 for number in (default if isinstance(default, tuple) else [default]))
 
-    page = PAGES[f"{kind.tag.lower()}.md"]
+    entry = finding_entry(kind.tag, kind.name)
+    assert entry.page.tag == kind.tag
+    if kind.tag == "PLAN":
+        assert entry.section.title.casefold() == kind.name.casefold()
+    page = entry.page.content
     assert [section for section in SECTIONS if f"## {section}\n" not in page] == []
     anchor = detector.anchor_of(kind)
     assert anchor or kind.type == "incompleteRun"
     if anchor:
-        assert "".join(PAGES.values()).count(f'<a id="{anchor[1:]}"></a>') == 1
+        assert anchor[1:] in (resolve(anchor).section.anchor, resolve(anchor).page.name)
 
 
 @pytest.mark.parametrize("log", [*LAB_LOGS, *public_logs()], ids=lambda log: log.name)

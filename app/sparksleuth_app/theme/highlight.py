@@ -1,0 +1,13 @@
+"""The colour behind a word that a search found."""
+
+from PySide6.QtGui import QColor
+
+from sparksleuth_app.theme.colors import Role
+
+_OPACITY = 0.35
+
+
+def match_color() -> QColor:
+    color = Role.WARNING.color
+    color.setAlphaF(_OPACITY)
+    return color
