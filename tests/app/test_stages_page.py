@@ -1,14 +1,16 @@
+import csv
+
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu
 
-from sparksleuth_app.run.selection import Page
+from sparksleuth_app.run.selection import Page, TimeRange
 from sparksleuth_app.stages.model import StageModel
 from tests.app import logs
 from tests.app.logs import MIB
 from tests.app.screen import click, column_texts, press, text_of, visible
-from tests.support.synthetic import Log
+from tests.support.synthetic import EPOCH_MS, Log
 
 
 def varied_stages():
@@ -47,6 +49,7 @@ def test_the_model_is_sound(qtmodeltester):
 
 
 def test_sorts_on_raw_values_with_unknown_last_both_ways(view):
+    view.page(Page.STAGES).table.show_all_columns(True)
     click_header(view.page(Page.STAGES).table, "Input")
     assert column_texts(view.page(Page.STAGES).model, "Input") == ["2.0 GiB", "900 MiB", "0 B", "—"]
     click_header(view.page(Page.STAGES).table, "Input")
@@ -98,7 +101,7 @@ def test_the_keyboard_leads_from_search_to_a_row_to_the_clipboard(view):
     assert (
         QApplication.clipboard()
         .text()
-        .startswith("1\tcount count at orders.py:2\tSHAPE (info)\t3.0s\t")
+        .startswith("1\tcount count at orders.py:2\tSHAPE (info)\t—\t3.0s\t")
     )
 
 
@@ -114,3 +117,46 @@ def test_the_critical_path_is_marked_in_the_table_and_the_inspector(window, show
     for stage_row, line in enumerate(["On the critical path", "Off the critical path"]):
         view.selection.select_stage(stage_row)
         assert line in text_of(view.inspector)
+
+
+def shown_titles(table):
+    QApplication.processEvents()
+    headings = enumerate(table.model().headings)
+    return [heading.title for section, heading in headings if not table.isColumnHidden(section)]
+
+
+def test_the_most_useful_columns_fit_and_the_rest_are_a_click_away(window, view):
+    page = view.page(Page.STAGES)
+    fitting = shown_titles(page.table)
+    assert fitting[:5] == ["Stage", "Operation", "Findings", "Duration", "Tasks"]
+    assert "Spill" not in fitting
+    assert page.table.horizontalScrollBar().maximum() == 0
+    click(page, f"{16 - len(fitting)} more columns")
+    assert len(shown_titles(page.table)) == 16
+    window.commands.advanced.trigger()
+    assert {"P95/median", "I/O ratio", "GC"} <= {*shown_titles(page.table)}
+    click_header(page.table, "Spill")
+    click(page, "Fit columns")
+    assert "Spill" in shown_titles(page.table)
+
+
+def test_a_tag_leads_to_its_evidence(view):
+    table = view.page(Page.STAGES).table
+    QApplication.processEvents()
+    cell = table.visualRect(table.model().index(0, 2))
+    on_tag = QPoint(cell.left() + 20, cell.center().y())
+    QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=on_tag)
+    assert (view.selection.page, view.selection.current.finding.tag) == (Page.FINDINGS, "SKEW")
+
+
+def test_a_time_range_narrows_the_table_and_what_is_copied(view):
+    page = view.page(Page.STAGES)
+    view.selection.narrow(TimeRange(EPOCH_MS + 2000, EPOCH_MS + 5500))
+    assert ids(view) == ["1", "2"]
+    click(page, "Copy as CSV")
+    copied = csv.DictReader(QApplication.clipboard().text().splitlines(keepends=True))
+    assert [(row["Stage"], row["Type"]) for row in copied] == [("1", "—"), ("2", "Map")]
+    view.selection.narrow(TimeRange(EPOCH_MS - 9, EPOCH_MS))
+    assert "No stage ran in the selected time range." in text_of(page)
+    view.selection.narrow(None)
+    assert len(ids(view)) == 4

@@ -4,12 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.impact.stage_figures import StageType, io_ratio, p95_to_median, stage_type
 from sparksleuth.impact.stage_profile import gc_share_pct
 from sparksleuth.impact.stage_statistics import StageStats
-from sparksleuth.model.units import format_bytes, format_count, format_duration, format_percent
-from sparksleuth_app.run.wording import findings_of, stage_name_cell, stage_number_cell, tag_of
+from sparksleuth.model.units import (
+    UNKNOWN,
+    format_bytes,
+    format_count,
+    format_duration,
+    format_percent,
+    format_ratio,
+)
+from sparksleuth_app.run.wording import findings_of, stage_name_cell, stage_number_cell
 from sparksleuth_app.stages.critical_path import PathCell, is_critical
-from sparksleuth_app.tables.cells import TagsCell, TextCell
+from sparksleuth_app.tables.cells import TextCell
+from sparksleuth_app.tables.figures import FindingsCell, Write, figure_cell, worst_rank
 from sparksleuth_app.tables.model import Column, Heading, name_heading
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.painting import LEFT
@@ -24,19 +33,12 @@ class StageColumn(Column[StageStats]):
     value: _Value | None
 
 
-def _figure(
-    heading: Heading, value: _Value, write: Callable[[float | None], str], role: Role = Role.TEXT
-) -> StageColumn:
-    def cell(stats: StageStats) -> TextCell:
-        # Zeros and unknowns recede, so that the eye lands on the figures.
-        figure = value(stats)
-        return TextCell(write(figure), role=role if figure else Role.MUTED)
-
-    return StageColumn(heading, cell, value)
+def _figure(heading: Heading, value: _Value, write: Write, role: Role = Role.TEXT) -> StageColumn:
+    return StageColumn(heading, lambda stats: figure_cell(value(stats), write, role), value)
 
 
-def _size(title: str, value: _Value) -> StageColumn:
-    return _figure(Heading(title, 8), value, format_bytes)
+def _size(title: str, value: _Value, explanation: str = "") -> StageColumn:
+    return _figure(Heading(title, 7, explanation=explanation), value, format_bytes)
 
 
 def _task_time(title: str, explanation: str, ms: Callable[[StageStats], float]) -> StageColumn:
@@ -44,40 +46,86 @@ def _task_time(title: str, explanation: str, ms: Callable[[StageStats], float]) 
     return _figure(heading, lambda s: ms(s) if s.task_count else None, format_duration)
 
 
-def stage_columns(analysis: Analysis) -> list[StageColumn]:
-    def tags(stats: StageStats) -> TagsCell:
-        return TagsCell(tuple(dict.fromkeys(map(tag_of, findings_of(analysis, stats)))))
+def _attempts(title: str, explanation: str, count: _Value, role: Role) -> StageColumn:
+    heading = Heading(title, 4, explanation=explanation)
+    return _figure(
+        heading, lambda s: count(s) if s.stage.totals.task_ends else None, format_count, role
+    )
 
+
+def _advanced(title: str, explanation: str, value: _Value, write: Write) -> StageColumn:
+    return _figure(Heading(title, 4, explanation=explanation, advanced=True), value, write)
+
+
+def _type_rank(stats: StageStats) -> int | None:
+    kind = stage_type(stats.stage)
+    return None if kind is None else list(StageType).index(kind)
+
+
+def extra_titles(analysis: Analysis) -> list[str]:
+    """The columns that give way, the most useful first. One of only zeros is the least."""
+    stats = analysis.facts.stage_stats
+    has_figures = {
+        "Failed": any(each.stage.totals.failed_tasks for each in stats),
+        "Spill": any(each.disk_spill_bytes for each in stats),
+        "Shuffle read": any(each.shuffle_read_bytes for each in stats),
+        "Input": any(each.input_bytes for each in stats),
+        "Retried": any(each.retried_attempts for each in stats),
+        "Output": any(each.output_bytes for each in stats),
+    }
+    titles = ["Tasks", "Failed", "Spill", "Shuffle read", "P95/median", "GC", "Input", "Max"]
+    titles += ["Median", "Retried", "Fetch wait", "Shuffle write", "Output", "I/O ratio", "Type"]
+    return sorted(titles, key=lambda title: not has_figures.get(title, True))
+
+
+def stage_columns(analysis: Analysis) -> list[StageColumn]:
     def number(stats: StageStats) -> PathCell:
         return PathCell(stage_number_cell(stats), is_critical(analysis, stats))
-
-    def worst_rank(stats: StageStats) -> float | None:
-        return min((f.band.rank for f in findings_of(analysis, stats)), default=None)
 
     return [
         StageColumn(Heading("Stage", 7, LEFT), number, lambda s: s.row),
         StageColumn(
-            name_heading("Operation", 22), lambda s: stage_name_cell(analysis.facts, s), None
+            name_heading("Operation", 20), lambda s: stage_name_cell(analysis.facts, s), None
         ),
-        StageColumn(Heading("Findings", 10, LEFT), tags, worst_rank),
+        StageColumn(
+            Heading("Findings", 10, LEFT, "Click a tag to see its evidence"),
+            lambda s: FindingsCell(findings_of(analysis, s)),
+            lambda s: worst_rank(findings_of(analysis, s)),
+        ),
+        StageColumn(
+            Heading("Type", 6, LEFT, "A reduce stage reads a shuffle, and a map stage does not"),
+            lambda s: TextCell(stage_type(s.stage) or UNKNOWN, role=Role.MUTED),
+            _type_rank,
+        ),
         _figure(Heading(DURATION_TITLE, 7), lambda s: s.stage.duration_ms, format_duration),
         _figure(Heading("Tasks", 6), lambda s: s.stage.declared_tasks, format_count),
+        _attempts(
+            "Failed",
+            "Task attempts that failed",
+            lambda s: s.stage.totals.failed_tasks,
+            Role.CRITICAL,
+        ),
+        _attempts(
+            "Retried", "Attempts that a retry replaced", lambda s: s.retried_attempts, Role.TEXT
+        ),
         _task_time("Median", "The median task's duration", lambda s: s.p50_ms),
         _task_time("Max", "The longest task's duration", lambda s: s.max_ms),
+        _advanced("P95/median", "How uneven the tasks' durations are", p95_to_median, format_ratio),
         _size("Input", lambda s: s.stage.totals.input_bytes),
         _size("Shuffle read", lambda s: s.stage.totals.shuffle_read_bytes),
+        _figure(
+            Heading("Fetch wait", 7, explanation="Task time spent waiting for shuffle data"),
+            lambda s: s.stage.totals.fetch_wait_ms,
+            format_duration,
+        ),
         _size("Shuffle write", lambda s: s.stage.totals.shuffle_write_bytes),
         _size("Output", lambda s: s.stage.totals.output_bytes),
-        _size("Disk spill", lambda s: s.stage.totals.disk_spill_bytes),
-        _figure(
-            Heading("GC", 4, explanation="Garbage collection's share of the tasks' run time"),
+        _advanced("I/O ratio", "Output over input", lambda s: io_ratio(s.stage), format_ratio),
+        _size("Spill", lambda s: s.stage.totals.disk_spill_bytes, "Its size on disk"),
+        _advanced(
+            "GC",
+            "Garbage collection's share of the tasks' run time",
             lambda s: gc_share_pct(s.stage),
             format_percent,
-        ),
-        _figure(
-            Heading("Failed", 4, explanation="Task attempts that failed"),
-            lambda s: s.stage.totals.failed_tasks if s.stage.totals.task_ends else None,
-            format_count,
-            Role.CRITICAL,
         ),
     ]

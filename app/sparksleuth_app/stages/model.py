@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 from PySide6.QtCore import Qt, QTimer
 
 from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.impact.stage_figures import stages_during
 from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth_app.run.selection import TimeRange
 from sparksleuth_app.run.wording import findings_of, stage_detail
 from sparksleuth_app.stages.columns import DURATION_TITLE, stage_columns
 from sparksleuth_app.stages.critical_path import PathCell
@@ -29,6 +31,7 @@ class StageModel(CellModel):
         self.sort_column = [heading.title for heading in self.headings].index(DURATION_TITLE)
         self._is_descending = True
         self._flagged_only = False
+        self._in_range = np.ones(len(self._stats), np.bool_)
         self._stage_rows = np.arange(0)
         # Naming a stage reads its plan. For thousands of them that is spread over idle moments.
         self._names: list[str] = []
@@ -76,6 +79,10 @@ class StageModel(CellModel):
         self._flagged_only = flagged_only
         self._refresh()
 
+    def narrow(self, time_range: TimeRange | None) -> None:
+        self._in_range[:] = stages_during(self._analysis.run, *time_range) if time_range else True
+        self._refresh()
+
     def _name_some(self) -> None:
         deadline_s = time.monotonic() + _NAMING_SLICE_S
         while len(self._names) < len(self._stats):
@@ -110,7 +117,7 @@ class StageModel(CellModel):
         return self._values[self.sort_column]
 
     def _matches(self) -> NDArray[np.bool_]:
-        matches = np.ones(len(self._stats), np.bool_)
+        matches = self._in_range.copy()
         if self._flagged_only:
             matches &= np.isin(self._ids, list(self._analysis.findings_by_stage_id))
         if len(self._words) == 1 and self._words[0].isdecimal():

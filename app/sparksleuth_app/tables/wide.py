@@ -1,0 +1,97 @@
+"""A table with more columns than room, whose tags lead to their evidence."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QMouseEvent
+
+from sparksleuth.analysis.findings import Finding
+from sparksleuth_app.run.open_run import OpenRun
+from sparksleuth_app.tables.figures import FindingsCell
+from sparksleuth_app.tables.model import CellModel, Heading
+from sparksleuth_app.tables.view import CELL_PADDING_PX, Table, column_widths_px
+from sparksleuth_app.widgets.menu import pop_up
+
+
+def _stretched_px(headings: Sequence[Heading], least_px: Sequence[int], room_px: int) -> list[int]:
+    """Several columns that stretch share the spare room evenly."""
+    sharers = max(1, sum(heading.stretches for heading in headings))
+    widths_px = zip(least_px, column_widths_px(headings, least_px, room_px), strict=True)
+    return [least + (most - least) // sharers for least, most in widths_px]
+
+
+class WideTable(Table):
+    columns_left_out = Signal(int)
+
+    def __init__(
+        self,
+        run: OpenRun,
+        model: CellModel,
+        accessible_name: str,
+        extras: Sequence[str] = (),
+        *,
+        is_compact: bool = False,
+    ) -> None:
+        """`extras` are the titles of the columns that give way, the most useful first."""
+        super().__init__(model, accessible_name, is_compact=is_compact)
+        titles = [heading.title for heading in model.headings]
+        self._extras = [titles.index(title) for title in extras]
+        self._shows_all = False
+        self._show_evidence = run.show_evidence
+        self.follow_advanced(run.advanced)
+        self.horizontalHeader().sortIndicatorChanged.connect(self._fit_columns)
+
+    def show_all_columns(self, shows_all: bool) -> None:
+        self._shows_all = shows_all
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        headings, room_px = self._model.headings, self.viewport().width()
+        widths_px = [self._least_width_px(each) * self._is_offered(each) for each in headings]
+        sorted_by, left_out = self.horizontalHeader().sortIndicatorSection(), 0
+        for section in reversed(self._extras):
+            if sum(widths_px) > room_px and widths_px[section] and section != sorted_by:
+                widths_px[section], left_out = 0, left_out + 1
+        if self._shows_all:
+            widths_px = [self._least_width_px(each) * self._is_offered(each) for each in headings]
+        for section, width_px in enumerate(_stretched_px(headings, widths_px, room_px)):
+            self.setColumnHidden(section, width_px == 0)
+            if width_px:
+                self.setColumnWidth(section, width_px)
+        self.columns_left_out.emit(left_out)
+
+    def finding_at(self, position: QPoint) -> Finding | None:
+        index = self.indexAt(position)
+        cell = self._model.cell(index.row(), index.column()) if index.isValid() else None
+        if not isinstance(cell, FindingsCell):
+            return None
+        room = self.visualRect(index).adjusted(CELL_PADDING_PX, 0, -CELL_PADDING_PX, 0)
+        tags = (tag for tag, place in cell.places(room).items() if place.contains(position))
+        return next((cell.by_tag[tag] for tag in tags), None)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        finding = self.finding_at(event.position().toPoint())
+        if finding and event.button() == Qt.MouseButton.LeftButton:
+            self._show_evidence(finding)
+        else:
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        if self.finding_at(event.position().toPoint()):
+            self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        else:
+            self.viewport().unsetCursor()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        """It is also the keyboard's way to a tag."""
+        commands: dict[str, Callable[[], object]] = {}
+        for index in self.selectionModel().selectedIndexes():
+            if isinstance(cell := self._model.cell(index.row(), index.column()), FindingsCell):
+                for tag, finding in cell.by_tag.items():
+                    show = partial(self._show_evidence, finding)
+                    commands[f"Show Evidence for {tag.description}"] = show
+        commands["Copy as CSV"] = self.copy_as_csv
+        commands["Sort By…"] = partial(self.offer_sorting, self.horizontalHeader())
+        pop_up(self, event.globalPos(), commands)

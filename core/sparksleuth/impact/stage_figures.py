@@ -1,0 +1,52 @@
+"""Figures that a list of stages shows, sorts and narrows by."""
+
+import heapq
+from enum import StrEnum
+
+import numpy as np
+
+from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.run import Run
+from sparksleuth.model.stages import Stage
+from sparksleuth.model.tasks import Flags
+
+
+class StageType(StrEnum):
+    MAP = "Map"
+    REDUCE = "Reduce"
+    """Reads a shuffle."""
+
+
+def stage_type(stage: Stage) -> StageType | None:
+    read_bytes = stage.totals.shuffle_read_bytes
+    if read_bytes is None:
+        return None
+    return StageType.REDUCE if read_bytes else StageType.MAP
+
+
+def io_ratio(stage: Stage) -> float | None:
+    """Output over input, of a stage that read some."""
+    totals = stage.totals
+    if totals.output_bytes is None or not totals.input_bytes:
+        return None
+    return totals.output_bytes / totals.input_bytes
+
+
+def p95_to_median(stats: StageStats) -> float | None:
+    return stats.p95_ms / stats.p50_ms if stats.p50_ms else None
+
+
+def stages_during(run: Run, start_ms: int, end_ms: int) -> Flags:
+    """For each stage row, whether it ran in that time. One that never ended runs on."""
+    starts = np.array([stage.submitted_ms for stage in run.stages], np.float64)
+    ends = np.array([stage.completed_ms or np.inf for stage in run.stages], np.float64)
+    return (starts < end_ms) & (np.maximum(ends, starts + 1) > start_ms)
+
+
+def costliest_stages(run: Run, count: int) -> list[tuple[int, float]]:
+    """Stage rows with the core time in ms of all their task attempts, the most first."""
+    tasks = run.tasks
+    task_ms = np.bincount(tasks.stage_row, tasks.duration_ms.values)
+    core_ms: list[float] = (task_ms * run.config.cores_per_task).tolist()
+    largest = heapq.nlargest(count, enumerate(core_ms), key=lambda each: each[1])
+    return [(row, ms) for row, ms in largest if ms]
