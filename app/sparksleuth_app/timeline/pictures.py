@@ -1,0 +1,128 @@
+"""The timeline's tracks as images. Each is built from arrays the size of its pixels."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtGui import QColor, QImage
+
+from sparksleuth.impact.raster import NOTHING, Floats
+from sparksleuth.model.tasks import Codes, Flags, Ints
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.tones import STAGE_TONES, Tone
+from sparksleuth_app.timeline.scene import Scene
+
+Pixels = NDArray[np.uint32]
+_OPACITIES = (0.95, 0.6, 0.16)
+_LEAST_RED_OPACITY = 0.6
+_SEAM_OPACITY = 0.4
+_PARTED_ROW_PX = 3
+
+
+def _pixel(color: QColor, opacity: float = 1) -> int:
+    """Premultiplied, which Qt draws without converting."""
+    channels = (color.red(), color.green(), color.blue(), 255)
+    return QColor(*(round(channel * opacity) for channel in channels)).rgba()
+
+
+def _image(pixels: Pixels, scale: float) -> QImage:
+    height, width = pixels.shape
+    image = QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied).copy()
+    image.setDevicePixelRatio(scale)
+    return image
+
+
+def _palette() -> Pixels:
+    """By shade, and then once more for the seam at a bar's end."""
+    return np.array(
+        [
+            _pixel(tone.color, seam * max(opacity, _LEAST_RED_OPACITY * (tone is Tone.RED)))
+            for seam in (1, _SEAM_OPACITY)
+            for opacity in _OPACITIES
+            for tone in Tone
+        ],
+        np.uint32,
+    )
+
+
+def _seams(seen: Codes) -> Flags:
+    """The last pixel of each bar that has pixels to spare and touches the next."""
+    goes_on = seen[:, 1:] == seen[:, :-1]
+    seams = np.zeros(seen.shape, np.bool_)
+    seams[:, 2:-1] = goes_on[:, :-2] & goes_on[:, 1:-1] & ~goes_on[:, 2:] & (seen[:, 3:] != NOTHING)
+    return seams
+
+
+def _lay_over(seen: Codes, upper: Codes, *, widen: bool = False) -> None:
+    is_there = upper != NOTHING
+    if widen:
+        np.copyto(seen[:, 1:], upper[:, :-1], where=is_there[:, :-1])
+        np.copyto(seen[:, -2:-1], upper[:, -1:], where=is_there[:, -1:])
+    np.copyto(seen, upper, where=is_there)
+
+
+def _painted(seen: Codes, shades: NDArray[np.uint8]) -> Pixels:
+    """With one more row, which is empty."""
+    palette = _palette()
+    shades = shades + _seams(seen) * np.uint8(len(palette) // 2)
+    pixels = np.zeros((len(seen) + 1, seen.shape[1]), np.uint32)
+    np.multiply(palette.take(shades), seen != NOTHING, out=pixels[:-1])
+    return pixels
+
+
+def task_picture(scene: Scene, edges: Floats, scale: float) -> QImage:
+    bands, shape = scene.bands, scene.bands.shape
+    ys = np.arange(round(bands.height_px * scale)) + round(bands.scrolled_px * scale) + 0.5
+    band, within_px = np.divmod(ys / scale, shape.height_px)
+    row, into_row_px = np.divmod(within_px - shape.padding_px, shape.row_px)
+    is_bar = (band < bands.count) & (row >= 0) & (row < shape.row_count)
+    if shape.row_px * scale >= _PARTED_ROW_PX:
+        is_bar &= into_row_px < shape.row_px - 1 / scale
+    numbers: Ints = (band * shape.row_count + row).astype(np.int64)
+    rows, lines = np.unique(numbers[is_bar], return_inverse=True)
+    every, lit, failed = scene.layers()
+    seen = every.seen(rows.tolist(), edges)
+    if lit:
+        _lay_over(seen, lit.seen(rows.tolist(), edges), widen=bool(scene.selected.tasks))
+    if failed:
+        _lay_over(seen, failed.seen(rows.tolist(), edges), widen=True)
+    line_of_y = np.full(len(ys), len(rows))
+    line_of_y[is_bar] = lines
+    shades = scene.shades.take(seen) if every else np.zeros(seen.shape, np.uint8)
+    return _image(_painted(seen, shades).take(line_of_y, axis=0), scale)
+
+
+def stages_seen(scene: Scene, edges: Floats) -> Codes:
+    stages = scene.timeline.stages
+    seen = stages.bars.seen(range(stages.lane_count), edges)
+    _lay_over(seen, stages.failed_bars.seen(range(stages.lane_count), edges), widen=True)
+    return seen
+
+
+def stage_tone(scene: Scene, stage_row: int) -> Tone:
+    return (
+        Tone.RED if scene.timeline.stages.has_failed[stage_row] else Tone(stage_row % STAGE_TONES)
+    )
+
+
+def stage_picture(scene: Scene, seen: Codes, lane_px: int, bar_px: int, scale: float) -> QImage:
+    tones = (seen % STAGE_TONES).astype(np.uint8)
+    if len(has_failed := scene.timeline.stages.has_failed):
+        tones[has_failed.take(seen)] = Tone.RED
+    lane, within_px = np.divmod(np.arange(round(len(seen) * lane_px * scale)) / scale, lane_px)
+    lines = np.where(within_px < bar_px, lane, len(seen)).astype(np.intp)
+    return _image(_painted(seen, tones).take(lines, axis=0), scale)
+
+
+def cores_picture(scene: Scene, edges: Floats, height_px: int, scale: float) -> QImage:
+    """The busy cores in front of those that the application held."""
+    timeline, height = scene.timeline, round(height_px * scale)
+    levels = np.arange(height - 1, -1, -1)[:, None] + 0.5
+    pixels = np.zeros((height, len(edges) - 1), np.uint32)
+    for cores, pixel in (
+        (timeline.held_cores(edges), _pixel(Role.NEUTRAL.color, 0.3)),
+        (timeline.busy_cores(edges), _pixel(Role.ACCENT.color, 0.65)),
+    ):
+        if cores is not None:
+            # One task among thousands of idle cores still gets a pixel.
+            tops = np.maximum(cores * height / timeline.peak_cores, cores > 1e-9)
+            pixels[levels < tops] = pixel
+    return _image(pixels, scale)
