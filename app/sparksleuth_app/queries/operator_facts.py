@@ -1,0 +1,33 @@
+"""An operator's figures, as the inspector and a stage's plan tree list them."""
+
+from PySide6.QtWidgets import QWidget
+
+from sparksleuth.impact.plan.graph import PlanGraph
+from sparksleuth.impact.plan.vertices import Vertex
+from sparksleuth.model.plan_details import particulars_of
+from sparksleuth.model.units import shorten
+from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.facts import Fact
+from sparksleuth_app.widgets.text import Paragraph
+
+_NAME_CHARACTERS = 38
+ORDER_CAVEAT = "No metric ties this stage to these operators. They are paired by their order."
+
+
+def particular_facts(vertex: Vertex) -> list[Fact]:
+    return [Fact(*each) for each in particulars_of(vertex.node).items()]
+
+
+def metric_facts(graph: PlanGraph, vertex: Vertex) -> list[Fact]:
+    # A fact's name does not wrap, and some engines name a metric with a whole sentence.
+    return [
+        Fact(name[:1].upper() + name[1:], value)
+        if len(name) <= _NAME_CHARACTERS
+        else Fact(shorten(name, _NAME_CHARACTERS), f"{value} ({name})")
+        for name, value in graph.metrics(vertex)
+    ]
+
+
+def caution(suspicion: str) -> QWidget:
+    return Paragraph(f"{suspicion} (Low confidence.)", Type.SMALL, Role.MUTED)
