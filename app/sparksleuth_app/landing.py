@@ -1,5 +1,6 @@
-"""The first page: ways to open a log, and why the last one was refused."""
+"""The first page: ways to open a log, recent files, and why the last one was refused."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -7,15 +8,18 @@ from PySide6.QtGui import QAccessible, QAccessibleEvent, QIcon
 from PySide6.QtWidgets import QLabel
 
 from sparksleuth_app.menus import Commands
+from sparksleuth_app.recent.card import RecentCard
+from sparksleuth_app.recent.files import RecentFiles
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton, push_button
-from sparksleuth_app.widgets.layout import STRETCH, boxed, centered, column, row
+from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import Card, ScrollingPage
 from sparksleuth_app.widgets.text import Label, Paragraph
 from sparksleuth_resources import APP_ICON
 
 _WIDTH_PX = 620
+_RECENT_WIDTH_PX = 480
 _ICON_PX = 64
 
 
@@ -25,7 +29,9 @@ def _middle(label: QLabel) -> QLabel:
 
 
 class LandingPage(ScrollingPage):
-    def __init__(self, commands: Commands) -> None:
+    def __init__(
+        self, commands: Commands, recent: RecentFiles, open_log: Callable[[Path], None]
+    ) -> None:
         super().__init__(Role.CANVAS)
         icon = QLabel()
         icon.setPixmap(QIcon(str(APP_ICON)).pixmap(_ICON_PX))
@@ -56,8 +62,19 @@ class LandingPage(ScrollingPage):
             20,
             _middle(Label("Your logs stay on this computer.", Type.SMALL, Role.MUTED)),
         )
-        middle = centered(boxed(content), _WIDTH_PX)
-        self.set_content(column(STRETCH, middle, STRETCH, margins=(24, 24, 24, 48)))
+        self._recent = recent
+        self._recent_card = RecentCard(recent, open_log)
+        middle = row(STRETCH, spacing=24)
+        for side, widest_px in ((boxed(content), _WIDTH_PX), (self._recent_card, _RECENT_WIDTH_PX)):
+            side.setMaximumWidth(widest_px)
+            middle.addWidget(side, widest_px, Qt.AlignmentFlag.AlignVCenter)
+        middle.addStretch(1)
+        self.set_content(column(STRETCH, middle, 24, STRETCH, margins=(24, 16, 24, 0), spacing=0))
+        recent.changed.connect(self._offer_recent)
+        self._offer_recent()
+
+    def _offer_recent(self) -> None:
+        self._recent_card.setVisible(bool(self._recent.files))
 
     def _build_drop_target(self, commands: Commands) -> Card:
         choose_file = push_button("Choose file…", commands.open_file.trigger, primary=True)

@@ -1,10 +1,11 @@
 """The main window: landing page, loading page or one open run."""
 
+import time
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, QMimeData, QSettings, QSize, QThread
+from PySide6.QtCore import QByteArray, QEvent, QMimeData, QSettings, QSize, QThread
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
 
@@ -12,13 +13,18 @@ import sparksleuth
 from sparksleuth_app.landing import LandingPage
 from sparksleuth_app.loading.loader import Loader, Steps
 from sparksleuth_app.loading.page import LoadingPage
+from sparksleuth_app.loading.stores import Stores
+from sparksleuth_app.loading.worker import Loaded
 from sparksleuth_app.menus import Commands
+from sparksleuth_app.recent.files import RecentFiles
+from sparksleuth_app.recent.menu import RecentMenu
+from sparksleuth_app.recent.record import RecentFile
+from sparksleuth_app.run.selection import Page
 from sparksleuth_app.theme.appearance import Theme
 from sparksleuth_app.widgets.help_dialog import HelpDialog
 from sparksleuth_resources import APP_ICON, SAMPLE_LOG, WHERE_IS_MY_LOG
 
 if TYPE_CHECKING:
-    from sparksleuth.analysis.analysis import Analysis
     from sparksleuth_app.run.view import RunView
 
 APP_NAME = "Sparksleuth"
@@ -39,7 +45,16 @@ _KEYS_OUTSIDE_MENUS = [
     ("Up, Down", "Next or previous row"),
     ("Space, Return", "Press a link, or fold and unfold a card"),
     ("Space", "Tick or untick a fix"),
-    ("Esc", "Cancel loading, or close the inspector"),
+    ("Esc", "Cancel loading, or close the panel or dialog"),
+    ("Delete", "Remove a recent file from the list"),
+    ("Mouse back, forward", "Previous or next selection"),
+    ("F", "Timeline: fit the whole run"),
+    ("+, -", "Timeline: zoom in or out"),
+    ("Arrow keys", "Timeline: pan"),
+    ("J, K", "Advanced view: next or previous step or finding"),
+    ("Return", "Advanced view: show the evidence, or expand a group"),
+    ("F", "Advanced view: go to the filters of the findings"),
+    (f"1 to {len(Page)}", "Advanced view: turn to that page"),
 ]
 
 
@@ -52,8 +67,11 @@ class MainWindow(QMainWindow):
         self.setMinimumSize(1000, 600)
         self.theme = Theme(self)
         self.commands = Commands(self, self.theme)
-        self.loader = Loader(self._present, self)
-        self.landing = LandingPage(self.commands)
+        self.stores = Stores(self)
+        self.loader = Loader(self._present, self.stores, self)
+        self.recent = RecentFiles(self)
+        RecentMenu(self.commands.recent_menu, self.recent, self.open_log)
+        self.landing = LandingPage(self.commands, self.recent, self.open_log)
         self.loading = LoadingPage()
         self.run_view: RunView | None = None
         self._run_path: Path | None = None
@@ -71,6 +89,7 @@ class MainWindow(QMainWindow):
         self.loader.progressed.connect(self.loading.show_status)
         self.loader.failed.connect(self._show_refusal)
         self.loading.cancelled.connect(self.cancel_loading)
+        self.recent.vanished.connect(self.stores.invalidate_soon)
         commands = self.commands
         commands.open_file.triggered.connect(self._choose_file)
         commands.open_folder.triggered.connect(self._choose_folder)
@@ -78,6 +97,8 @@ class MainWindow(QMainWindow):
         commands.export.triggered.connect(self._export)
         commands.reload.triggered.connect(self._reload)
         commands.close_run.triggered.connect(self.close_run)
+        commands.manage_store.triggered.connect(self._manage_store)
+        commands.docs.triggered.connect(self._show_docs)
         commands.quit.triggered.connect(self.close)
         commands.where_is_my_log.triggered.connect(self._explain_where_logs_are)
         commands.list_shortcuts.triggered.connect(self._list_shortcuts)
@@ -102,14 +123,16 @@ class MainWindow(QMainWindow):
         self._screens.setCurrentWidget(screen)
         self.commands.set_run_open(screen not in (self.landing, self.loading))
         screen.setFocus()
+        if screen is self.landing:
+            self.recent.refresh()
 
-    def _present(self, path: Path, analysis: "Analysis") -> Steps:
+    def _present(self, path: Path, loaded: Loaded) -> Steps:
         for module in _RUN_VIEW_PARTS:
             import_module(f"sparksleuth_app.{module}")
             yield
         from sparksleuth_app.run.view import RunView
 
-        view = RunView(analysis, self.commands, path)
+        view = RunView(loaded.analysis, self.commands, path)
         self._screens.addWidget(view)
         try:
             view.resize(self._screens.size())
@@ -118,6 +141,9 @@ class MainWindow(QMainWindow):
             view.deleteLater()
             raise
         self._replace_run(view, path)
+        # The sample has its own link, and its path changes with each installation.
+        if path != SAMPLE_LOG:
+            self.recent.remember(_as_recent(path, loaded))
 
     def _replace_run(self, view: "RunView | None", path: Path | None) -> None:
         self._show(view or self.landing)
@@ -125,6 +151,7 @@ class MainWindow(QMainWindow):
             self.loader.free_later(self.run_view.analysis)
             self.run_view.deleteLater()
         self.run_view, self._run_path = view, path
+        self.stores.pin_only(path)
         self.setWindowTitle(f"{path.name} – {APP_NAME}" if path else APP_NAME)
 
     def _show_refusal(self, path: Path, reason: str) -> None:
@@ -150,6 +177,7 @@ class MainWindow(QMainWindow):
 
     def _reload(self) -> None:
         if self._run_path is not None:
+            self.stores.invalidate_soon(self._run_path)
             self.open_log(self._run_path)
 
     def _export(self) -> None:
@@ -158,6 +186,16 @@ class MainWindow(QMainWindow):
 
         if self.run_view is not None:
             ExportDialog(self, self.run_view.analysis).open()
+
+    def _manage_store(self) -> None:
+        from sparksleuth_app.recent.store_dialog import StoreDialog
+
+        StoreDialog(self, self.stores).open()
+
+    def _show_docs(self) -> None:
+        from sparksleuth_app.docs.panel import show_docs
+
+        show_docs(self)
 
     def _explain_where_logs_are(self) -> None:
         HelpDialog(self, "Where is my log?", WHERE_IS_MY_LOG.read_text(encoding="utf-8")).show()
@@ -172,6 +210,13 @@ class MainWindow(QMainWindow):
         purpose = "Reads an Apache Spark event log and tells why the job was slow."
         text = f"{APP_NAME} {sparksleuth.__version__}\n\n{purpose}"
         QMessageBox.about(self, f"About {APP_NAME}", text)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        # Files come and go while the user is in another program.
+        is_back = event.type() == QEvent.Type.ActivationChange and self.isActiveWindow()
+        if is_back and self.landing.isVisible():
+            self.recent.refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _dropped_paths(event.mimeData()):
@@ -200,11 +245,25 @@ class MainWindow(QMainWindow):
         self.shut_down()
 
     def shut_down(self) -> None:
-        """Stops a load and a replay, and lets an export finish its file."""
+        """Stops a load and a replay, and lets an export and the run store finish writing."""
         self.loader.shut_down()
+        self.stores.shut_down()
         for thread in self.findChildren(QThread):
             thread.requestInterruption()
             thread.wait()
+
+
+def _as_recent(path: Path, loaded: Loaded) -> RecentFile:
+    from sparksleuth_app.run.pages import count_of
+
+    app = loaded.analysis.run.app
+    return RecentFile(
+        path,
+        size_bytes=loaded.opened.size_bytes,
+        application=app.name or app.id,
+        finding_count=count_of(loaded.analysis, Page.FINDINGS),
+        opened_ms=time.time_ns() // 1_000_000,
+    )
 
 
 def _last_folder() -> str:

@@ -32,7 +32,9 @@ def test_the_landing_page_waits_for_no_heavy_import():
     script = "import sys, sparksleuth_app.main; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "sparksleuth_app.landing" in modules
-    assert not {"numpy", "pyqtgraph", "pydantic", "msgspec"} & set(modules)
+    assert not {"numpy", "pyqtgraph", "pydantic", "msgspec", "filelock"} & set(modules)
+    core = {name for name in modules if name.startswith("sparksleuth.")}
+    assert core == {"sparksleuth.model", "sparksleuth.model.units"}
 
 
 def test_the_sample_is_marked_and_a_copy_of_it_is_not(window, finish_loading, open_log, tmp_path):
@@ -91,6 +93,20 @@ def test_leaving_the_folder_dialog_changes_nothing(window, monkeypatch):
 def test_help_opens(window, command, expected):
     getattr(window.commands, command).trigger()
     assert expected in visible(window, QTextBrowser)[0].toPlainText()
+
+
+def test_the_shortcut_list_has_history_and_single_keys(window):
+    window.commands.list_shortcuts.trigger()
+    lines = visible(window, QTextBrowser)[0].toPlainText().splitlines()
+    assert {"Back", "Forward", "J, K", "1 to 8", "+, -", "Timeline: fit the whole run"} <= set(
+        lines
+    )
+
+
+def test_the_docs_open_without_a_run(window):
+    assert not visible(window, QTextBrowser)
+    window.commands.docs.trigger()
+    assert visible(window, QTextBrowser)[0].toPlainText()
 
 
 def test_the_chosen_appearance_is_painted_and_remembered(window):

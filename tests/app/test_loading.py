@@ -125,7 +125,9 @@ def test_a_closed_run_is_freed(qtbot, window, open_log):
 def test_the_worker_imports_nothing_that_uses_qt():
     script = (
         "import sys; from sparksleuth_app.loading.worker import ParseWorker;"
-        "worker = ParseWorker(sys.argv[1], None); before = set(sys.modules); worker.run();"
+        "from pathlib import Path; from sparksleuth_app.loading.stores import Stores;"
+        "worker = ParseWorker(Path(sys.argv[1]), Stores(None), None); before = set(sys.modules);"
+        "worker.run(); worker.outcome.opened.keep();"
         "print(*set(sys.modules) - before)"
     )
     modules = subprocess.check_output([sys.executable, "-c", script, SAMPLE_LOG], text=True).split()

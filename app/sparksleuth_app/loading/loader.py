@@ -11,7 +11,8 @@ from PySide6.QtCore import QObject, QTimer, Signal, Slot
 
 from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.loading.status import Pace
-from sparksleuth_app.loading.worker import Failure, ParseWorker, unexpected_failure
+from sparksleuth_app.loading.stores import Stores
+from sparksleuth_app.loading.worker import Failure, Loaded, ParseWorker, unexpected_failure
 
 if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis
@@ -30,12 +31,15 @@ class Loader(QObject):
     progressed = Signal(object)  # LoadStatus
     failed = Signal(object, str)  # Path, the sentence to show
 
-    def __init__(self, present: Callable[[Path, "Analysis"], Steps], parent: QObject) -> None:
+    def __init__(
+        self, present: Callable[[Path, Loaded], Steps], stores: Stores, parent: QObject
+    ) -> None:
         super().__init__(parent)
         self._present = present
+        self._stores = stores
         self._workers: list[ParseWorker] = []
         self._current: ParseWorker | None = None
-        self._presenting: tuple[Path, Steps] | None = None
+        self._presenting: tuple[Path, Steps, Loaded] | None = None
         self._closed: Analysis | None = None
         self._pace = Pace()
         self._tuning = ExitStack()
@@ -53,7 +57,7 @@ class Loader(QObject):
         self.cancel()
         if not self._workers:
             self._tuning.enter_context(tuned_for_worker())
-        self._current = ParseWorker(path, self)
+        self._current = ParseWorker(path, self._stores, self)
         self._current.finished.connect(self._retire_finished)
         self._workers.append(self._current)
         self._pace = Pace()
@@ -73,7 +77,9 @@ class Loader(QObject):
         if self._current is not None:
             self._current.cancel()
         if self._presenting is not None:
-            self._presenting[1].close()
+            _, steps, loaded = self._presenting
+            steps.close()
+            loaded.opened.abandon()
         self._current = self._presenting = None
         self._poll.stop()
 
@@ -107,6 +113,8 @@ class Loader(QObject):
             worker.wait()
             self._workers.remove(worker)
             worker.deleteLater()
+            if worker is not self._current and isinstance(worker.outcome, Loaded):
+                worker.outcome.opened.abandon()
             # What it read is garbage.
             if worker is not self._current or isinstance(worker.outcome, Failure):
                 self.free_later()
@@ -118,20 +126,21 @@ class Loader(QObject):
             if isinstance(outcome, Failure):
                 self.failed.emit(path, outcome.message)
             elif outcome is not None:
-                self._presenting = (path, self._present(path, outcome))
+                self._presenting = (path, self._present(path, outcome), outcome)
                 self._next_step.start()
 
     @Slot()
     def _take_step(self) -> None:
         if self._presenting is None:
             return
-        path, steps = self._presenting
+        path, steps, loaded = self._presenting
         try:
             next(steps)
         except StopIteration:
             self._presenting = None
+            self._stores.keep_soon(loaded.opened)
         except Exception as error:
-            self._presenting = None
+            self.cancel()
             self.failed.emit(path, unexpected_failure(error).message)
         else:
             self._next_step.start()

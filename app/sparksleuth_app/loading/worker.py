@@ -2,15 +2,19 @@
 
 import logging
 import threading
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QThread
 
+from sparksleuth_app.loading.stores import OWNER, Stores
+
 if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis
     from sparksleuth.eventlog.reader import Progress
+    from sparksleuth.store.logs import OpenedLog
 
 # The deepest plan nests 1,000 levels of JSON, and macOS gives a thread 512 KiB.
 STACK_BYTES = 16 * 1024 * 1024
@@ -20,6 +24,13 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Failure:
     message: str
+
+
+@dataclass(frozen=True)
+class Loaded:
+    analysis: "Analysis"
+    opened: "OpenedLog"
+    """Whoever takes this must keep or abandon it."""
 
 
 def unexpected_failure(error: BaseException) -> Failure:
@@ -33,12 +44,13 @@ def unexpected_failure(error: BaseException) -> Failure:
 class ParseWorker(QThread):
     """Poll `progress` while it runs; read `outcome` once it has finished (None if cancelled)."""
 
-    def __init__(self, path: Path, parent: QObject) -> None:
+    def __init__(self, path: Path, stores: Stores, parent: QObject) -> None:
         super().__init__(parent)
         self.setStackSize(STACK_BYTES)
         self.path = path
+        self._stores = stores
         self.progress: Progress | None = None
-        self.outcome: Analysis | Failure | None = None
+        self.outcome: Loaded | Failure | None = None
         self._cancel = threading.Event()
 
     def cancel(self) -> None:
@@ -50,25 +62,36 @@ class ParseWorker(QThread):
         except Exception as error:
             self.outcome = unexpected_failure(error)
 
-    def _read_and_analyze(self) -> "Analysis | Failure | None":
+    def _read_and_analyze(self) -> Loaded | Failure | None:
         # Imported on this thread, so the landing page never waits for NumPy. Import nothing here
         # that uses Qt: PySide crashes if a class is made while the GUI thread looks one up.
-        from sparksleuth.eventlog import errors, reader
+        from sparksleuth.eventlog import errors
+        from sparksleuth.store.logs import open_log
 
+        self._stores.wait_for_chores()
         try:
-            run = reader.load(
-                self.path, on_progress=self._record, cancel=self._cancel, use_spare_cores=True
+            opened = open_log(
+                self.path,
+                self._stores.backends,
+                owner=OWNER,
+                on_progress=self._record,
+                cancel=self._cancel,
+                use_spare_cores=True,
             )
         except errors.LoadCancelledError:
             return None
         except errors.LogError as error:
             return Failure(str(error))
-        if self._cancel.is_set():
-            return None
+        with ExitStack() as unless_loaded:
+            unless_loaded.callback(opened.abandon)
+            if self._cancel.is_set():
+                return None
 
-        from sparksleuth.analysis import analysis
+            from sparksleuth.analysis import analysis
 
-        return analysis.analyze(run)
+            loaded = Loaded(analysis.analyze(opened.run), opened)
+            unless_loaded.pop_all()
+        return loaded
 
     def _record(self, progress: "Progress") -> None:
         self.progress = progress

@@ -1,0 +1,1 @@
+"""Recent files, and the stored runs that let them reopen at once."""
