@@ -67,15 +67,19 @@ def _pattern_of(word: str) -> re.Pattern[str]:
 @cache
 def _index() -> list[tuple[Place, str, str, str]]:
     """Each section with its own heading, all the headings above it, and its plain text."""
-    index = []
+    index: list[tuple[Place, str, str, str]] = []
     for page in list_pages():
         names = f"{page.title} {page.tag or page.name}"
         for number, section in enumerate(page.sections):
             place = Place(page, number)
-            # A heading with only subheadings below it is quoted by the first of them.
-            body = section.body.strip() or page.sections[number + 1].body
+            if number and not page.sections[number - 1].body.strip():
+                # Straight below another heading, it would be a second hit on the same text.
+                outer, heading, context, _ = index.pop()
+                heading, context = f"{heading} {section.title}", f"{context} {section.title}"
+                index.append((outer, heading, context, _plain(section.body)))
+                continue
             heading = section.title if number else names
-            index.append((place, heading, " ".join([names, *place.trail]), _plain(body)))
+            index.append((place, heading, " ".join([names, *place.trail]), _plain(section.body)))
     return index
 
 

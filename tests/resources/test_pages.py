@@ -119,6 +119,11 @@ def test_a_hit_has_every_word_and_quotes_its_match_as_plain_text():
         assert len(hit.snippet) < 200
 
 
+def test_no_text_is_found_twice():
+    snippets = [hit.snippet for hit in search("fetch fail")]
+    assert len(snippets) == len(set(snippets)) > 3
+
+
 @pytest.mark.parametrize("query", ["", " . ", "skew xyzzy", "(?[", "<img src=x><b>=1+1"])
 def test_a_query_can_find_nothing(query):
     assert search(query) == []
