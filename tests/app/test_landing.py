@@ -6,6 +6,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QTextBrowser
 
+from sparksleuth_app.docs.panel import DocsPanel
 from sparksleuth_app.theme.appearance import Appearance, Theme
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_resources import SAMPLE_LOG
@@ -98,15 +99,20 @@ def test_help_opens(window, command, expected):
 def test_the_shortcut_list_has_history_and_single_keys(window):
     window.commands.list_shortcuts.trigger()
     lines = visible(window, QTextBrowser)[0].toPlainText().splitlines()
-    assert {"Back", "Forward", "J, K", "1 to 8", "+, -", "Timeline: fit the whole run"} <= set(
-        lines
-    )
+    assert {
+        "Back",
+        "Forward",
+        "J, K",
+        "1 to 8",
+        "+, - or W, S",
+        "Timeline: fit the whole run",
+    } <= set(lines)
 
 
 def test_the_docs_open_without_a_run(window):
-    assert not visible(window, QTextBrowser)
+    assert not visible(window, DocsPanel)
     window.commands.docs.trigger()
-    assert visible(window, QTextBrowser)[0].toPlainText()
+    assert visible(window, DocsPanel)
 
 
 def test_the_chosen_appearance_is_painted_and_remembered(window):
