@@ -27,6 +27,7 @@ _THIN_ROWS_PX = 480
 _LABEL_SHARE = 0.34
 _WIDEST_LABEL_DIGITS = 42
 _THINNEST_PX = 2
+_THINNEST_LABELLED_PX = 4
 _INSET_PX = 8
 _TICK_SPACING_PX = 80
 _PAINTING_ORDER = (Role.NEUTRAL, Role.SERIES, Role.INFO, Role.WARNING, Role.CRITICAL)
@@ -190,8 +191,8 @@ class GanttChart(Chart):
             draw_text(painter, room, self._caption(bar.key).label, Type.SMALL)
             if bar.length_ms:
                 room.setLeft(plot.left() + bar.start_ms * px_per_ms)
-                room.setWidth(max(_THINNEST_PX, bar.length_ms * px_per_ms))
-                fill(painter, room.adjusted(0, 4, 0, -4), bar.role, 3)
+                room.setWidth(max(_THINNEST_LABELLED_PX, bar.length_ms * px_per_ms))
+                fill(painter, room.adjusted(0, 4, 0, -4), bar.role, 2)
 
     def _paint_thin_rows(self, painter: QPainter, plot: QRectF) -> None:
         """Bars on the same pixels are drawn once, and marked ones over the rest."""

@@ -120,7 +120,12 @@ def executor_columns(
             lambda: np.array([each.executor.removed_ms for each in usages], np.float64),
         ),
         figure(Heading("Tasks", 6), lambda u: u.task_count, format_count),
-        figure(Heading("Failed", 4), lambda u: u.failed_tasks, format_count, Role.CRITICAL),
+        figure(
+            Heading("Failed", 4, explanation="Without finished tasks whose output was lost"),
+            lambda u: u.failed_tasks,
+            format_count,
+            Role.CRITICAL,
+        ),
         figure(Heading("Task time", 7), lambda u: u.task_time_ms, format_duration),
         figure(
             Heading("Busy", 4, explanation="The share of its core time in which a task ran"),

@@ -69,7 +69,8 @@ def _waste(analysis: Analysis) -> QLayout:
     shares = []
     for name, core_ms, role, meaning in parts:
         amount = format_core_time(core_ms) or "0 core-s"
-        shares.append(Share(f"{name} {amount}", core_ms / whole_ms, role, f"{amount} {meaning}"))
+        label = f"{name} {format_percent(100 * core_ms / whole_ms)}"
+        shares.append(Share(label, core_ms / whole_ms, role, f"{amount} {meaning}"))
     advice = Paragraph(_DRIVER_BOUND if idle.is_mostly_driver else _EXECUTOR_BOUND)
     return column(StackedBar("Where core time went", shares), advice, margins=(0, 6, 0, 0))
 

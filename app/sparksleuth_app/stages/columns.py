@@ -101,7 +101,7 @@ def stage_columns(analysis: Analysis) -> list[StageColumn]:
         _figure(Heading("Tasks", 6), lambda s: s.stage.declared_tasks, format_count),
         _attempts(
             "Failed",
-            "Task attempts that failed",
+            "Task attempts that failed, and finished ones whose output was lost",
             lambda s: s.stage.totals.failed_tasks,
             Role.CRITICAL,
         ),

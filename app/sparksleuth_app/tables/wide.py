@@ -13,6 +13,10 @@ from sparksleuth_app.tables.model import CellModel, Heading
 from sparksleuth_app.tables.view import CELL_PADDING_PX, Table, column_widths_px
 from sparksleuth_app.widgets.menu import pop_up
 
+# Of the width beyond this, a share is kept for the names, which more figures would crowd out.
+_ROOMY_PX = 800
+_NAME_SHARE = 0.2
+
 
 def _stretched_px(headings: Sequence[Heading], least_px: Sequence[int], room_px: int) -> list[int]:
     """Several columns that stretch share the spare room evenly."""
@@ -50,8 +54,9 @@ class WideTable(Table):
         headings, room_px = self._model.headings, self.viewport().width()
         widths_px = [self._least_width_px(each) * self._is_offered(each) for each in headings]
         sorted_by, left_out = self.horizontalHeader().sortIndicatorSection(), 0
+        kept_px = _NAME_SHARE * max(0, room_px - _ROOMY_PX)
         for section in reversed(self._extras):
-            if sum(widths_px) > room_px and widths_px[section] and section != sorted_by:
+            if sum(widths_px) + kept_px > room_px and widths_px[section] and section != sorted_by:
                 widths_px[section], left_out = 0, left_out + 1
         if self._shows_all:
             widths_px = [self._least_width_px(each) * self._is_offered(each) for each in headings]
