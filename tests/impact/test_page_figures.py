@@ -7,7 +7,6 @@ from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.occupancy import executor_counts, time_by_busy_cores_ms
 from sparksleuth.impact.stage_figures import (
     costliest_stages,
-    io_ratio,
     p95_to_median,
     stage_type,
     stages_during,
@@ -19,12 +18,11 @@ from tests.support.synthetic import EPOCH_MS, Log, Node
 
 def test_stage_figures():
     log = Log(conf={"spark.task.cpus": "2"})
-    log.stage([1000, 1000, 5000], input=100, output=300)
+    log.stage([1000, 1000, 5000])
     log.stage([9000], shuffle_read=5)
     log.stage([1000], metrics=None)
     run = log.end().run()
     assert [stage_type(stage) for stage in run.stages] == ["Map", "Reduce", None]
-    assert [io_ratio(stage) for stage in run.stages] == [3, None, None]
     assert p95_to_median(RunFacts(run).stage_stats[0]) == 5
     assert costliest_stages(run, 2) == [(1, 18_000), (0, 14_000)]
     assert stages_during(run, EPOCH_MS + 5000, EPOCH_MS + 14_000).tolist() == [False, True, False]

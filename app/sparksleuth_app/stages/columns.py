@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from sparksleuth.analysis.analysis import Analysis
-from sparksleuth.impact.stage_figures import StageType, io_ratio, p95_to_median, stage_type
-from sparksleuth.impact.stage_profile import gc_share_pct
+from sparksleuth.impact.stage_figures import StageType, p95_to_median, stage_type
+from sparksleuth.impact.stage_profile import gc_share_pct, output_to_input
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.units import (
     UNKNOWN,
@@ -120,7 +120,9 @@ def stage_columns(analysis: Analysis) -> list[StageColumn]:
         ),
         _size("Shuffle write", lambda s: s.stage.totals.shuffle_write_bytes),
         _size("Output", lambda s: s.stage.totals.output_bytes),
-        _advanced("I/O ratio", "Output over input", lambda s: io_ratio(s.stage), format_ratio),
+        _advanced(
+            "I/O ratio", "Output over input", lambda s: output_to_input(s.stage), format_ratio
+        ),
         _size("Spill", lambda s: s.stage.totals.disk_spill_bytes, "Its size on disk"),
         _advanced(
             "GC",

@@ -24,14 +24,6 @@ def stage_type(stage: Stage) -> StageType | None:
     return StageType.REDUCE if read_bytes else StageType.MAP
 
 
-def io_ratio(stage: Stage) -> float | None:
-    """Output over input, of a stage that read some."""
-    totals = stage.totals
-    if totals.output_bytes is None or not totals.input_bytes:
-        return None
-    return totals.output_bytes / totals.input_bytes
-
-
 def p95_to_median(stats: StageStats) -> float | None:
     return stats.p95_ms / stats.p50_ms if stats.p50_ms else None
 
