@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QSize, Signal
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QButtonGroup, QSizePolicy, QWidget
 
@@ -25,7 +25,9 @@ class _Option(FlatButton):
         return QSize(width_px, Type.SMALL.metrics.height() + 8)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        role = Role.ACCENT if self.isChecked() else Role.TEXT if self.isEnabled() else Role.NEUTRAL
+        role = (
+            Role.NEUTRAL if not self.isEnabled() else Role.ACCENT if self.isChecked() else Role.TEXT
+        )
         with painting(self) as painter:
             if self.isChecked() or (self.underMouse() and self.isEnabled()):
                 fill(painter, self.rect(), Role.SELECTED if self.isChecked() else Role.HOVERED, 5)
@@ -44,7 +46,6 @@ class Choice(QWidget):
         self.options = [_Option(text) for text in texts]
         group = QButtonGroup(self)
         for position, option in enumerate(self.options):
-            option.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             group.addButton(option, position)
         group.idClicked.connect(self.picked)
         self.setLayout(row(*self.options, spacing=1, margins=(2, 2, 2, 2)))
@@ -52,6 +53,10 @@ class Choice(QWidget):
 
     def mark(self, position: int) -> None:
         self.options[position].setChecked(True)
+
+    def rename(self, position: int, text: str) -> None:
+        self.options[position].setText(text)
+        self.options[position].setAccessibleName(text)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self) as painter:

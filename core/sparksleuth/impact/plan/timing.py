@@ -71,6 +71,8 @@ def _timer(execution: Execution, vertex: Vertex) -> tuple[str | None, float]:
         vertex.node.metrics, vertex.node.accumulator_ids, strict=True
     ):
         name = metric.name.removesuffix(" total (min, med, max)")
+        if name in _EXCHANGE_TIMERS and vertex.half is None:
+            continue  # A limit shuffles its few last rows, which is the least of its work.
         if metric.type in _MS_PER_UNIT and name not in _OVERLAPPING and vertex.owns_metric(name):
             # Spark leaves out a timer that read zero.
             value = execution.executor_values.get(

@@ -1,0 +1,76 @@
+"""Turns a request into a laid-out plan. It imports no Qt, so another thread can run it."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from sparksleuth.analysis.query_plans import QueryPlans
+from sparksleuth.impact.plan.excerpt import Excerpt, Level, excerpt_of
+from sparksleuth.impact.plan.graph import PlanGraph
+from sparksleuth.impact.plan.layout import Layout, lay_out
+from sparksleuth.impact.plan.vertices import Segment, Vertex
+from sparksleuth.model.plans import PlanNode
+
+MOST_NODES_UNASKED = 300
+
+
+class Scope(Enum):
+    PART = auto()
+    WHOLE = auto()
+    WHOLE_IF_SMALL = auto()
+
+
+@dataclass(frozen=True)
+class Request:
+    plans: QueryPlans
+    level: Level
+    scope: Scope
+    stage_id: int | None = None
+    nodes: tuple[PlanNode, ...] = ()
+    """Of the final plan, to be drawn whatever the level."""
+    prefers_write: bool = True
+    shows_first: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    plans: QueryPlans
+    graph: PlanGraph
+    excerpt: Excerpt
+    layout: Layout
+    level: Level
+    """The one asked for, unless that leaves nothing."""
+    usable_levels: frozenset[Level]
+    part: list[Segment]
+    """Of the final plan: what is drawn short of the whole."""
+    is_whole: bool
+    whole_count: int
+    targets: list[Vertex]
+    changed: frozenset[PlanNode]
+
+
+def picture_of(request: Request) -> Picture:
+    plans, final = request.plans, request.plans.final
+    graph = (request.shows_first and plans.first) or final
+    targets = [final.vertex_of(node, prefers_write=request.prefers_write) for node in request.nodes]
+    part = list(dict.fromkeys(vertex.segment for vertex in targets))
+    if not part and request.stage_id is not None and (own := final.segment_of(request.stage_id)):
+        part = [own]
+    whole_count = sum(map(request.level.shows, graph.vertices))
+    is_whole = request.scope is Scope.WHOLE or graph is not final or len(final.segments) == 1
+    if request.scope is Scope.WHOLE_IF_SMALL or not part:
+        is_whole |= whole_count <= MOST_NODES_UNASKED
+    part = part or [max(final.segments, key=lambda segment: segment.duration_ms or 0)]
+    scope = graph.segments if is_whole else part
+    usable = frozenset(
+        level for level in Level if any(level.shows(v) for each in scope for v in each.vertices)
+    )
+    level = request.level if request.level in usable else Level.ALL
+    changes = plans.changes
+    changed = (changes.added if graph is final else changes.dropped) if changes else frozenset()
+    targets = targets if graph is final else []
+    excerpt = excerpt_of(graph, scope, level, targets)
+    layout = lay_out(excerpt, frozenset(plans.stage_findings))
+    _ = plans.problems  # Found here, so that a large plan does not have the window wait for it.
+    return Picture(
+        plans, graph, excerpt, layout, level, usable, part, is_whole, whole_count, targets, changed
+    )

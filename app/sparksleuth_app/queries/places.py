@@ -1,0 +1,34 @@
+"""An operator as the shared selection holds it."""
+
+from dataclasses import dataclass
+
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.impact.plan.graph import PlanGraph
+from sparksleuth.impact.plan.vertices import Half, Segment, Vertex
+from sparksleuth.model.run import Run
+from sparksleuth_app.run.selection import Selected
+
+
+@dataclass(frozen=True)
+class SelectedReadHalf(Selected):
+    """An exchange is one node and two operators. Its index alone stands for the write half."""
+
+    is_read_half: bool = True
+
+
+def stage_row_of(run: Run, segment: Segment) -> int | None:
+    """Of its longest attempt."""
+    rows = (row for stage_id in segment.stage_ids for row in run.stage_rows_by_id[stage_id])
+    return max(rows, key=lambda row: run.stages[row].duration_ms or 0, default=None)
+
+
+def place_of_operator(
+    run: Run, graph: PlanGraph, vertex: Vertex, finding: Finding | None = None
+) -> Selected:
+    kind = SelectedReadHalf if vertex.half is Half.READ else Selected
+    return kind(
+        stage_row_of(run, vertex.segment),
+        finding,
+        execution_id=graph.execution.id,
+        node_index=vertex.node.index,
+    )

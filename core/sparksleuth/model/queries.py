@@ -1,0 +1,66 @@
+"""A run's work as its user started it: SQL queries, and the jobs that belong to none."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparksleuth.model.application import Job, JobStatus
+from sparksleuth.model.plans import Execution
+from sparksleuth.model.run import Run
+from sparksleuth.model.stages import Stage
+
+Query = Execution | Job
+
+
+class Queries:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.loose_jobs = [job for job in run.jobs if job.execution_id not in run.executions_by_id]
+        self.all: list[Query] = [*run.executions, *self.loose_jobs]
+        spans = [(each.start_ms, each.end_ms) for each in run.executions]
+        spans += [(job.submitted_ms, job.completed_ms) for job in self.loose_jobs]
+        # NaN where the log does not say.
+        self.starts_ms, self.ends_ms = np.array(spans, np.float64).reshape(-1, 2).T
+        elapsed_ms = self.ends_ms - self.starts_ms
+        self.durations_ms = np.where(elapsed_ms >= 0, elapsed_ms, np.nan)
+
+    def overlapping(self, start_ms: int, end_ms: int) -> NDArray[np.bool_]:
+        """One that never ended lasts to the end of the log."""
+        return (self.starts_ms <= end_ms) & ~(self.ends_ms < start_ms)
+
+    def jobs_of(self, query: Query) -> list[Job]:
+        if isinstance(query, Job):
+            return [query]
+        return [self._run.jobs_by_id[job_id] for job_id in query.job_ids]
+
+    def stage_rows_of(self, job: Job) -> list[int]:
+        """Of the attempts that ran for this job, not those of an earlier one that it reused."""
+        run = self._run
+        rows = (row for each in sorted(job.stage_ids) for row in run.stage_rows_by_id.get(each, ()))
+        return [row for row in rows if self._job_of(run.stages[row]) in (job, None)]
+
+    def of_stage(self, stage: Stage) -> Query | None:
+        job = self._job_of(stage)
+        if execution := self._run.execution_of(stage):
+            return execution
+        if job is None or job.execution_id is None:
+            return job
+        return self._run.executions_by_id.get(job.execution_id, job)
+
+    def failure_of(self, query: Query) -> str | None:
+        """Empty for a failure without a reason."""
+        if isinstance(query, Execution) and query.error_message:
+            return query.error_message
+        failed = (job for job in self.jobs_of(query) if job.status is JobStatus.FAILED)
+        return next((job.exception or "" for job in failed), None)
+
+    def _job_of(self, stage: Stage) -> Job | None:
+        """The first that needed it and was still running when it was submitted."""
+        jobs = [self._run.jobs_by_id[each] for each in stage.job_ids]
+        at_ms = stage.submitted_ms or 0
+        running = (job for job in jobs if job.completed_ms is None or job.completed_ms >= at_ms)
+        return next(running, jobs[0] if jobs else None)
+
+
+def description_of(query: Query) -> str:
+    call_site = query.call_site if isinstance(query, Job) else None
+    return query.description or call_site or ""
