@@ -21,8 +21,14 @@ class Tone(IntEnum):
     @property
     def color(self) -> QColor:
         """In the current appearance."""
-        light, dark = _SHADES[self]
-        return QColor(dark if Role.SURFACE.color.lightnessF() < 0.5 else light)
+        return self.shade(dark=is_dark())
+
+    def shade(self, *, dark: bool) -> QColor:
+        return QColor(_SHADES[self][dark])
+
+
+def is_dark() -> bool:
+    return Role.SURFACE.color.lightnessF() < 0.5
 
 
 STAGE_TONES = 6

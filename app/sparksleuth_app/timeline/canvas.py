@@ -72,6 +72,7 @@ class Canvas(Chart):
         self.setMinimumHeight(_LEAST_HEIGHT_PX)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
 
     def _scroll_bar(
         self, orientation: Qt.Orientation, name: str, move: Callable[[int], None]
@@ -264,6 +265,7 @@ class Canvas(Chart):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             if self.scene is None:
+                painter.fillRect(self.rect(), Role.SURFACE.color)
                 draw_text(painter, self.rect(), self.notice, role=Role.MUTED, alignment=CENTER)
                 return
             # A saved image has more pixels than the screen.

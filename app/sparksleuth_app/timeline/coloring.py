@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparksleuth.impact.task_profile import lost_its_output
-from sparksleuth.model.tasks import LOCALITY_LEVELS, TaskOutcome, Tasks
+from sparksleuth.impact.timeline import Timeline
+from sparksleuth.model.tasks import LOCALITY_LEVELS, TaskOutcome
 from sparksleuth_app.theme.tones import STAGE_TONES, Tone
 
 Tones = NDArray[np.uint8]
@@ -36,14 +37,18 @@ class Meaning(NamedTuple):
 class Coloring(NamedTuple):
     tones: Tones
     """For each row of `Run.tasks`."""
+    stage_tones: Tones
     legend: list[Meaning]
     """Of the tones that occur."""
 
 
-def coloring_of(tasks: Tasks, color_by: ColorBy) -> Coloring:
-    """A failed task is red in all of them."""
+def coloring_of(timeline: Timeline, color_by: ColorBy) -> Coloring:
+    """Whatever failed is red in all of them."""
+    tasks, stage_count = timeline.run.tasks, len(timeline.run.stages)
+    stage_tones = np.full(stage_count, Tone.BLUE, np.uint8)  # It means no result and no locality.
     if color_by is ColorBy.STAGE:
-        tones, labels = (tasks.stage_row % STAGE_TONES).astype(np.uint8), {}
+        stage_tones = (np.arange(stage_count) % STAGE_TONES).astype(np.uint8)
+        tones, labels = stage_tones[tasks.stage_row], {}
     elif color_by is ColorBy.RESULT:
         tones, labels = np.full(len(tasks), Tone.SLATE, np.uint8), _RESULTS
         tones[tasks.speculative] = Tone.VIOLET
@@ -54,6 +59,7 @@ def coloring_of(tasks: Tasks, color_by: ColorBy) -> Coloring:
         tones = np.array(by_code, np.uint8)[tasks.locality.codes]
         labels = {tone: level for level, tone in _LOCALITY_TONES.items()} | {Tone.GREY: "Unknown"}
     tones[tasks.outcome == TaskOutcome.FAILED] = Tone.RED
+    stage_tones[timeline.stages.has_failed] = Tone.RED
     legend = [
         Meaning((tone,), label)
         for tone, label in (labels | {Tone.RED: "Failed"}).items()
@@ -61,4 +67,4 @@ def coloring_of(tasks: Tasks, color_by: ColorBy) -> Coloring:
     ]
     if color_by is ColorBy.STAGE and len(tasks):
         legend.insert(0, Meaning(tuple(Tone)[:STAGE_TONES], "As its stage"))
-    return Coloring(tones, legend)
+    return Coloring(tones, stage_tones, legend)

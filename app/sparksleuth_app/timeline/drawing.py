@@ -15,10 +15,10 @@ from sparksleuth_app.run.wording import stage_number
 from sparksleuth_app.tasks.wording import clock_time
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.theme.tones import Tone
 from sparksleuth_app.timeline.pictures import (
     cores_picture,
     stage_picture,
-    stage_tone,
     stages_seen,
     task_picture,
 )
@@ -30,7 +30,7 @@ _LABELLED_STAGE_PX = 26
 _NAMED_STAGE_PX = 170
 _LEAST_REASON_PX = 70
 _LEAST_MARK_PX = 3
-LIFE_OPACITY = 0.16
+_LIFE_OPACITY = 0.16
 
 
 def executor_name(executor: Executor | None) -> str:
@@ -117,7 +117,7 @@ def _draw_stages(painter: QPainter, scene: Scene, edges: Floats, scale: float) -
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for stage_row, bar in labelled:
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(stage_tone(scene, stage_row).color)
+        painter.setBrush(Tone(scene.coloring.stage_tones.item(stage_row)).color)
         painter.drawRoundedRect(bar, 3, 3)
         room = bar.adjusted(4, 0, -2, 0)
         draw_text(
@@ -141,7 +141,7 @@ def _draw_bands(painter: QPainter, scene: Scene) -> None:
     bands, time, lanes = scene.bands, scene.time, scene.timeline.tasks
     band_px, line_px = bands.shape.height_px, Type.CAPTION.metrics.height()
     named_every, first_top_px = math.ceil(line_px / band_px), bands.top_of(0)
-    life_color, rule_color = _faded(Role.NEUTRAL, LIFE_OPACITY), Role.BORDER.color
+    life_color, rule_color = _faded(Role.NEUTRAL, _LIFE_OPACITY), Role.BORDER.color
     plot, selected_band = _track_rect(scene, Track.EXECUTORS), scene.selected_band
     for band in bands.visible():
         top_px, executor = first_top_px + band * band_px, lanes.executors[band]

@@ -1,5 +1,7 @@
 """The timeline's tracks as images. Each is built from arrays the size of its pixels."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QColor, QImage
@@ -7,12 +9,12 @@ from PySide6.QtGui import QColor, QImage
 from sparksleuth.impact.raster import NOTHING, Floats
 from sparksleuth.model.tasks import Codes, Flags, Ints
 from sparksleuth_app.theme.colors import Role
-from sparksleuth_app.theme.tones import STAGE_TONES, Tone
+from sparksleuth_app.theme.tones import Tone, is_dark
 from sparksleuth_app.timeline.scene import Scene
 
 Pixels = NDArray[np.uint32]
 _OPACITIES = (0.95, 0.6, 0.16)
-_LEAST_RED_OPACITY = 0.6
+_LEAST_OPACITIES = {Tone.RED: 0.6}
 _SEAM_OPACITY = 0.4
 _PARTED_ROW_PX = 3
 
@@ -30,11 +32,12 @@ def _image(pixels: Pixels, scale: float) -> QImage:
     return image
 
 
-def _palette() -> Pixels:
+@cache
+def _palette(*, dark: bool) -> Pixels:
     """By shade, and then once more for the seam at a bar's end."""
     return np.array(
         [
-            _pixel(tone.color, seam * max(opacity, _LEAST_RED_OPACITY * (tone is Tone.RED)))
+            _pixel(tone.shade(dark=dark), seam * max(opacity, _LEAST_OPACITIES.get(tone, 0)))
             for seam in (1, _SEAM_OPACITY)
             for opacity in _OPACITIES
             for tone in Tone
@@ -60,11 +63,12 @@ def _lay_over(seen: Codes, upper: Codes, *, widen: bool = False) -> None:
 
 
 def _painted(seen: Codes, shades: NDArray[np.uint8]) -> Pixels:
-    """With one more row, which is empty."""
-    palette = _palette()
-    shades = shades + _seams(seen) * np.uint8(len(palette) // 2)
+    """`shades` has one for each bar. The result has one more row, which is empty."""
+    palette = _palette(dark=is_dark())
     pixels = np.zeros((len(seen) + 1, seen.shape[1]), np.uint32)
-    np.multiply(palette.take(shades), seen != NOTHING, out=pixels[:-1])
+    if len(shades):
+        codes = shades.take(seen) + _seams(seen) * np.uint8(len(palette) // 2)
+        np.multiply(palette.take(codes), seen != NOTHING, out=pixels[:-1])
     return pixels
 
 
@@ -86,8 +90,7 @@ def task_picture(scene: Scene, edges: Floats, scale: float) -> QImage:
         _lay_over(seen, failed.seen(rows.tolist(), edges), widen=True)
     line_of_y = np.full(len(ys), len(rows))
     line_of_y[is_bar] = lines
-    shades = scene.shades.take(seen) if every else np.zeros(seen.shape, np.uint8)
-    return _image(_painted(seen, shades).take(line_of_y, axis=0), scale)
+    return _image(_painted(seen, scene.shades).take(line_of_y, axis=0), scale)
 
 
 def stages_seen(scene: Scene, edges: Floats) -> Codes:
@@ -97,19 +100,10 @@ def stages_seen(scene: Scene, edges: Floats) -> Codes:
     return seen
 
 
-def stage_tone(scene: Scene, stage_row: int) -> Tone:
-    return (
-        Tone.RED if scene.timeline.stages.has_failed[stage_row] else Tone(stage_row % STAGE_TONES)
-    )
-
-
 def stage_picture(scene: Scene, seen: Codes, lane_px: int, bar_px: int, scale: float) -> QImage:
-    tones = (seen % STAGE_TONES).astype(np.uint8)
-    if len(has_failed := scene.timeline.stages.has_failed):
-        tones[has_failed.take(seen)] = Tone.RED
     lane, within_px = np.divmod(np.arange(round(len(seen) * lane_px * scale)) / scale, lane_px)
     lines = np.where(within_px < bar_px, lane, len(seen)).astype(np.intp)
-    return _image(_painted(seen, tones).take(lines, axis=0), scale)
+    return _image(_painted(seen, scene.coloring.stage_tones).take(lines, axis=0), scale)
 
 
 def cores_picture(scene: Scene, edges: Floats, height_px: int, scale: float) -> QImage:

@@ -61,7 +61,7 @@ class Scene:
         self.bands = BandView(len(lanes.executors), lanes.most_lanes, room.line_px + 2)
         self.selected = Selected()
         self.marked: Span | None = None
-        self.coloring = coloring_of(self.run.tasks, ColorBy.STAGE)
+        self.coloring = coloring_of(self.timeline, ColorBy.STAGE)
         self.shades: Tones = self.coloring.tones
         self._lit: Rows | None = None
         self._bars: dict[int, tuple[Bars, Bars]] = {}
@@ -89,7 +89,7 @@ class Scene:
         self.tracks[Track.EXECUTORS] = range(top_px, top_px + self.bands.height_px)
 
     def color_by(self, color_by: ColorBy) -> None:
-        self.coloring = coloring_of(self.run.tasks, color_by)
+        self.coloring = coloring_of(self.timeline, color_by)
         self._shade()
 
     def select(self, selected: Selected) -> None:

@@ -15,6 +15,8 @@ from sparksleuth.model.stages import StageStatus
 from sparksleuth.model.tasks import Flags, Ints, Rows, TaskOutcome
 
 MOST_STAGE_LANES = 4
+# How late the driver may have noted the end of a task that reported no times of its own.
+_NOTICE_MS = 100
 _LOSS = "ExecutorLostFailure"
 
 
@@ -101,7 +103,8 @@ class TaskLanes:
         offsets = offsets[rows]
         starts, ends = offsets + self.starts_ms[rows], offsets + self.ends_ms[rows]
         worked_ms = (tasks.deserialize_time_ms.values + tasks.run_time_ms.values)[rows]
-        earliest_ends = np.where(tasks.run_time_ms.known[rows], starts + worked_ms.clip(1), ends)
+        worked_ms = np.where(tasks.run_time_ms.known[rows], worked_ms, ends - starts - _NOTICE_MS)
+        earliest_ends = starts + worked_ms.clip(1)
         cores = np.array([(each and each.cores) or 0 for each in self.executors], np.int64)
         slots = (cores // run.config.cores_per_task).astype(np.int64)[self.bands[rows]]
         ends = handed_over(starts, ends, earliest_ends, slots)
