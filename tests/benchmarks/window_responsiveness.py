@@ -6,6 +6,7 @@ Needs a display (Xvfb will do). The first load includes importing the core, as a
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -49,6 +50,7 @@ def spin_for(duration_s):
 
 
 def shown_window():
+    os.environ["SPARKSLEUTH_CACHE_CAP_MIB"] = "0"  # Every load parses, and leaves nothing behind.
     window = MainWindow()
     window.show()
     spin_for(SETTLE_S)
@@ -68,6 +70,7 @@ def longest_gap(ticks):
 
 def measure_load(window, log, title):
     ticks = [time.perf_counter()]
+    window.close_run()  # Or the run would come from memory.
     window.open_log(log)
     ticks += spin_until(lambda: window.loader.is_idle)
     if window.run_view is None:

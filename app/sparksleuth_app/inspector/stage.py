@@ -75,10 +75,10 @@ def stage_details(run: OpenRun, stats: StageStats, picked: Finding | None) -> De
         Fact("Findings", format_count(len(findings_of(analysis, stats)))),
     )
     scatter = _scatter(run, stats)
-    # Of a stage that failed, the fix matters more than its timings.
-    body = [*tasks, *findings, column(rule(), 10, scatter) if scatter else None]
-    if reason:
+    if reason:  # The fix matters more than the timings.
         body = [_failure(reason), *findings, column(rule()), *tasks, scatter]
+    else:
+        body = [*tasks, *findings, column(rule(), 10, scatter) if scatter else None]
     detail = stage_detail(stage)
     return Details(
         f"Stage {stage_number(stage)}",

@@ -84,5 +84,6 @@ class ScrollingPage(QScrollArea):
         if previous := self.takeWidget():
             # It may hold the button whose click is being handled.
             previous.setParent(self)
+            previous.hide()
             previous.deleteLater()
         self.setWidget(content)
