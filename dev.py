@@ -184,7 +184,8 @@ def run_command(command: str, arguments: "list[str]") -> int:
     if command == "test":
         require_libraries(OFFSCREEN_LIBRARIES)
         environment.prepare("test")
-        return subprocess.call([python, "-m", "pytest", *arguments], cwd=ROOT)
+        in_parallel = ["--numprocesses=logical", "--maxprocesses=4", "--dist=worksteal"]
+        return subprocess.call([python, "-m", "pytest", *(arguments or in_parallel)], cwd=ROOT)
     if command == "lint":
         environment.prepare("lint")
         exit_codes = [

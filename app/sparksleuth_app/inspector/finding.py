@@ -30,6 +30,7 @@ from sparksleuth_app.widgets.text import (
     Label,
     Paragraph,
     one_line,
+    wrappable,
 )
 
 _STAGES_SHOWN = 8
@@ -73,7 +74,7 @@ def finding_block(run: OpenRun, finding: Finding) -> QLayout:
         row(finding_tag(finding), STRETCH, stake),
         Paragraph(advice.action, Type.STRONG),
         Paragraph(advice.measured, role=Role.MUTED),
-        Paragraph(advice.remedy.text) if advice.remedy.text else None,
+        Paragraph(wrappable(advice.remedy.text)) if advice.remedy.text else None,
         settings_box(finding),
         _confidence(finding),
         links,
