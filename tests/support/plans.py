@@ -43,3 +43,25 @@ def run_queries(*plans, log=None, task_ms=10_000, other_ms=0, query=None, **per_
 
 def not_run(log):
     return {check.kind.type for check in log.analysis().not_run_checks}
+
+
+def run_segments(log, execution, *segments, task_ms=1000, **per_task):
+    """Runs each list of nodes in a stage of its own, and returns the stages' ids."""
+    return [
+        log.stage([task_ms] * 4, execution=execution, nodes=nodes, **per_task) for nodes in segments
+    ]
+
+
+def wide_query(branches, log=None):
+    """A union of joins, each of two scans: five nodes and two stages a branch."""
+    log = log or Log()
+    sides = [
+        (exchange(scan(f"orders_{n}"), size=(n + 1) * MIB), exchange(scan(f"items_{n}")))
+        for n in range(branches)
+    ]
+    joins = [join(*pair) for pair in sides]
+    plan = Node("Union", None, *joins)
+    execution = log.query(plan)
+    run_segments(log, execution, *(list(side.walk()) for pair in sides for side in pair))
+    run_segments(log, execution, [plan, *joins])
+    return log

@@ -16,8 +16,6 @@ class PlanChanges(NamedTuple):
     """Of the first plan."""
     added: frozenset[PlanNode]
     """Of the final plan."""
-    counterparts: dict[PlanNode, PlanNode]
-    """From the first plan to the final one."""
 
     @property
     def description(self) -> str:
@@ -56,7 +54,7 @@ def changes_between(first: PlanGraph, final: PlanGraph) -> PlanChanges:
         taken = set(counterparts.values())
         before = [node for node in before if node not in counterparts]
         after = [node for node in after if node not in taken]
-    return PlanChanges(_drawn(first, before), _drawn(final, after), counterparts)
+    return PlanChanges(_drawn(first, before), _drawn(final, after))
 
 
 def _drawn(graph: PlanGraph, nodes: Iterable[PlanNode]) -> frozenset[PlanNode]:
