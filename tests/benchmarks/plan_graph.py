@@ -7,6 +7,7 @@ search. Times are given on the clock and as the process's CPU time.
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -29,13 +30,15 @@ from tests.support.plans import wide_query
 
 NODES_PER_BRANCH = 5
 ZOOM_STEPS = 24
+QUIET_CPU_SHARE = 0.3
 
 
-def measure(window, title, act):
+def measure(window, title, *acts):
     ticks, cpu_s = [time.perf_counter()], time.process_time()
-    act()
-    page = window.run_view.page(Page.QUERIES)
-    ticks += spin_until(lambda: not (page.queries.all and page.pane.preparer.is_busy))
+    for act in acts:
+        act()
+        page = window.run_view.page(Page.QUERIES)
+        ticks += spin_until(lambda page=page: not (page.queries.all and page.pane.preparer.is_busy))
     window.repaint()
     ticks.append(time.perf_counter())
     print(
@@ -51,7 +54,11 @@ def open_run(window, log):
     spin_until(lambda: window.loader.is_idle)
     if window.run_view is None:
         sys.exit(f"The window refused {log}.")
-    spin_for(SETTLE_S)
+    # The run is stored, and the one before it freed, after it is shown.
+    cpu_s = -1.0
+    while time.process_time() - cpu_s > QUIET_CPU_SHARE * SETTLE_S:
+        cpu_s = time.process_time()
+        spin_for(SETTLE_S)
     return window.run_view
 
 
@@ -59,16 +66,19 @@ def measure_plan(window, log):
     view = open_run(window, log)
     count = len(view.analysis.run.executions[0].plan.nodes)
 
-    def draw_all():
-        view.selection.select(Selected(execution_id=0), Page.QUERIES)
+    def show_whole():
         pane = view.page(Page.QUERIES).pane
-        for option in (pane.controls.level.options[-1], pane.controls.scope.options[-1]):
-            spin_until(lambda: not pane.preparer.is_busy)
-            option.click()
+        pane.controls.scope.options[-1].click()
         for box in pane.findChildren(QMessageBox):
             box.defaultButton().click()
 
-    canvas = measure(window, f"from Findings to all {count:,} nodes", draw_all).pane.canvas
+    canvas = measure(
+        window,
+        f"from Findings, by way of its longest stage, to all {count:,} nodes",
+        lambda: view.selection.select(Selected(execution_id=0), Page.QUERIES),
+        lambda: view.page(Page.QUERIES).pane.controls.level.options[-1].click(),
+        show_whole,
+    ).pane.canvas
     assert len(canvas.drawing.picture.layout.nodes) >= count
     frames_ms = []
     for _ in range(ZOOM_STEPS):
@@ -95,6 +105,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+        os.environ["SPARKSLEUTH_CACHE_DIR"] = folder
         create_application().setQuitOnLastWindowClosed(False)
         window = shown_window()
         log = wide_query(arguments.nodes // NODES_PER_BRANCH).end()

@@ -253,3 +253,11 @@ def test_queries_include_the_jobs_outside_sql_and_one_without_an_end_runs_on():
     assert [queries.failure_of(query) for query in queries.all] == [None, "boom"]
     assert queries.overlapping(EPOCH_MS + 5000, EPOCH_MS + 6000).tolist() == [True, False]
     assert queries.overlapping(EPOCH_MS, EPOCH_MS + 500).tolist() == [False, True]
+
+
+def test_a_stage_whose_job_the_log_lacks_is_still_its_querys():
+    log = Log()
+    log.stage([1000], execution=log.query(scan()))
+    log.events = [event for event in log.events if "Job ID" not in event]
+    queries = Queries(log.run())
+    assert queries.jobless_stage_rows_of(queries.all[0]) == [0]

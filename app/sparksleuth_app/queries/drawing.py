@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterable
+from itertools import chain
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPainterPath, QPen
 
 from sparksleuth.analysis.findings import Finding
-from sparksleuth.impact.plan.graph import heat_of
+from sparksleuth.impact.plan.graph import WARNING_TIME_PCT, heat_of
 from sparksleuth.impact.plan.layout import BOX_PADDING, NODE_WIDTH, TITLE_HEIGHT, Edge, Rect
 from sparksleuth.impact.plan.vertices import Half, Segment, Vertex
 from sparksleuth.model.stages import StageStatus
@@ -30,6 +31,8 @@ _THINNEST_EDGE, _THICKEST_EDGE = 1.4, 12
 _OVERHANG = 12
 _DIMMED = 0.3
 _RADIUS = 6
+_MOST_BLOCKS = 700
+_MOST_CURVES = 150
 
 _Item = TypeVar("_Item")
 
@@ -44,9 +47,11 @@ class Hit(NamedTuple):
 class _Index(Generic[_Item]):
     def __init__(self, placed: Iterable[tuple[_Item, Rect]]) -> None:
         self._placed = list(placed)
-        self._rects = np.array([rect for _, rect in self._placed], np.float64).reshape(-1, 4).T
+        numbers = chain.from_iterable(rect for _, rect in self._placed)
+        self._rects = np.fromiter(numbers, np.float64).reshape(-1, 4).T
 
-    def within(self, area: QRectF) -> list[tuple[_Item, QRectF]]:
+    def within(self, area: QRectF, most: int | None = None) -> list[tuple[_Item, QRectF]]:
+        """Past `most`, an even sample of them."""
         left, top, width, height = self._rects
         # Badges and thick edges reach beyond their rectangles.
         area = (
@@ -54,6 +59,7 @@ class _Index(Generic[_Item]):
         )
         across = (left <= area.right()) & (left + width >= area.left())
         rows = np.flatnonzero(across & (top <= area.bottom()) & (top + height >= area.top()))
+        rows = rows[:: math.ceil(len(rows) / most) if most and len(rows) else 1]
         return [(item, QRectF(*rect)) for item, rect in map(self._placed.__getitem__, rows)]
 
 
@@ -69,12 +75,8 @@ class Drawing:
         self.counts_inputs = False
         self._nodes = _Index(layout.nodes.items())
         self._boxes = _Index(layout.boxes.items())
-        self._edges = _Index((edge, _span(edge)) for edge in layout.edges)
-        self._sizes_bytes = {
-            edge.source: picture.graph.exchanged_bytes(edge.source) or 0
-            for edge in layout.edges
-            if edge.source.half is Half.WRITE
-        }
+        self._edges = _Index((edge, edge.span) for edge in layout.edges)
+        self._sizes_bytes = picture.written_bytes
         self._largest_bytes = max(self._sizes_bytes.values(), default=0)
 
     def rect_of(self, vertex: Vertex) -> QRectF:
@@ -108,9 +110,10 @@ class Drawing:
 
     def _paint_labels(self, painter: QPainter, area: QRectF, zoom: float) -> None:
         """Too far for a box's own title: a label of a fixed size, on each box that has room."""
-        font = Lettering.PILL.font()
-        for segment, box in self._boxes.within(area):
-            if not segment.stages or min(box.width(), 2 * box.height()) * zoom < _LEAST_LABEL_PX:
+        font, seen = Lettering.PILL.font(), area.intersects
+        for segment, rect in self.picture.layout.boxes.items():
+            has_room = min(rect.width, 2 * rect.height) * zoom >= _LEAST_LABEL_PX
+            if not (has_room and segment.stages and seen(box := QRectF(*rect))):
                 continue
             number = str(segment.stage_ids[0])
             texts = (f"{segment.title} · {format_duration(segment.duration_ms)}", number)
@@ -137,27 +140,35 @@ class Drawing:
         painter.setOpacity(1)
 
     def _paint_blocks(self, painter: QPainter, area: QRectF) -> None:
-        """From afar, one call for each colour."""
-        boxes: dict[Role, list[QRectF]] = {Role.BORDER: []}
-        for segment, box in self._boxes.within(area):
-            findings = self.picture.plans.stage_findings.get(segment)
-            boxes.setdefault(BAND_ROLES[findings[0].band] if findings else Role.BORDER, []).append(
-                box
-            )
+        """From afar: one call for each colour, and only a sample of what has none."""
+        boxes = {Role.BORDER: [box for _, box in self._boxes.within(area, _MOST_BLOCKS)]}
+        placed = self.picture.layout.boxes
+        for segment, findings in self.picture.plans.stage_findings.items():
+            if segment in placed:
+                boxes.setdefault(BAND_ROLES[findings[0].band], []).append(QRectF(*placed[segment]))
         painter.setBrush(Role.CANVAS.color)
         for role, rects in boxes.items():
             painter.setPen(QPen(role.color, 0))
             painter.drawRects(rects)
-        painter.setPen(QPen(Role.NEUTRAL.color, 0))
-        edges = self._edges.within(area)
-        painter.drawLines([QPointF(*e.points[end]) for e, _ in edges for end in (0, -1)])
-        nodes: dict[Role, list[QRectF]] = {Role.NEUTRAL: []}
-        for vertex, rect in self._nodes.within(area):
-            nodes.setdefault(self._signal_of(vertex) or Role.NEUTRAL, []).append(rect)
+        _draw_hairlines(painter, [edge for edge, _ in self._edges.within(area, _MOST_BLOCKS)])
+        nodes = {Role.NEUTRAL: [rect for _, rect in self._nodes.within(area, _MOST_BLOCKS)]}
+        for vertex in self._signalled():
+            nodes.setdefault(self._signal_of(vertex) or Role.NEUTRAL, []).append(
+                self.rect_of(vertex)
+            )
         for role, rects in nodes.items():
             painter.setPen(QPen(role.color, 0))
             painter.setBrush(role.color)
             painter.drawRects(rects)
+
+    def _signalled(self) -> set[Vertex]:
+        """All that `_signal_of` may colour."""
+        nodes = self.picture.layout.nodes
+        least_ms = self.picture.graph.time_ms * WARNING_TIME_PCT / 100
+        hot = (vertex for vertex in nodes if (vertex.time_with_inputs_ms or 0) >= least_ms > 0)
+        picked = self.lit if self.matches is None else self.matches
+        marked = {*hot, *picked, *self.picture.plans.operator_findings}
+        return marked.union([self.current] if self.current else []) & nodes.keys()
 
     def _signal_of(self, vertex: Vertex) -> Role | None:
         if vertex is self.current or vertex in (self.lit if self.matches is None else self.matches):
@@ -205,8 +216,14 @@ class Drawing:
                 fill(painter, pill.rect, pill.role, PILL_HEIGHT / 2)
 
     def _paint_edges(self, painter: QPainter, area: QRectF, zoom: float) -> None:
+        edges = [edge for edge, _ in self._edges.within(area)]
+        if len(edges) > _MOST_CURVES:
+            # A wide union's edges run through the view by the hundred, and long curves are slow.
+            far = [edge for edge in edges if edge.span.height > area.height() / 2]
+            _draw_hairlines(painter, far[:: 1 + len(far) // _MOST_CURVES])
+            edges = [edge for edge in edges if edge.span.height <= area.height() / 2]
         painter.setBrush(Qt.BrushStyle.NoBrush)
-        for edge, _ in self._edges.within(area):
+        for edge in edges:
             role = Role.SERIES if edge.source.half is Half.WRITE else Role.NEUTRAL
             role = Role.ACCENT if self.current in (edge.source, edge.target) else role
             pen = QPen(role.color, max(self.edge_width(edge.source), 1 / zoom))
@@ -299,10 +316,9 @@ def _header_of(box: QRectF, seen: QRectF) -> QRectF:
     return header
 
 
-def _span(edge: Edge) -> Rect:
-    ys = [y for _, y in edge.points]
-    left = edge.points[0][0]
-    return Rect(left, min(ys), edge.points[-1][0] - left, max(ys) - min(ys))
+def _draw_hairlines(painter: QPainter, edges: list[Edge]) -> None:
+    painter.setPen(QPen(Role.NEUTRAL.color, 0))
+    painter.drawLines([QLineF(*edge.points[0], *edge.points[-1]) for edge in edges])
 
 
 def _curve(edge: Edge) -> QPainterPath:

@@ -23,7 +23,7 @@ _INDENT = "\u2003"
 
 
 class _Line(NamedTuple):
-    job: Job
+    job: Job | None
     stats: StageStats | None = None
     """`None` on the job's own line."""
 
@@ -44,6 +44,7 @@ class JobsTable(Table):
             for job in self._queries.jobs_of(query):
                 rows = self._queries.stage_rows_of(job)
                 lines += [_Line(job), *(_Line(job, stats[row]) for row in rows)]
+            lines += [_Line(None, stats[row]) for row in self._queries.jobless_stage_rows_of(query)]
             self.lines.set_rows(lines)
             self.scrollToTop()
         position = Selected(stage_row).position_in(line.stats for line in self.lines.rows)
@@ -54,7 +55,8 @@ class JobsTable(Table):
 
     def _stage_row_at(self, row: int) -> int | None:
         job, stats = self.lines.rows[row]
-        return stats.row if stats else next(reversed(self._queries.stage_rows_of(job)), None)
+        rows = [stats.row] if stats else self._queries.stage_rows_of(job) if job else []
+        return rows[-1] if rows else None
 
     def _pick(self, row: int) -> None:
         if (stage_row := self._stage_row_at(row)) is not None:
@@ -92,8 +94,9 @@ class JobsTable(Table):
         if stats:
             has_failed = stats.stage.status is StageStatus.FAILED
             label = self._run.analysis.facts.label(stats)
-            text = f"{_INDENT}{stage_number(stats.stage)}  {'failed: ' * has_failed}{label}"
+            text = f"{_INDENT if job else 'Stage '}{stage_number(stats.stage)}  {'failed: ' * has_failed}{label}"
             return TextCell(text, Type.SMALL, Role.CRITICAL if has_failed else Role.TEXT)
+        assert job
         stages = self._run.analysis.run.stages
         ran = {stages[row].id for row in self._queries.stage_rows_of(job)}
         unrun = len(set(job.stage_ids) - ran)
@@ -112,4 +115,6 @@ class JobsTable(Table):
 def _duration_cell(line: _Line) -> Cell:
     if line.stats:
         return TextCell(format_duration(line.stats.stage.duration_ms), Type.SMALL)
-    return TextCell(format_duration(line.job.duration_ms), Type.SMALL_STRONG, Role.MUTED)
+    return TextCell(
+        format_duration(line.job.duration_ms if line.job else None), Type.SMALL_STRONG, Role.MUTED
+    )

@@ -169,12 +169,12 @@ class QueriesPage(QWidget):
             self.listing.mark(query)
             self._describe(query)
         has_plan = isinstance(query, Execution) and query.plan is not None
-        has_jobs = bool(self.queries.jobs_of(query))
+        has_jobs = bool(self.queries.jobs_of(query) or self.queries.jobless_stage_rows_of(query))
         self._planless.setVisible(not has_plan)
         self.wide_jobs.setVisible(has_jobs)
         self.pane.setVisible(has_plan)
         self.pane.controls.search.setVisible(has_plan)
-        self._jobs_card.setVisible(has_plan)
+        self._jobs_card.setVisible(has_plan and has_jobs)
         (self.jobs if has_plan else self.wide_jobs).follow(query, stage_row)
         if isinstance(query, Execution) and has_plan:
             stage_id = None if stage_row is None else self._run.analysis.run.stages[stage_row].id

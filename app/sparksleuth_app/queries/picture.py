@@ -7,7 +7,7 @@ from sparksleuth.analysis.query_plans import QueryPlans
 from sparksleuth.impact.plan.excerpt import Excerpt, Level, excerpt_of
 from sparksleuth.impact.plan.graph import PlanGraph
 from sparksleuth.impact.plan.layout import Layout, lay_out
-from sparksleuth.impact.plan.vertices import Segment, Vertex
+from sparksleuth.impact.plan.vertices import Half, Segment, Vertex
 from sparksleuth.model.plans import PlanNode
 
 MOST_NODES_UNASKED = 300
@@ -46,6 +46,8 @@ class Picture:
     whole_count: int
     targets: list[Vertex]
     changed: frozenset[PlanNode]
+    written_bytes: dict[Vertex, int]
+    """By the write half of each exchange that is drawn."""
 
 
 def picture_of(request: Request) -> Picture:
@@ -70,7 +72,20 @@ def picture_of(request: Request) -> Picture:
     targets = targets if graph is final else []
     excerpt = excerpt_of(graph, scope, level, targets)
     layout = lay_out(excerpt, frozenset(plans.stage_findings))
+    writers = (vertex for vertex in layout.nodes if vertex.half is Half.WRITE)
+    written = {vertex: graph.exchanged_bytes(vertex) or 0 for vertex in writers}
     _ = plans.problems  # Found here, so that a large plan does not have the window wait for it.
     return Picture(
-        plans, graph, excerpt, layout, level, usable, part, is_whole, whole_count, targets, changed
+        plans,
+        graph,
+        excerpt,
+        layout,
+        level,
+        usable,
+        part,
+        is_whole,
+        whole_count,
+        targets,
+        changed,
+        written,
     )

@@ -130,7 +130,7 @@ class _PlanTree(QWidget):
         facts = [*particular_facts(vertex), *metric_facts(self._graph, vertex)]
         listed = FactList(facts) if facts else absent("Spark reports nothing more on it.")
         shown = boxed(column(ElidedLabel(vertex.title, Type.SMALL_STRONG), listed))
-        self._layout.replaceWidget(self._facts, shown)
+        self._layout.addWidget(shown)
         self._facts.hide()
         self._facts.deleteLater()
         self._facts = shown

@@ -87,6 +87,8 @@ def title_of(node: PlanNode) -> str:
     """The engine's own name for it, without the table that some names go on with."""
     words = node.name.removeprefix("Execute ").split(" ")
     has_format = category_of(node) is Category.SCAN or words[0] == "WholeStageCodegen"
+    if words[0].endswith("(skew=true)"):
+        return words[0]
     return re.split(r"\[|(?<=\w)\(", " ".join(words[: 2 if has_format else 1]))[0] or node.name
 
 

@@ -1,5 +1,7 @@
 """A run's work as its user started it: SQL queries, and the jobs that belong to none."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -38,6 +40,12 @@ class Queries:
         rows = (row for each in sorted(job.stage_ids) for row in run.stage_rows_by_id.get(each, ()))
         return [row for row in rows if self._job_of(run.stages[row]) in (job, None)]
 
+    def jobless_stage_rows_of(self, query: Query) -> list[int]:
+        """The log can lack a job's start, and still tie its stages to the query."""
+        run, stage_ids = self._run, query.stage_ids if isinstance(query, Execution) else ()
+        rows = (row for each in stage_ids for row in run.stage_rows_by_id[each])
+        return [row for row in rows if not run.stages[row].job_ids]
+
     def of_stage(self, stage: Stage) -> Query | None:
         job = self._job_of(stage)
         if execution := self._run.execution_of(stage):
@@ -50,8 +58,15 @@ class Queries:
         """Empty for a failure without a reason."""
         if isinstance(query, Execution) and query.error_message:
             return query.error_message
-        failed = (job for job in self.jobs_of(query) if job.status is JobStatus.FAILED)
-        return next((job.exception or "" for job in failed), None)
+        if isinstance(query, Job):
+            return query.exception or "" if query.status is JobStatus.FAILED else None
+        return self._job_failures.get(query.id)
+
+    @cached_property
+    def _job_failures(self) -> dict[int | None, str]:
+        """The first in each execution."""
+        failed = (job for job in reversed(self._run.jobs) if job.status is JobStatus.FAILED)
+        return {job.execution_id: job.exception or "" for job in failed}
 
     def _job_of(self, stage: Stage) -> Job | None:
         """The first that needed it and was still running when it was submitted."""

@@ -44,6 +44,7 @@ class Edge(NamedTuple):
     target: Vertex
     points: tuple[Point, ...]
     """From left to right."""
+    span: Rect
 
 
 class Layout(NamedTuple):
@@ -172,7 +173,10 @@ def _placed(excerpt: Excerpt, boxes: dict[Segment, _Box], offsets: dict[Vertex, 
             lane_y, lane_end = entered.top + box.lane_y, target.left - _COLUMN_GAP
             points += [(box.right, source.middle), (min(entered.left, lane_end), lane_y)]
             points.append((lane_end, lane_y))
-        edges.append(Edge(vertex, consumer, (*points, (target.left, target.middle))))
+        points.append((target.left, target.middle))
+        highest, *_, lowest = sorted(y for _, y in points)
+        span = Rect(source.right, highest, target.left - source.right, lowest - highest)
+        edges.append(Edge(vertex, consumer, tuple(points), span))
     lefts, tops, rights, bottoms = zip(
         *((rect.left, rect.top, rect.right, rect.bottom) for rect in outlines.values()), strict=True
     )
