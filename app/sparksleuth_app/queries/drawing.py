@@ -99,12 +99,13 @@ class Drawing:
             return Hit(segment, None, next((f for p, f in chips if p.rect.contains(point)), None))
         return None
 
-    def paint(self, painter: QPainter, area: QRectF, zoom: float) -> None:
+    def paint(self, painter: QPainter, area: QRectF, zoom: float, *, thins: bool = True) -> None:
+        """With `thins`, marks too many to tell apart are sampled, to keep a frame short."""
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, zoom >= _OUTLINED_ZOOM / 2)
         if zoom < _OUTLINED_ZOOM:
-            self._paint_blocks(painter, area)
+            self._paint_blocks(painter, area, _MOST_BLOCKS if thins else None)
         else:
-            self._paint_parts(painter, area, zoom)
+            self._paint_parts(painter, area, zoom, thins)
         if zoom < _NAMED_ZOOM and self.picture.graph.is_final:
             self._paint_labels(painter, area, zoom)
 
@@ -127,21 +128,21 @@ class Drawing:
                 write(painter, label, text, font, Role.TEXT, CENTER)
                 painter.restore()
 
-    def _paint_parts(self, painter: QPainter, area: QRectF, zoom: float) -> None:
+    def _paint_parts(self, painter: QPainter, area: QRectF, zoom: float, thins: bool) -> None:
         for segment, box in self._boxes.within(area):
             self._paint_box(painter, segment, box, zoom)
             if zoom >= _NAMED_ZOOM and self.picture.graph.is_final:
                 self._paint_header(painter, segment, _header_of(box, area), zoom)
-        self._paint_edges(painter, area, zoom)
+        self._paint_edges(painter, area, zoom, thins)
         for vertex, rect in self._nodes.within(area):
             is_dimmed = self.matches is not None and vertex not in self.matches
             painter.setOpacity(_DIMMED if is_dimmed else 1)
             self._paint_node(painter, vertex, rect, zoom)
         painter.setOpacity(1)
 
-    def _paint_blocks(self, painter: QPainter, area: QRectF) -> None:
+    def _paint_blocks(self, painter: QPainter, area: QRectF, most: int | None) -> None:
         """From afar: one call for each colour, and only a sample of what has none."""
-        boxes = {Role.BORDER: [box for _, box in self._boxes.within(area, _MOST_BLOCKS)]}
+        boxes = {Role.BORDER: [box for _, box in self._boxes.within(area, most)]}
         placed = self.picture.layout.boxes
         for segment, findings in self.picture.plans.stage_findings.items():
             if segment in placed:
@@ -150,8 +151,8 @@ class Drawing:
         for role, rects in boxes.items():
             painter.setPen(QPen(role.color, 0))
             painter.drawRects(rects)
-        _draw_hairlines(painter, [edge for edge, _ in self._edges.within(area, _MOST_BLOCKS)])
-        nodes = {Role.NEUTRAL: [rect for _, rect in self._nodes.within(area, _MOST_BLOCKS)]}
+        _draw_hairlines(painter, [edge for edge, _ in self._edges.within(area, most)])
+        nodes = {Role.NEUTRAL: [rect for _, rect in self._nodes.within(area, most)]}
         for vertex in self._signalled():
             nodes.setdefault(self._signal_of(vertex) or Role.NEUTRAL, []).append(
                 self.rect_of(vertex)
@@ -215,9 +216,9 @@ class Drawing:
             else:
                 fill(painter, pill.rect, pill.role, PILL_HEIGHT / 2)
 
-    def _paint_edges(self, painter: QPainter, area: QRectF, zoom: float) -> None:
+    def _paint_edges(self, painter: QPainter, area: QRectF, zoom: float, thins: bool) -> None:
         edges = [edge for edge, _ in self._edges.within(area)]
-        if len(edges) > _MOST_CURVES:
+        if thins and len(edges) > _MOST_CURVES:
             # A wide union's edges run through the view by the hundred, and long curves are slow.
             far = [edge for edge in edges if edge.span.height > area.height() / 2]
             _draw_hairlines(painter, far[:: 1 + len(far) // _MOST_CURVES])
@@ -284,7 +285,7 @@ class Drawing:
                 fill(painter, pill.rect, pill.role, PILL_HEIGHT / 2)
 
     def paint_overview(self, painter: QPainter) -> None:
-        self._paint_blocks(painter, self.bounds)
+        self._paint_blocks(painter, self.bounds, _MOST_BLOCKS)
 
     def paint_focus_ring(self, painter: QPainter) -> None:
         if self.current:

@@ -45,7 +45,7 @@ def _paint(drawing: Drawing, device: QPaintDevice, scale: float) -> None:
         painter.scale(scale, scale)
         painter.translate(-area.topLeft())
         painter.fillRect(area.adjusted(0, 0, 1 / scale, 1 / scale), Role.SURFACE.color)
-        drawing.paint(painter, area, scale)
+        drawing.paint(painter, area, scale, thins=False)
 
 
 def _write_png(drawing: Drawing, file: QIODevice) -> None:

@@ -94,7 +94,8 @@ class JobsTable(Table):
         if stats:
             has_failed = stats.stage.status is StageStatus.FAILED
             label = self._run.analysis.facts.label(stats)
-            text = f"{_INDENT if job else 'Stage '}{stage_number(stats.stage)}  {'failed: ' * has_failed}{label}"
+            number = (_INDENT if job else "Stage ") + stage_number(stats.stage)
+            text = f"{number}  {'failed: ' * has_failed}{label}"
             return TextCell(text, Type.SMALL, Role.CRITICAL if has_failed else Role.TEXT)
         assert job
         stages = self._run.analysis.run.stages
