@@ -234,7 +234,8 @@ class Drawing:
 
     def _paint_node(self, painter: QPainter, vertex: Vertex, rect: QRectF, zoom: float) -> None:
         signal = self._signal_of(vertex)
-        painter.setBrush((Role.SELECTED if signal is Role.ACCENT else Role.SURFACE).color)
+        background = Role.SELECTED if signal is Role.ACCENT else Role.SURFACE
+        painter.setBrush((background if zoom >= _NAMED_ZOOM else signal or Role.NEUTRAL).color)
         width = (2 if vertex is self.current else 1.4 if signal else 1) * max(1, 0.9 / zoom)
         painter.setPen(QPen((signal or Role.NEUTRAL).color, width))
         painter.drawRoundedRect(rect, _RADIUS, _RADIUS)

@@ -54,7 +54,8 @@ class QueriesPage(QWidget):
         self._side.setSizes([600, 400])
         self._splitter = _splitter(Qt.Orientation.Horizontal, self._side, self._build_details())
         self._splitter.setStretchFactor(1, 1)
-        self._is_sized = False
+        self._is_sized_by_user = False
+        self._splitter.splitterMoved.connect(self._keep_sizes)
         self.setLayout(column(self._splitter, margins=_MARGINS))
         # The list gives way when the inspector opens, so it must not hold the page wide.
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -99,10 +100,12 @@ class QueriesPage(QWidget):
         if is_cramped != self._is_cramped:
             self._is_cramped = is_cramped
             self._show_list(not is_cramped)
-        if not (self._is_sized or is_cramped):
-            self._is_sized = True
+        if not (self._is_sized_by_user or is_cramped):
             list_px = max(list_px, round(room_px * _LIST_SHARE))
             self._splitter.setSizes([list_px, room_px - list_px])
+
+    def _keep_sizes(self) -> None:
+        self._is_sized_by_user = True
 
     def _toggle_list(self) -> None:
         self._show_list(self._side.isHidden())
