@@ -64,6 +64,15 @@ def test_a_core_that_is_handed_on_early_keeps_one_lane():
     assert timeline.busy_cores(np.array([0.0, 290])) == [1]
 
 
+def test_ends_that_were_noted_out_of_order_keep_one_lane():
+    log = Log(executors=1, cores=1)
+    spans = enumerate([(0, 14), (4, 9), (9, 8)])
+    log.stage(
+        [], extra=[dict(index=n, launch_ms=a, duration_ms=d, run_ms=1) for n, (a, d) in spans]
+    )
+    assert timeline_of(log.end()).tasks.ends_ms.tolist() == [4, 9, 17]
+
+
 def test_tasks_that_truly_ran_side_by_side_are_not_cut():
     log = Log(executors=1, cores=1)
     log.stage([], extra=[dict(index=n, launch_ms=10 * n, duration_ms=100) for n in range(2)])

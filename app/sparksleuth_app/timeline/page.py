@@ -92,7 +92,6 @@ class TimelinePage(QWidget):
             self._follow()
             return
         self._has_begun = True
-        self.listing.refresh()
         analysis = self._run.analysis
         if len(analysis.run.tasks) + len(analysis.run.stages) <= MOST_TASKS_WITHOUT_WORKER:
             self._adopt(Scene(analysis, self.canvas.room))
@@ -105,6 +104,7 @@ class TimelinePage(QWidget):
         worker = SceneWorker(self._run.analysis, self.canvas.room, self.window())
         worker.ended.connect(self._adopt)
         worker.start()
+        self._follow()
 
     @Slot(object)
     def _adopt(self, scene: Scene | str) -> None:

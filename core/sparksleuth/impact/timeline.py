@@ -107,7 +107,8 @@ class TaskLanes:
         earliest_ends = starts + worked_ms.clip(1)
         cores = np.array([(each and each.cores) or 0 for each in self.executors], np.int64)
         slots = (cores // run.config.cores_per_task).astype(np.int64)[self.bands[rows]]
-        ends = handed_over(starts, ends, earliest_ends, slots)
+        for _ in range(2):  # Where ends were noted out of order, the first round only sorts them.
+            ends = handed_over(starts, ends, earliest_ends, slots)
         self.ends_ms[rows], self.lanes[rows] = ends - offsets, lanes_of(starts, ends)
         places = self.bands[rows] * (self.lanes.max(initial=0) + 1) + self.lanes[rows]
         small = np.min_scalar_type(places.max(initial=0))
