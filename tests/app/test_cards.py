@@ -104,9 +104,12 @@ def test_every_card_and_row_of_the_corpus(qtbot, path):
     """Without the window around them, which would triple the time."""
     analysis, selection = sparksleuth.analyze(sparksleuth.load(path)), Selection()
     by_card = findings_by_card(analysis.findings)
-    cards = [FindingCard(analysis, found, selection) for found in by_card.values()]
+    run = OpenRun(analysis, path, selection, QAction(checkable=True, checked=True), print)
+    cards = [FindingCard(run, found, analysis.fix_groups) for found in by_card.values()]
+    for card in cards:
+        selection.observe(card.mark)
     page = boxed(column(*cards))
-    inspector = Inspector(OpenRun(analysis, path, selection, QAction(), print), print)
+    inspector = Inspector(run, print)
     for widget in (page, inspector):
         qtbot.addWidget(widget)
     page.setFixedWidth(NARROW_CARD_PX)

@@ -63,6 +63,10 @@ def test_a_type_without_a_declaration_gets_the_general_card(show, monkeypatch):
         model = unfolded(view, kind).listings[0].model
         assert column_texts(model, "Stage") == [place]
         assert column_texts(model, "What was measured") == [model.rows[0].finding.advice.measured]
+    skew = view.findings.cards[SKEW]
+    finding = skew.listings[0].entries[0].finding
+    assert finding.advice.recommendation in text_of(skew)
+    assert f"\nCause\n{finding.evidence.cause}" in text_of(skew)
 
 
 def test_rows_come_six_a_page_best_first(show):
@@ -114,7 +118,7 @@ def test_overlapping_stages_take_separate_lanes_with_steps_on_top():
     assert [[each.key for each in lane] for lane in lanes] == [[1, 2], [0]]
 
 
-def test_a_healthy_run_lists_its_longest_stages(show):
+def test_a_healthy_run_lists_its_longest_stages(window, show):
     log = Log()
     for duration_ms in (1000, 3000, 2000):
         log.stage([duration_ms] * 4)
@@ -123,7 +127,12 @@ def test_a_healthy_run_lists_its_longest_stages(show):
     assert column_texts(table.model(), "Duration") == ["3.0s", "2.0s", "1.0s"]
     assert "Stage 1" in text_of(view.inspector)
     click(view.findings, "Clean checks")
-    assert view.analysis.clean_checks[0].threshold_summary in text_of(view.findings)
+    check = view.analysis.clean_checks[0]
+    assert check.kind.name in text_of(view.findings)
+    assert check.threshold_summary not in text_of(view.findings)
+    assert "Data Locality" not in text_of(view.findings)
+    window.commands.advanced.trigger()
+    assert check.threshold_summary in text_of(view.findings)
 
 
 def test_a_run_without_jobs_says_what_is_not_known(window, show):

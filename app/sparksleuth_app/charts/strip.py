@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPoint, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
-from sparksleuth_app.charts.chart import Chart
+from sparksleuth.model.units import format_duration
+from sparksleuth_app.charts.chart import Chart, ChartData
 from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
@@ -18,6 +19,7 @@ from sparksleuth_app.widgets.painting import (
     outline,
     painting,
 )
+from sparksleuth_app.widgets.text import joined
 
 _MARKED_LANE_PX = 22
 _PLAIN_LANE_PX = 7
@@ -84,6 +86,18 @@ class Strip(Chart):
         self._selected_key = key
         self.update()
 
+    def data(self) -> ChartData:
+        rows = [
+            [
+                joined(*span.description.splitlines()),
+                span.mark if span.mark.isdigit() else "",
+                format_duration(span.start_ms),
+                format_duration(span.end_ms),
+            ]
+            for span in self._spans
+        ]
+        return ChartData(["Stage", "Step", "From", "To"], rows)
+
     def places(self) -> list[tuple[Span, QRectF]]:
         """In painting order: marked spans last, as they may be widened to hold their mark."""
         places = []
@@ -114,7 +128,8 @@ class Strip(Chart):
         )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if span := self._span_at(event.position().toPoint()):
+        span = self._span_at(event.position().toPoint())
+        if span and event.button() == Qt.MouseButton.LeftButton:
             self.picked.emit(span.key)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -135,8 +150,13 @@ class Strip(Chart):
                 left_px, right_px = self._x(start_ms), self._x(end_ms)
                 shade = QRectF(left_px, 0, max(1, right_px - left_px), _MARKED_LANE_PX)
                 fill(painter, shade, Role.BORDER, 2)
-            for span, rect in self.places():
+            places = self.places()
+            for number, (span, rect) in enumerate(places, 1):
+                room = QRectF(rect.left(), rect.top(), min(rect.width(), 24), rect.height())
+                is_covered = any(room.intersects(later) for _, later in places[number:])
                 self._paint_span(painter, span, rect)
+                if span.mark and rect.height() == _MARKED_LANE_PX and not is_covered:
+                    draw_text(painter, room, span.mark, Type.SMALL_STRONG, Role.ON_FILL, CENTER)
             if has_keyboard_focus(self):
                 outline(painter, track, Role.ACCENT, 4)
             for ms in ticks_ms(0, self._total_ms, self.width() // _TICK_SPACING_PX):
@@ -153,6 +173,3 @@ class Strip(Chart):
         fill(painter, rect.adjusted(-1, 0, 1, 0), Role.HOVERED, 4)
         is_selected = span.key == self._selected_key
         fill(painter, rect, Role.SERIES if is_selected and not span.mark else span.role, 4)
-        if span.mark and rect.height() == _MARKED_LANE_PX:
-            room = QRectF(rect.left(), rect.top(), min(rect.width(), 24), rect.height())
-            draw_text(painter, room, span.mark, Type.SMALL_STRONG, Role.ON_FILL, CENTER)

@@ -3,100 +3,52 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
-from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.rollup import FixGroup
 from sparksleuth.impact.savings import OF_RUN_TIME
 from sparksleuth.model.units import counted
+from sparksleuth_app.findings.card_tools import jump_link, ledger_link, stage_order
 from sparksleuth_app.findings.declarations import declaration_of
-from sparksleuth_app.findings.listing import Entry, Listing
-from sparksleuth_app.findings.paging import PagedTable
+from sparksleuth_app.findings.listing import Entry
+from sparksleuth_app.findings.paged_listing import NOTE_MARGINS, PagedListing
+from sparksleuth_app.findings.paging import ROWS_PER_PAGE
 from sparksleuth_app.reference import anchor_of, reference_link
-from sparksleuth_app.run.selection import Selected, Selection
-from sparksleuth_app.run.wording import band_tag, place_of, settings_box
+from sparksleuth_app.run.open_run import OpenRun
+from sparksleuth_app.run.selection import Selected
+from sparksleuth_app.run.wording import band_tag, settings_box
 from sparksleuth_app.tables.view import CELL_PADDING_PX
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
-from sparksleuth_app.widgets.focus import tab_in_order
+from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.folding import FoldHeading, Folding
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import CARD_PADDING_PX, Card
-from sparksleuth_app.widgets.text import Label, Paragraph, joined
+from sparksleuth_app.widgets.text import Paragraph, joined
 
 CARD_HEADING_PADDING_PX = (CARD_PADDING_PX, 14)
-_TEXT_MARGINS = (CELL_PADDING_PX, 0, CELL_PADDING_PX, 0)
-_NOTE_MARGINS = (CELL_PADDING_PX, 8, CELL_PADDING_PX, 6)
-
-
-class PagedListing(QWidget):
-    def __init__(self, listing: Listing, entries: Sequence[Entry], selection: Selection) -> None:
-        super().__init__()
-        self.entries = entries
-        self._build_detail = listing.detail
-        self._detail: tuple[Entry, QWidget] | None = None
-        self._selection = selection
-        name = listing.title or entries[0].finding.kind.name
-        self.pages = PagedTable(listing.columns, entries, name)
-        self.model, self.table = self.pages.model, self.pages.table
-        self.table.row_picked.connect(self._select_row)
-        self.pages.turned.connect(lambda: self._mark(selection.current))
-        title = (
-            row(Label(listing.title, Type.STRONG), margins=(10, 6, 10, 2))
-            if listing.title
-            else None
-        )
-        self._column = column(title, self.pages, spacing=0)
-        self.setLayout(self._column)
-        selection.observe(self._mark)
-
-    def reveal(self, position: int) -> None:
-        self.table.mark_row(self.pages.turn_to(position))
-        self.table.setFocus()
-        self.table.flash()
-
-    def _select_row(self, page_row: int) -> None:
-        self._selection.select(place_of(self.model.rows[page_row].finding))
-
-    def _mark(self, selected: Selected) -> None:
-        rows = self.model.rows
-        if selected.finding:
-            found = (n for n, entry in enumerate(rows) if entry.finding is selected.finding)
-            page_row = next(found, None)
-        else:
-            page_row = selected.position_in(entry.finding.stats for entry in rows)
-        self.table.mark_row(page_row)
-        if page_row is not None or not (self._detail and self._detail[0] in rows):
-            self._show_detail(rows[page_row or 0])
-
-    def _show_detail(self, entry: Entry) -> None:
-        if self._build_detail is None or (self._detail and self._detail[0] is entry):
-            return
-        if self._detail:
-            self._detail[1].hide()
-            self._detail[1].deleteLater()
-        detail = boxed(column(self._build_detail(entry), margins=_NOTE_MARGINS))
-        self._detail = (entry, detail)
-        self._column.addWidget(detail)
-        tab_in_order(self)
+TABLE_INSET_PX = CARD_PADDING_PX - CELL_PADDING_PX
+TEXT_MARGINS = (CELL_PADDING_PX, 0, CELL_PADDING_PX, 0)
 
 
 class FindingCard(Card):
     def __init__(
-        self, analysis: Analysis, findings: Sequence[Finding], selection: Selection
+        self, run: OpenRun, findings: Sequence[Finding], groups: Sequence[FixGroup]
     ) -> None:
+        """`groups` roll up the findings that are shown, of any type."""
         super().__init__()
         self.kind = findings[0].kind
         self.band = min((finding.band for finding in findings), key=lambda band: band.rank)
-        self._analysis = analysis
+        self._run = run
         self._declaration = declaration_of(self.kind)
         self._caveats = [finding for finding in findings if finding.observation.is_caveat]
         self._found = [finding for finding in findings if not finding.observation.is_caveat]
-        self._selection = selection
+        self._by_stage: LinkButton | None = None
         self.listings: list[PagedListing] = []
         self.heading = FoldHeading(
             self.kind.name,
-            self._summary(),
+            self._summary(groups),
             band_tag(self.kind.tag, self.band),
             type_=Type.LEAD,
             padding_px=CARD_HEADING_PADDING_PX,
@@ -111,12 +63,16 @@ class FindingCard(Card):
                 if entry.finding is finding:
                     listing.reveal(position)
 
+    def mark(self, selected: Selected) -> None:
+        for listing in self.listings:
+            listing.mark(selected)
+
     @cached_property
     def _entries(self) -> list[Entry]:
-        entries = (Entry(finding, self._analysis) for finding in self._found)
+        entries = (Entry(finding, self._run.analysis) for finding in self._found)
         return sorted(entries, key=self._declaration.order)
 
-    def _summary(self) -> str:
+    def _summary(self, groups: Sequence[FixGroup]) -> str:
         declared = self._declaration
         if not self._found:
             return "not in the log"
@@ -124,43 +80,65 @@ class FindingCard(Card):
             extent = declared.lead(self._entries[0])
         elif declared.counts:
             extent = counted(len(self._found), *declared.counts)
+        elif stage_ids := {stage_id for finding in self._found for stage_id in finding.stage_ids}:
+            extent = counted(len(stage_ids), "stage")
         else:
-            stage_ids = {stage_id for finding in self._found for stage_id in finding.stage_ids}
-            extent = counted(len(stage_ids), "stage") if stage_ids else ""
-        groups = (group for group in self._analysis.fix_groups if group.finding_type is self.kind)
-        saving = next((group.saving for group in groups), None)
+            extent = counted(len(self._found), "finding")
+        saving = next((group.saving for group in groups if group.finding_type is self.kind), None)
         if saving and saving.meaning == OF_RUN_TIME:
             return joined(extent, f"up to {saving}")
         return joined(extent, str(saving) if saving and not declared.lead else None)
 
     def _build_body(self) -> QWidget:
-        declared = self._declaration
+        declared, first = self._declaration, (self._found or self._caveats)[0]
         for listing in declared.listings:
             if entries := list(filter(listing.includes, self._entries)):
-                self.listings.append(PagedListing(listing, entries, self._selection))
-        notes = list(self._caveats)
+                self.listings.append(PagedListing(self._run, listing, entries, declared.unfolds))
         if self.listings:
-            opening = column(Paragraph(self.kind.generic_advice, role=Role.MUTED))
+            opening: QLayout = column(Paragraph(self.kind.generic_advice, role=Role.MUTED))
+            notes = self._caveats
         else:
-            first, *notes = [*self._found, *notes]
-            opening = _note(first)
-        link = column(
-            reference_link(self.kind, anchor_of((self._found or self._caveats)[0])), STRETCH
-        )
+            opening, notes = _note(first), [*self._found, *self._caveats][1:]
+        link = column(reference_link(self.kind, anchor_of(first)), STRETCH)
         overview = None
         if declared.overview and self._found:
-            overview = declared.overview(self._analysis.facts, self._found)
-        inset_px = CARD_PADDING_PX - CELL_PADDING_PX
+            overview = declared.overview(self._run, self._found)
         return boxed(
             column(
-                row(opening, link, spacing=16, margins=_TEXT_MARGINS, grow=opening),
+                row(opening, link, spacing=16, margins=TEXT_MARGINS, grow=opening),
                 overview,
+                self._tools(first),
                 *self.listings,
-                *(column(_note(finding), margins=_NOTE_MARGINS) for finding in notes),
-                margins=(inset_px, 0, inset_px, 10 if self.listings else 16),
+                *(column(_note(finding), margins=NOTE_MARGINS) for finding in notes),
+                margins=(TABLE_INSET_PX, 0, TABLE_INSET_PX, 10 if self.listings else 16),
             )
         )
 
+    def _tools(self, first: Finding) -> QWidget:
+        run, jump = self._run, None
+        if len(self._entries) > ROWS_PER_PAGE and all(each.stats for each in self._found):
+            jump = jump_link(self._entries, run.show_evidence)
+        if len({finding.stage_ids for finding in self._found}) > 1:
+            self._by_stage = run.advanced_only(LinkButton("In stage order", self._sort))
+            self._by_stage.setCheckable(True)
+            run.advanced.toggled.connect(self._restore_order)
+        ledger = run.advanced_only(ledger_link(run, first, self._declaration.ledger_key))
+        inset_px = CELL_PADDING_PX - LinkButton.PADDING_PX
+        tools = boxed(
+            row(ledger, STRETCH, self._by_stage, jump, margins=(inset_px, 0, inset_px, 0))
+        )
+        return tools if jump else run.advanced_only(tools)
 
-def _note(finding: Finding) -> QVBoxLayout:
+    def _sort(self) -> None:
+        is_by_stage = self._by_stage is not None and self._by_stage.isChecked()
+        for listing in self.listings:
+            listing.sort(stage_order if is_by_stage else self._declaration.order)
+
+    def _restore_order(self) -> None:
+        """The switch is only in Advanced view, and its effect must not outlast it."""
+        if self._by_stage and self._by_stage.isChecked():
+            self._by_stage.click()
+
+
+def _note(finding: Finding) -> QLayout:
     return column(Paragraph(finding.advice.recommendation, role=Role.MUTED), settings_box(finding))

@@ -9,6 +9,7 @@ from sparksleuth.analysis.verdict import Verdict
 from sparksleuth.impact.savings import format_core_time
 from sparksleuth.model.units import UNKNOWN, counted
 from sparksleuth_app.reference import finding_tag
+from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
@@ -17,6 +18,11 @@ from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph
 
 _BODY_MARGINS = (0, 8, 0, 6)
+_ORDER = (
+    "If a job failed, its cause comes first. Then come the places with the most run time at "
+    "stake, and last those without such a figure. Stages that repeat one cause at one call site "
+    "count as one step."
+)
 _PRIMER = {
     "Stage": "Spark cuts a job into stages. One ends where data must be regrouped for the next.",
     "Task": "A stage's work on one partition of the data. The slowest task ends the stage.",
@@ -30,18 +36,16 @@ _PRIMER = {
 
 
 class VerdictFooter(QWidget):
-    def __init__(
-        self,
-        verdict: Verdict,
-        show_evidence: Callable[[Finding], None],
-        show_remaining: Callable[[], None],
-    ) -> None:
+    def __init__(self, run: OpenRun, show_remaining: Callable[[], None]) -> None:
         super().__init__()
+        verdict, show_evidence = run.analysis.verdict, run.show_evidence
         remaining = None
         if verdict.remaining_places:
             text = f"{counted(verdict.remaining_places, 'more place')} below"
             remaining = LinkButton(text, show_remaining)
-        primer = FoldLink("New to Spark?")
+        self._primer = primer = FoldLink("New to Spark?")
+        self._order = order = FoldLink("Why this order?")
+        self._has_order = len(verdict.steps) > 1
         cost = FoldLink("Cut the cost") if verdict.cost_steps else None
         idle = ElidedLabel(verdict.idle.text, Type.SMALL, Role.MUTED) if verdict.idle else None
         # The idle line does not fit between three links.
@@ -49,12 +53,21 @@ class VerdictFooter(QWidget):
         self.setLayout(
             column(
                 row(above, margins=(1, 0, 0, 4)) if above else None,
-                row(cost, beside, STRETCH, remaining, primer, spacing=10),
+                row(cost, beside, STRETCH, remaining, primer, order, spacing=10),
                 LazyBody(cost, lambda: _cost_steps(verdict, show_evidence)) if cost else None,
                 LazyBody(primer, _primer),
+                LazyBody(order, _order),
                 spacing=0,
             )
         )
+        self._follow_view(run.advanced.isChecked())
+        run.advanced.toggled.connect(self._follow_view)
+
+    def _follow_view(self, is_advanced: bool) -> None:
+        offered = {self._primer: not is_advanced, self._order: is_advanced and self._has_order}
+        for link, is_offered in offered.items():
+            link.setChecked(False)
+            link.setVisible(is_offered)
 
 
 def _cost_steps(verdict: Verdict, show_evidence: Callable[[Finding], None]) -> QWidget:
@@ -71,6 +84,10 @@ def _cost_step(finding: Finding, show_evidence: Callable[[Finding], None]) -> QL
     link.setAccessibleName(f"Show evidence for {action.text()}")
     tag = finding_tag(finding, aligned=True)
     return row(tag, action, Label(core_time, Type.STRONG), 8, link, grow=action)
+
+
+def _order() -> QWidget:
+    return boxed(column(Paragraph(_ORDER, Type.SMALL, Role.MUTED), margins=_BODY_MARGINS))
 
 
 def _primer() -> QWidget:

@@ -11,6 +11,8 @@ from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.contract import Evidence
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth_app.findings.unfolds import Unfold
+from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.tables.model import Column
 
 _Evidence = TypeVar("_Evidence", bound=Evidence)
@@ -61,7 +63,11 @@ class Declaration:
     # The best finding's figure, in place of a count.
     lead: Callable[[Entry], str] | None = None
     # Shown above the listings.
-    overview: Callable[[RunFacts, list[Finding]], QLayout] | None = None
+    overview: Callable[[OpenRun, list[Finding]], QLayout] | None = None
+    # Offered under each table, for the stage of its picked row.
+    unfolds: tuple[Unfold, ...] = ()
+    # The ledger entry that it rests on, where its detector's scope does not tell.
+    ledger_key: str | None = None
     # Best first, where the saving is not what ranks the rows.
     order: Callable[[Entry], tuple[float, ...]] = lambda entry: entry.finding.priority
     # Otherwise a type with only a caveat is left to the checks that could not run.

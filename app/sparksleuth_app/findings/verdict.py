@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
-from PySide6.QtWidgets import QLayout, QSizePolicy
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QLayout, QSizePolicy, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
-from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.steps import Step
 from sparksleuth.impact.savings import provenance_of
 from sparksleuth.impact.stage_profile import active_spans_ms, longest_stages
@@ -15,8 +17,10 @@ from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.stages import StageStatus
 from sparksleuth.model.units import format_duration
 from sparksleuth_app.charts.strip import Span, Strip
+from sparksleuth_app.findings.confidence import confidence_marker
 from sparksleuth_app.findings.footer import VerdictFooter
-from sparksleuth_app.reference import finding_tag
+from sparksleuth_app.reference import anchor_of, finding_tag, reference_link
+from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selection
 from sparksleuth_app.run.wording import BAND_ROLES, stage_number
 from sparksleuth_app.theme.colors import Role
@@ -24,7 +28,7 @@ from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.what_if.scenario import Scenario, verdict_scenario
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.facts import CopyBox, CopyLink
-from sparksleuth_app.widgets.layout import STRETCH, column, row
+from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import CARD_PADDING_PX, Card, rule
 from sparksleuth_app.widgets.text import (
     ClampedParagraph,
@@ -43,41 +47,58 @@ _FAILURE_LINES = 5
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z0-9])")
 
 
-def verdict_card(
-    analysis: Analysis,
-    selection: Selection,
-    show_evidence: Callable[[Finding], None],
-    show_remaining: Callable[[], None],
-    try_out: Callable[[Scenario], None],
-) -> Card:
-    verdict = analysis.verdict
-    is_quoted = any(step.failure_reason for step in verdict.steps)
-    reason = None if is_quoted else analysis.outcome.failure_reason
-    title = Paragraph(verdict.title, Type.TITLE)
-    copy = CopyLink("Copy next steps", verdict.copy_text) if verdict.copy_text else None
-    summary = Paragraph(" ".join(verdict.summary), role=Role.MUTED) if verdict.summary else None
-    replay = None
-    if scenario := verdict_scenario(analysis):
-        replay = LinkButton("What if?", lambda: try_out(scenario))
-        replay.setAccessibleName("Replay the run with these steps")
-        replay.setToolTip(replay.accessibleName())
-    content = column(
-        row(title, copy, grow=title),
-        row(summary, replay, grow=summary) if summary else None,
-        column(CopyBox(reason), margins=(0, 6, 0, 0)) if reason else None,
-        spacing=6,
-    )
-    margins = (CARD_PADDING_PX, 16, CARD_PADDING_PX, 10)
-    parts = column(content, _strip(analysis, selection), spacing=9, margins=margins)
-    for number, step in enumerate(verdict.steps, 1):
+class VerdictCard(Card):
+    def __init__(
+        self, run: OpenRun, show_remaining: Callable[[], None], try_out: Callable[[Scenario], None]
+    ) -> None:
+        super().__init__()
+        self.step_links: list[LinkButton] = []
+        analysis, selection = run.analysis, run.selection
+        verdict = analysis.verdict
+        is_quoted = any(step.failure_reason for step in verdict.steps)
+        reason = None if is_quoted else analysis.outcome.failure_reason
+        title = Paragraph(verdict.title, Type.TITLE)
+        copy = CopyLink("Copy next steps", verdict.copy_text) if verdict.copy_text else None
+        summary = Paragraph(" ".join(verdict.summary), role=Role.MUTED) if verdict.summary else None
+        replay = None
+        if scenario := verdict_scenario(analysis):
+            replay = LinkButton("What if?", lambda: try_out(scenario))
+            replay.setAccessibleName("Replay the run with these steps")
+            replay.setToolTip(replay.accessibleName())
+        content = column(
+            row(title, copy, grow=title),
+            row(summary, replay, grow=summary) if summary else None,
+            column(CopyBox(reason), margins=(0, 6, 0, 0)) if reason else None,
+            spacing=6,
+        )
+        margins = (CARD_PADDING_PX, 16, CARD_PADDING_PX, 10)
+        parts = column(content, _strip(analysis, selection), spacing=9, margins=margins)
+        for number, step in enumerate(verdict.steps, 1):
+            parts.addWidget(rule())
+            link = LinkButton("Show evidence", partial(run.show_evidence, step.lead))
+            link.setAccessibleName(f"Show evidence for step {number}: {step.heading}")
+            self.step_links.append(link)
+            parts.addLayout(_step(run, number, step, link))
         parts.addWidget(rule())
-        parts.addLayout(_step(number, step, show_evidence))
-    parts.addWidget(rule())
-    parts.addWidget(VerdictFooter(verdict, show_evidence, show_remaining))
-    return Card(parts)
+        parts.addWidget(VerdictFooter(run, show_remaining))
+        self.setLayout(parts)
 
 
-def _step(number: int, step: Step, show_evidence: Callable[[Finding], None]) -> QLayout:
+class _StageLabel(ElidedLabel):
+    """A click opens the stage. By keyboard, Show evidence does."""
+
+    def __init__(self, text: str, selection: Selection, stats: StageStats | None) -> None:
+        super().__init__(text, Type.SMALL, Role.MUTED)
+        self._selection, self._stats = selection, stats
+        if stats:
+            self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self._stats and event.button() == Qt.MouseButton.LeftButton:
+            self._selection.select_stage(self._stats.row)
+
+
+def _step(run: OpenRun, number: int, step: Step, link: LinkButton) -> QLayout:
     lead, saving = step.lead, step.saving
     position = Label(str(number), Type.LEAD, Role.MUTED)
     position.setFixedWidth(Type.LEAD.width_px("0") + 4)
@@ -85,13 +106,11 @@ def _step(number: int, step: Step, show_evidence: Callable[[Finding], None]) -> 
 
     others = dict.fromkeys(f.tag for f in step.findings if f.tag != lead.tag)
     place = joined(step.stage_label, f"also {', '.join(others)}" if others else None)
-    operation = ElidedLabel(place, Type.SMALL, Role.MUTED)
+    operation = _StageLabel(place, run.selection, step.stats)
     operation.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
     heading = row(ElidedLabel(step.heading, Type.LEAD), operation, spacing=10, grow=operation)
-    words = column(heading, _advice(step), STRETCH, spacing=3)
+    words = column(heading, _advice(step), run.advanced_only(_grounds(step)), STRETCH, spacing=3)
 
-    link = LinkButton("Show evidence", lambda: show_evidence(lead))
-    link.setAccessibleName(f"Show evidence for step {number}: {step.heading}")
     stake = column(spacing=2)
     if saving:
         for label in (
@@ -103,6 +122,17 @@ def _step(number: int, step: Step, show_evidence: Callable[[Finding], None]) -> 
     stake.addLayout(row(STRETCH, link, spacing=0))
     stake.addStretch(1)
     return row(mark, words, 12, stake, grow=words)
+
+
+def _grounds(step: Step) -> QWidget:
+    """How its saving was estimated, and what to verify before acting on it."""
+    lead = step.lead
+    basis = (provenance_of(lead.estimate), lead.estimate.claim.assumptions) if step.saving else ()
+    notes = {"Estimate": " ".join(filter(None, basis)), "Verify first": lead.what_to_verify}
+    lines = (Paragraph(f"{k}: {text}", Type.SMALL, Role.MUTED) for k, text in notes.items() if text)
+    guide = reference_link(lead.kind, anchor_of(lead))
+    links = row(confidence_marker(lead), guide, STRETCH)
+    return boxed(column(*lines, links, spacing=3, margins=(0, 3, 0, 0)))
 
 
 def _advice(step: Step) -> ClampedParagraph:

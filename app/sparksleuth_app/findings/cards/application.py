@@ -1,8 +1,5 @@
 """Cards on the application as a whole: its executors, memory, cache and settings."""
 
-from PySide6.QtWidgets import QLayout
-
-from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.application.autoscaling_churn import AUTOSCALING_CHURN, ChurnEvidence
 from sparksleuth.detectors.application.cache_utilization import CACHE_UTILIZATION, CacheEvidence
 from sparksleuth.detectors.application.cold_start import COLD_START, ColdStartEvidence
@@ -12,50 +9,34 @@ from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.detectors.application.memory_utilization import MEMORY_UTILIZATION, MemoryEvidence
 from sparksleuth.detectors.application.right_sizing import RIGHT_SIZING, RightSizingEvidence
 from sparksleuth.detectors.application.utilization import UTILIZATION, UtilizationEvidence
-from sparksleuth.impact.facts import RunFacts
-from sparksleuth.model.stages import CachedRdd
 from sparksleuth.model.units import (
     counted,
-    first_line,
     format_bytes,
     format_duration,
     format_percent,
+)
+from sparksleuth_app.findings.cards.details import advice_detail, setting_detail
+from sparksleuth_app.findings.cards.overviews import (
+    churn_overview,
+    persisted_rdds,
+    utilization_overview,
 )
 from sparksleuth_app.findings.columns import (
     AT_STAKE,
     SAVING,
     count,
     optional,
-    part_of,
     percent,
     subject,
     text,
     value,
 )
 from sparksleuth_app.findings.listing import Declaration, Entry, Listing
-from sparksleuth_app.findings.paging import PagedTable
-from sparksleuth_app.run.wording import settings_box, tag_of
-from sparksleuth_app.tables.cells import TagsCell, TextCell, TitledCell
-from sparksleuth_app.tables.model import Column, Heading, name_heading
-from sparksleuth_app.theme.colors import Role
-from sparksleuth_app.theme.fonts import Type
-from sparksleuth_app.widgets.layout import column
-from sparksleuth_app.widgets.painting import LEFT
-from sparksleuth_app.widgets.text import Paragraph
-
-
-def _advice(entry: Entry) -> QLayout:
-    advice = entry.finding.advice
-    return column(
-        Paragraph(advice.action, Type.STRONG),
-        Paragraph(advice.recommendation, role=Role.MUTED),
-        settings_box(entry.finding),
-        spacing=4,
-    )
+from sparksleuth_app.tables.model import Column, Heading
 
 
 def _advised(*columns: Column[Entry]) -> tuple[Listing]:
-    return (Listing(columns, detail=_advice),)
+    return (Listing(columns, detail=advice_detail),)
 
 
 def _replayed_stage_time(entry: Entry) -> str:
@@ -83,28 +64,6 @@ def _cache_measure(entry: Entry) -> tuple[str, str]:
     state = "cached" if evidence.variant == "partialCache" else "on disk"
     title = f"RDD {evidence.rdd_id}: {format_percent(entry.value)} {state}"
     return title, entry.finding.advice.action
-
-
-def _persisted_rdds(facts: RunFacts, findings: list[Finding]) -> QLayout:
-    """Flagged ones first."""
-    tags = {
-        finding.evidence.rdd_id: (tag_of(finding),)
-        for finding in reversed(findings)
-        if isinstance(finding.evidence, CacheEvidence)
-    }
-    columns: list[Column[CachedRdd]] = [
-        Column(
-            name_heading("Persisted RDD", 16),
-            lambda rdd: TitledCell(f"RDD {rdd.id}", first_line(rdd.name or "")),
-        ),
-        Column(Heading("Flagged", 7, LEFT), lambda rdd: TagsCell(tags.get(rdd.id, ()))),
-        Column(Heading("Level", 14, LEFT, optional=True), lambda rdd: TextCell(rdd.level)),
-        Column(Heading("Cached", 7), lambda rdd: part_of(rdd.cached_partitions, rdd.partitions)),
-        Column(Heading("Memory"), lambda rdd: TextCell(format_bytes(rdd.memory_bytes))),
-        Column(Heading("Disk"), lambda rdd: TextCell(format_bytes(rdd.disk_bytes))),
-    ]
-    rdds = sorted(facts.run.cached_rdds, key=lambda rdd: rdd.id not in tags)
-    return column(PagedTable(columns, rdds, "Persisted RDDs"))
 
 
 def _short_lived(entry: Entry) -> tuple[str, str]:
@@ -144,7 +103,9 @@ CARDS = {
     INCOMPLETE_RUN: Declaration((), lead=lambda _entry: "the log has no end"),
     COLD_START: Declaration(_advised(_COLD_START, SAVING), lead=lambda e: f"waited {_wait(e)}"),
     UTILIZATION: Declaration(
-        _advised(*_UTILIZATION, AT_STAKE), lead=lambda e: f"{format_percent(e.value)} busy"
+        _advised(*_UTILIZATION, AT_STAKE),
+        lead=lambda e: f"{format_percent(e.value)} busy",
+        overview=utilization_overview,
     ),
     RIGHT_SIZING: Declaration(
         _advised(*_RIGHT_SIZING), lead=lambda e: f"{counted(int(e.value or 0), 'core')} would do"
@@ -152,11 +113,13 @@ CARDS = {
     MEMORY_UTILIZATION: Declaration(
         _advised(subject("Measure", _memory_measure), AT_STAKE),
         lead=lambda e: _memory_measure(e)[0],
+        ledger_key="executorMetrics",
     ),
     CACHE_UTILIZATION: Declaration(
         _advised(subject("Did not fit", _cache_measure), AT_STAKE),
         counts=("finding", "findings"),
-        overview=_persisted_rdds,
+        overview=persisted_rdds,
+        ledger_key="rddStorageSnapshots",
         shows_lone_caveat=True,
     ),
     CORE_LOCALITY: Declaration(
@@ -168,6 +131,9 @@ CARDS = {
             subject("Short-lived", _short_lived), percent("Of those removed", value), AT_STAKE
         ),
         lead=lambda e: f"{format_percent(e.value)} short-lived",
+        overview=churn_overview,
     ),
-    CONFIG_AUDIT: Declaration(_advised(*_SETTING), counts=("setting", "settings")),
+    CONFIG_AUDIT: Declaration(
+        (Listing(_SETTING, detail=setting_detail),), counts=("setting", "settings")
+    ),
 }

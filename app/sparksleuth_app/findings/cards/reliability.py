@@ -141,7 +141,7 @@ _JOBS = (
     subject("Failed", lambda e: (_failed_jobs(e), "of those that ended")),
     percent("Rate", value),
     Column[Entry](
-        Heading("Failed tasks", 9),
+        Heading("Failed tasks", 9, advanced=True),
         lambda e: part_of(
             e.evidence(JobFailureEvidence).failed_tasks, e.evidence(JobFailureEvidence).total_tasks
         ),

@@ -16,6 +16,7 @@ from sparksleuth.detectors.stage.tiny_task import TINY_TASK
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR
 from sparksleuth.impact.tail import TailCause
 from sparksleuth.model.units import counted, format_count, format_percent, format_ratio
+from sparksleuth_app.findings.cards.overviews import spill_overview
 from sparksleuth_app.findings.columns import (
     AT_STAKE,
     DURATIONS,
@@ -36,6 +37,7 @@ from sparksleuth_app.findings.columns import (
     words,
 )
 from sparksleuth_app.findings.listing import Declaration, Entry, Listing, table
+from sparksleuth_app.findings.unfolds import HISTOGRAM, PLAN
 from sparksleuth_app.run.wording import SPILL_CLASS_WORDS, conf_changes, findings_of, tag_of
 from sparksleuth_app.tables.cells import Cell, TagsCell, TextCell, TitledCell
 from sparksleuth_app.tables.model import Column, Heading
@@ -160,16 +162,18 @@ _SIZINGS = (
 
 CARDS = {
     SKEW: Declaration(
-        table(*STAGE, _NEIGHBOURS, _SKEW_RATIO, MEDIAN, P95, LONGEST, DURATIONS, SAVING)
+        table(*STAGE, _NEIGHBOURS, _SKEW_RATIO, MEDIAN, P95, LONGEST, DURATIONS, SAVING),
+        unfolds=(HISTOGRAM, PLAN),
     ),
-    STRAGGLER: Declaration(table(*STAGE, *_STRAGGLERS, DURATIONS, SAVING)),
-    STAGE_SHAPE: Declaration(_SHAPES),
+    STRAGGLER: Declaration(table(*STAGE, *_STRAGGLERS, DURATIONS, SAVING), unfolds=(HISTOGRAM,)),
+    STAGE_SHAPE: Declaration(_SHAPES, unfolds=(HISTOGRAM, PLAN)),
     TINY_TASK: Declaration(
-        table(*STAGE, _NEIGHBOURS, TASKS, MEDIAN, P95, optional(LONGEST), DURATIONS, SAVING)
+        table(*STAGE, _NEIGHBOURS, TASKS, MEDIAN, P95, optional(LONGEST), DURATIONS, SAVING),
+        unfolds=(HISTOGRAM, PLAN),
     ),
-    SHUFFLE: Declaration(table(*STAGE, *_SHUFFLE, SAVING)),
+    SHUFFLE: Declaration(table(*STAGE, *_SHUFFLE, SAVING), unfolds=(PLAN,)),
     PARTITION_SIZING: Declaration(_SIZINGS),
-    SPILL: Declaration(table(*STAGE, *_SPILL, SAVING)),
+    SPILL: Declaration(table(*STAGE, *_SPILL, SAVING), overview=spill_overview, unfolds=(PLAN,)),
     GC: Declaration(
         (
             Listing((*STAGE, *_GC, SAVING), "High GC time", lambda e: not _is_low_gc(e)),
