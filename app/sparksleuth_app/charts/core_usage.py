@@ -60,8 +60,11 @@ class CoreUsageChart(FramedChart):
         self._stacked = np.cumsum(list(self._busy.values()), axis=0)
         highest = max(self._stacked.max(), *(cores.max() for cores in self._series.values()))
         self._most_cores = max(1, math.ceil(round(highest, 3)))
-        levels = {0: "0", 1.0: counted(self._most_cores, "core")}
-        if half := self._most_cores // 2:
+        # A task's end is logged late, so busy cores can overshoot those that there were.
+        held = round(float(usage.allocated.max())) if usage.allocated is not None else 0
+        top = held or self._most_cores
+        levels = {0: "0", top / self._most_cores: counted(top, "core")}
+        if half := top // 2:
             levels[half / self._most_cores] = format_count(half)
         super().__init__("Core usage by locality", description, legend, levels)
 

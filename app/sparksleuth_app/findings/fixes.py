@@ -36,7 +36,7 @@ from sparksleuth_app.widgets.tag import TEXT_INDENT_PX, Tag, draw_dot, tag_colum
 from sparksleuth_app.widgets.text import joined, one_line, tooltip
 
 MEMBERS_PER_PAGE = 10
-_SAVING_DIGITS = 16
+_SAVING_DIGITS = 17
 _CHEVRON_ROOM_PX = 22
 _GAP_PX = 8
 
@@ -93,8 +93,8 @@ class FixRow(FlatButton):
     def _room(self) -> QRect:
         """For the words: between the tag and the saving."""
         left_px = CELL_PADDING_PX + tag_column_px() + _GAP_PX + TEXT_INDENT_PX * bool(self._dot)
-        saving_px = Type.BODY.width_px("0" * _SAVING_DIGITS) + _CHEVRON_ROOM_PX
-        return self.rect().adjusted(left_px, 0, -CELL_PADDING_PX - saving_px - _GAP_PX, 0)
+        saving_px = Type.BODY.width_px("0" * _SAVING_DIGITS) if self._words.saving else 0
+        return self.rect().adjusted(left_px, 0, -CELL_PADDING_PX - _CHEVRON_ROOM_PX - saving_px, 0)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         words, room = self._words, self._room()

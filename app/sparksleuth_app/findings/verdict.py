@@ -127,9 +127,12 @@ def _step(run: OpenRun, number: int, step: Step, link: LinkButton) -> QLayout:
 def _grounds(step: Step) -> QWidget:
     """How its saving was estimated, and what to verify before acting on it."""
     lead = step.lead
-    basis = (provenance_of(lead.estimate), lead.estimate.claim.assumptions) if step.saving else ()
-    notes = {"Estimate": " ".join(filter(None, basis)), "Verify first": lead.what_to_verify}
-    lines = (Paragraph(f"{k}: {text}", Type.SMALL, Role.MUTED) for k, text in notes.items() if text)
+    lines = []
+    if step.saving and (provenance := provenance_of(lead.estimate)):
+        lines.append(Paragraph(f"Estimate: {provenance}", Type.SMALL, Role.MUTED))
+        lines[0].setToolTip(tooltip(lead.estimate.claim.assumptions or ""))
+    if lead.what_to_verify:
+        lines.append(Paragraph(f"Verify first: {lead.what_to_verify}", Type.SMALL, Role.MUTED))
     guide = reference_link(lead.kind, anchor_of(lead))
     links = row(confidence_marker(lead), guide, STRETCH)
     return boxed(column(*lines, links, spacing=3, margins=(0, 3, 0, 0)))

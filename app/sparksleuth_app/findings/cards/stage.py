@@ -15,7 +15,7 @@ from sparksleuth.detectors.stage.straggler import STRAGGLER, StragglerEvidence
 from sparksleuth.detectors.stage.tiny_task import TINY_TASK
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR
 from sparksleuth.impact.tail import TailCause
-from sparksleuth.model.units import counted, format_count, format_percent, format_ratio
+from sparksleuth.model.units import counted, format_bytes, format_count, format_percent, format_ratio
 from sparksleuth_app.findings.cards.overviews import spill_overview
 from sparksleuth_app.findings.columns import (
     AT_STAKE,
@@ -61,6 +61,11 @@ def _partitions_cell(entry: Entry) -> Cell:
         if change.suggested and change.key.endswith(_PARTITION_COUNTS):
             return TitledCell(now, f"try {change.suggested}")
     return TextCell(now)
+
+
+def _spill_cell(entry: Entry) -> Cell:
+    size_bytes = entry.stats.stage.totals.memory_spill_bytes
+    return TitledCell(format_bytes(size_bytes), SPILL_CLASS_WORDS[entry.stats.spill_class].lower())
 
 
 def _neighbours_cell(entry: Entry) -> Cell:
@@ -110,8 +115,7 @@ _STRAGGLERS = (
 )
 _SPILL = (
     optional(_PARTITIONS),
-    optional(words("Spilling", 10, lambda e: SPILL_CLASS_WORDS[e.stats.spill_class])),
-    size("Memory", lambda e: e.stats.stage.totals.memory_spill_bytes),
+    Column(Heading("Memory", 10, explanation="Its size in memory, and who spilled"), _spill_cell),
     size("Disk", lambda e: e.stats.stage.totals.disk_spill_bytes),
 )
 _GC = (

@@ -1,0 +1,135 @@
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+
+from sparksleuth.detectors.application.autoscaling_churn import AUTOSCALING_CHURN
+from sparksleuth.detectors.application.memory_utilization import MEMORY_UTILIZATION
+from sparksleuth.detectors.application.utilization import UTILIZATION
+from sparksleuth.detectors.stage.skew import SKEW
+from sparksleuth.detectors.stage.spill import SPILL
+from sparksleuth_app.charts.bars import StackedBar
+from sparksleuth_app.charts.churn import ChurnChart
+from sparksleuth_app.charts.core_usage import CoreUsageChart
+from sparksleuth_app.charts.histogram import HistogramChart
+from sparksleuth_app.charts.spill import SpillBars, SpillScatter
+from sparksleuth_app.charts.strip import Strip
+from sparksleuth_app.findings.confidence import ConfidenceMarker
+from sparksleuth_app.run.selection import Page
+from sparksleuth_app.tables.view import Table
+from tests.app import logs
+from tests.app.logs import MIB
+from tests.app.screen import HOSTILE, as_rendered, click, column_texts, text_of, unfolded, visible
+from tests.support.synthetic import Log, Node
+
+
+def test_a_row_unfolds_to_its_histogram_and_plan(window, show):
+    log = Log(executors=2, cores=4)
+    for hot in (20, 40):
+        node, factors = Node("HashAggregate"), [1] * 7 + [hot]
+        log.stage(
+            [1000 * f for f in factors],
+            execution=log.query(node),
+            nodes=[node],
+            shuffle_read=[8 * MIB * f for f in factors],
+        )
+    view = show(log.end())
+    card = unfolded(view, SKEW)
+    click(card, "Task histogram")
+    for page_row, longest in enumerate(("40.0s", "20.0s")):
+        card.listings[0].table.selectRow(page_row)
+        (chart,) = visible(card, HistogramChart)
+        assert f"longest {longest}" in chart.accessibleDescription()
+    plain = text_of(card)
+    window.commands.advanced.trigger()
+    height_px = card.sizeHint().height()
+    click(card, "Query plan")
+    visible(card, Table)
+    assert card.sizeHint().height() > height_px
+    window.commands.advanced.trigger()
+    assert text_of(card) == plain
+
+
+def test_advanced_view_gives_the_grounds_in_place_of_the_primer(window, show):
+    view = show(logs.skewed_stages(2))
+    verdict, lead = view.findings.verdict, view.analysis.verdict.steps[0].lead
+    card = view.findings.cards[SKEW]
+    table = card.listings[0].table
+    section = [heading.title for heading in table.model().headings].index("Confidence")
+    click(verdict, "New to Spark?")
+    assert table.isColumnHidden(section)
+    assert not visible(verdict, ConfidenceMarker)
+    window.commands.advanced.trigger()
+    click(verdict, "Why this order?")
+    text = text_of(verdict)
+    assert "Estimate: From a replay" in text
+    assert f"Verify first: {lead.what_to_verify}" in text
+    assert "its cause comes first" in text
+    assert "Executor" not in text
+    assert lead.what_to_verify in as_rendered(visible(verdict, ConfidenceMarker)[0].toolTip())
+    assert not table.isColumnHidden(section)
+    assert column_texts(table.model(), "Confidence")[0].endswith(lead.what_to_verify)
+    (strip,) = visible(verdict, Strip)
+    assert [row[1:] for row in strip.data().rows] == [["2", "0ms", "20.0s"], ["1", "20.0s", "41.0s"]]
+    click(card, "Evidence: task records")
+    assert view.selection.page is Page.ENVIRONMENT
+
+
+def test_spill_is_charted_against_gc_or_in_order(show):
+    log = Log(executors=2, cores=4)
+    log.stage([9000] * 8, memory_spill=900 * MIB, disk_spill=300 * MIB, gc_ms=1800)
+    log.stage([9000] * 8, memory_spill=MIB, disk_spill=MIB, gc_ms=90)
+    view = show(log.end())
+    card = unfolded(view, SPILL)
+    (scatter,) = visible(card, SpillScatter)
+    assert scatter.data().rows == [["0", "7.0 GiB", "20%"], ["1", "8.0 MiB", "1%"]]
+    at = scatter.dots()[1][1].toPoint()
+    assert scatter.describe(at) == "Stage 1: 8.0 MiB spilled, GC 1%"
+    QTest.mouseClick(scatter, Qt.MouseButton.LeftButton, pos=at)
+    assert view.selection.current.stage_row == 1
+    assert not scatter.grab().isNull()
+    click(card, "In order")
+    (bars,) = visible(card, SpillBars)
+    assert bars.describe(QPoint(0, 0)).startswith("Stage 0")
+    assert not bars.grab().isNull()
+
+
+def test_executor_cards_have_their_charts(show):
+    log = Log(executors=1)
+    for number in range(6):
+        log.add_executor(f"1{number}", at_ms=number * 60_000)
+        log.remove_executor(f"1{number}", at_ms=number * 60_000 + 30_000)
+    log.stage([72_000] * 2)
+    view = show(log.end(360_000))
+    (churn,) = visible(unfolded(view, AUTOSCALING_CHURN), ChurnChart)
+    assert churn.data().rows[:2] == [["0 to 1m", "2", "1"], ["1m to 2m", "1", "1"]]
+    assert churn.describe(QPoint(0, 0)) == "0 to 1m: 2 added, 1 removed"
+    assert not churn.grab().isNull()
+    card = unfolded(view, UTILIZATION)
+    assert "Running tasks: 144 core-s" in visible(card, StackedBar)[0].accessibleDescription()
+    assert visible(card, CoreUsageChart)
+    click(view.findings, "Core usage by locality")
+    click(view.findings.core_usage, "Show evidence")
+    assert view.selection.current.finding.kind is MEMORY_UTILIZATION
+
+
+def test_core_usage_and_memory_show_without_a_finding(show):
+    log = Log(executors=2, cores=2)
+    log.stage([10_000] * 4, name=HOSTILE, locality=["NODE_LOCAL", "NODE_LOCAL", "ANY", HOSTILE])
+    view = show(log.end())
+    card = view.findings.core_usage
+    assert "4 busy cores at the peak" in card.heading.accessibleName()
+    card.heading.click()
+    (chart,) = visible(card, CoreUsageChart)
+    titles, rows = chart.data()
+    assert titles == ["Time", "NODE_LOCAL", "ANY", HOSTILE, "Allocated"]
+    assert rows[0][1:] == ["2.0", "1.0", "1.0", "4.0"]
+    assert f"{HOSTILE}: 1.0" in chart.describe(QPoint(0, 0))
+    assert not chart.grab().isNull()
+    (table,) = visible(card, Table)
+    assert column_texts(table.model(), "Share") == ["25%"]
+    assert "Memory\nNot checked." in text_of(view.findings)
+
+
+def test_core_usage_says_why_it_has_no_chart(show):
+    card = show(Log().end(5000)).findings.core_usage
+    card.heading.click()
+    assert "No task ended" in text_of(card)
