@@ -12,6 +12,7 @@ from sparksleuth_app.charts.core_usage import CoreUsageChart
 from sparksleuth_app.charts.histogram import HistogramChart
 from sparksleuth_app.charts.spill import SpillBars, SpillScatter
 from sparksleuth_app.charts.strip import Strip
+from sparksleuth_app.environment.ledger import LEDGER_TITLE
 from sparksleuth_app.findings.confidence import ConfidenceMarker
 from sparksleuth_app.run.selection import Page
 from sparksleuth_app.tables.view import Table
@@ -68,9 +69,13 @@ def test_advanced_view_gives_the_grounds_in_place_of_the_primer(window, show):
     assert not table.isColumnHidden(section)
     assert column_texts(table.model(), "Confidence")[0].endswith(lead.what_to_verify)
     (strip,) = visible(verdict, Strip)
-    assert [row[1:] for row in strip.data().rows] == [["2", "0ms", "20.0s"], ["1", "20.0s", "41.0s"]]
+    assert [row[1:] for row in strip.data().rows] == [
+        ["2", "0ms", "20.0s"],
+        ["1", "20.0s", "41.0s"],
+    ]
     click(card, "Evidence: task records")
     assert view.selection.page is Page.ENVIRONMENT
+    assert LEDGER_TITLE in text_of(view)
 
 
 def test_spill_is_charted_against_gc_or_in_order(show):

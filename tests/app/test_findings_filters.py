@@ -8,6 +8,7 @@ from sparksleuth.detectors.stage.skew import SKEW
 from sparksleuth.detectors.stage.spill import SPILL
 from sparksleuth_app.findings.fixes import FixRow
 from sparksleuth_app.findings.picker import Picker
+from sparksleuth_app.findings.section import BandSection
 from sparksleuth_app.run.selection import Page, TimeRange
 from tests.app import logs
 from tests.app.screen import button, click, column_texts, press, text_of, unfolded, visible
@@ -36,7 +37,9 @@ def test_filters_narrow_the_cards_and_stay_in_sight_while_active(window, show, q
     pick(page, "SPILL")
     picker = pick(page, "GC")
     qtmodeltester.check(picker.model)
-    assert picker.model.rowCount() == len({f.kind for f in view.analysis.findings if f.is_actionable})
+    assert picker.model.rowCount() == len(
+        {f.kind for f in view.analysis.findings if f.is_actionable}
+    )
     assert column_texts(picker.model, "").count("✓") == 2
     picker.close()
     assert set(page.cards) == {SPILL, GC}
@@ -93,9 +96,10 @@ def test_a_group_expands_ten_a_page_and_a_row_shows_its_evidence(show):
 
 def test_rows_that_would_repeat_the_verdict_start_folded(show):
     view = show(logs.skewed_stages(1))
-    assert not visible(view.findings, FixRow)
-    click(view.findings, "1 recommendation")
-    assert visible(view.findings, FixRow)[0].text() == view.analysis.fix_groups[0].action
+    critical = visible(view.findings, BandSection)[0]
+    assert not visible(critical, FixRow)
+    click(critical, "1 recommendation")
+    assert visible(critical, FixRow)[0].text() == view.analysis.fix_groups[0].action
 
 
 def test_single_keys_walk_the_steps_then_the_rows(window, show):

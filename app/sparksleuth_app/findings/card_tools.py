@@ -29,7 +29,15 @@ def ledger_link(run: OpenRun, finding: Finding, key: str | None) -> LinkButton:
     entry = next(entry for entry in run.analysis.ledger if entry.key == key)
     lack = "" if entry.state is EvidenceState.PRESENT else " (not in the log)"
     text = f"Evidence: {_LEDGER_NOUNS[key]}{lack}"
-    link = LinkButton(text, lambda: run.selection.turn_to(Page.ENVIRONMENT))
+
+    def show_ledger() -> None:
+        from sparksleuth_app.environment.page import EnvironmentPage
+
+        run.selection.turn_to(Page.ENVIRONMENT)
+        for page in link.window().findChildren(EnvironmentPage):
+            page.show_ledger()
+
+    link = LinkButton(text, show_ledger)
     link.setToolTip(tooltip(f"{entry.summary} The Environment page lists all evidence."))
     return link
 

@@ -15,7 +15,13 @@ from sparksleuth.detectors.stage.straggler import STRAGGLER, StragglerEvidence
 from sparksleuth.detectors.stage.tiny_task import TINY_TASK
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR
 from sparksleuth.impact.tail import TailCause
-from sparksleuth.model.units import counted, format_bytes, format_count, format_percent, format_ratio
+from sparksleuth.model.units import (
+    counted,
+    format_bytes,
+    format_count,
+    format_percent,
+    format_ratio,
+)
 from sparksleuth_app.findings.cards.overviews import spill_overview
 from sparksleuth_app.findings.columns import (
     AT_STAKE,
