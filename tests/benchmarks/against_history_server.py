@@ -35,13 +35,13 @@ class Cost(NamedTuple):
     peak_mib: float
 
 
-def grow(work, name, times=1):
-    source, copies = LOGS[name]
-    log = work / f"{name}-{copies * times}.zstd"
+def grow(work, name, copies=None):
+    source, copies = LOGS[name][0], copies or LOGS[name][1]
+    log = work / f"{name}-{copies}.zstd"
     if not log.exists():
         draft = log.with_suffix(".part")
         command = [SHARED / "lab/scale_log.py", SHARED / "corpus" / source, draft]
-        subprocess.run([sys.executable, *command, "--copies", str(copies * times)], check=True)
+        subprocess.run([sys.executable, *command, "--copies", str(copies)], check=True)
         draft.rename(log)
     return log
 
@@ -120,7 +120,7 @@ def compare(work, name, runs):
 
 
 def growth(work, runs):
-    small_log, large_log = grow(work, "tasks"), grow(work, "tasks", times=10)
+    small_log, large_log = grow(work, "tasks"), grow(work, "tasks", 10 * LOGS["tasks"][1])
     small, large = medians(runs, lambda: ours(small_log), lambda: ours(large_log))
     return (
         f"\ntasks at ten times the size: {large.seconds:.1f} s, "

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from against_history_server import LOGS, grow
+from against_history_server import grow
 from PySide6.QtCore import QPoint, QPointF, QSettings, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
@@ -116,7 +116,6 @@ def main():
     parser.add_argument("logs", type=Path, nargs="*", metavar="LOG")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    LOGS["tasks"] = (LOGS["tasks"][0], 1)  # `grow` multiplies this count of copies.
     logs = options.logs or [grow(options.work.resolve(), "tasks", copies) for copies in COPIES]
     with tempfile.TemporaryDirectory() as settings_folder:
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
