@@ -15,17 +15,13 @@ from sparksleuth_app.charts.chart import ChartData
 from sparksleuth_app.charts.framed import FramedChart, y_of
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.theme.locality import locality_tone
+from sparksleuth_app.theme.tones import Tone
 from sparksleuth_app.widgets.painting import draw_stroke
 from sparksleuth_app.widgets.text import Paragraph
 
 _STEPS = 200
 _ALLOCATED = "Allocated"
-_LEVEL_ROLES = {
-    "PROCESS_LOCAL": Role.SERIES,
-    "NODE_LOCAL": Role.GOOD,
-    "RACK_LOCAL": Role.WARNING,
-    "ANY": Role.CRITICAL,
-}
 
 
 def core_usage_chart(facts: RunFacts) -> QWidget:
@@ -54,7 +50,7 @@ class CoreUsageChart(FramedChart):
             if cores.any()
         }
         self._series = dict(self._busy)
-        legend = {level: _LEVEL_ROLES.get(level, Role.NEUTRAL) for level in self._busy}
+        legend: dict[str, Role | Tone] = {level: locality_tone(level) for level in self._busy}
         if usage.allocated is not None:
             self._series[_ALLOCATED], legend[_ALLOCATED] = usage.allocated, Role.MUTED
         self._stacked = np.cumsum(list(self._busy.values()), axis=0)
@@ -84,7 +80,7 @@ class CoreUsageChart(FramedChart):
     def paint_marks(self, painter: QPainter, plot: QRectF) -> None:
         painter.setPen(Qt.PenStyle.NoPen)
         for level, tops in reversed(list(zip(self._busy, self._stacked, strict=True))):
-            painter.setBrush(_LEVEL_ROLES.get(level, Role.NEUTRAL).color)
+            painter.setBrush(locality_tone(level).color)
             outline = self._steps(plot, tops.tolist())
             painter.drawPolygon([plot.bottomLeft(), *outline, plot.bottomRight()])
         if (allocated := self._series.get(_ALLOCATED)) is not None:

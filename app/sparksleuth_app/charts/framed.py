@@ -9,6 +9,7 @@ from sparksleuth_app.charts.chart import Chart
 from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.theme.tones import Tone
 from sparksleuth_app.widgets.painting import RIGHT, draw_text, fill, painting
 
 _HEIGHT_PX = 180
@@ -24,7 +25,7 @@ class FramedChart(Chart):
         self,
         name: str,
         description: str,
-        legend: Mapping[str, Role],
+        legend: Mapping[str, Role | Tone],
         levels: Mapping[float, str],
         right_levels: Mapping[float, str] | None = None,
     ) -> None:
@@ -83,7 +84,9 @@ class FramedChart(Chart):
         line_px = Type.CAPTION.metrics.height()
         for label, role in self._legend.items():
             swatch = QRectF(left_px, (line_px - _SWATCH_PX) // 2, _SWATCH_PX, _SWATCH_PX)
-            fill(painter, swatch, role, 2)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(role.color)
+            painter.drawRoundedRect(swatch, 2, 2)
             room = QRectF(swatch.right() + 5, 0, self.width() - swatch.right() - 5, line_px)
             draw_text(painter, room, label, Type.CAPTION, Role.MUTED)
             left_px = room.left() + Type.CAPTION.width_px(label) + 12
