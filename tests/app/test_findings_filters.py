@@ -40,7 +40,7 @@ def test_filters_narrow_the_cards_and_stay_in_sight_while_active(window, show, q
     assert picker.model.rowCount() == len(
         {f.kind for f in view.analysis.findings if f.is_actionable}
     )
-    assert column_texts(picker.model, "").count("✓") == 2
+    assert column_texts(picker.model, "").count("chosen") == 2
     picker.close()
     assert set(page.cards) == {SPILL, GC}
 

@@ -1,11 +1,12 @@
 """A list that pops up under a button, to tick several values or to choose one."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtCore import QModelIndex, QRect, Qt
+from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QFrame, QWidget
 
 from sparksleuth_app.tables.cells import TextCell
@@ -15,16 +16,32 @@ from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import RETURN_KEYS
 from sparksleuth_app.widgets.layout import column
+from sparksleuth_app.widgets.painting import CENTER, draw_text, fill, outline
 from sparksleuth_app.widgets.search import SearchBox
 from sparksleuth_app.widgets.text import Label
 
 Value = TypeVar("Value")
 _ROWS_IN_SIGHT = 10
 _WIDTH_DIGITS = 44
+_BOX_PX = 16
 
 
-def _tick(is_ticked: bool) -> TextCell:
-    return TextCell("✓" if is_ticked else "", Type.STRONG, Role.ACCENT)
+@dataclass(frozen=True)
+class _Box:
+    is_ticked: bool
+
+    @property
+    def text(self) -> str:
+        return "chosen" if self.is_ticked else "not chosen"
+
+    def paint(self, painter: QPainter, rect: QRect, alignment: Qt.AlignmentFlag) -> None:
+        box = QRect(0, 0, _BOX_PX, _BOX_PX)
+        box.moveCenter(rect.center())
+        if self.is_ticked:
+            fill(painter, box, Role.ACCENT, 4)
+            draw_text(painter, box, "✓", Type.CAPTION, Role.ON_FILL, CENTER)
+        else:
+            outline(painter, box, Role.MUTED, 4)
 
 
 class _Choices(Table):
@@ -54,7 +71,7 @@ class Picker(QFrame, Generic[Value]):
         name = under.accessibleName()
         columns = [Column[Value](name_heading(name), lambda value: TextCell(label(value)))]
         if ticked:
-            columns.append(Column(Heading("", 2), lambda value: _tick(value in ticked())))
+            columns.append(Column(Heading("", 2), lambda value: _Box(value in ticked())))
         self.model = RowsModel(columns, values)
         self.table = _Choices(self.model, name, is_compact=True)
         self.table.horizontalHeader().hide()
