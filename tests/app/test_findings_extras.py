@@ -138,3 +138,13 @@ def test_core_usage_says_why_it_has_no_chart(show):
     card = show(Log().end(5000)).findings.core_usage
     card.heading.click()
     assert "No task ended" in text_of(card)
+
+
+def test_a_joint_saving_is_not_explained_by_its_first_stage(window, show):
+    log = Log(executors=2, cores=4)
+    for _ in range(3):
+        log.stage([9000] * 8, memory_spill=900 * MIB, disk_spill=300 * MIB)
+    window.commands.advanced.trigger()
+    text = text_of(show(log.end()).findings.verdict)
+    assert "Estimate: With the fix in all 3 stages at once" in text
+    assert "likeliest" not in text

@@ -117,18 +117,25 @@ def _step(run: OpenRun, number: int, step: Step, link: LinkButton) -> QLayout:
             Label(saving.figure, Type.LEAD),
             Label(saving.meaning, Type.CAPTION, Role.MUTED),
         ):
-            label.setToolTip(tooltip(provenance_of(lead.estimate) or ""))
+            label.setToolTip(tooltip(_provenance(step) or ""))
             stake.addLayout(row(STRETCH, label, LinkButton.PADDING_PX, spacing=0))
     stake.addLayout(row(STRETCH, link, spacing=0))
     stake.addStretch(1)
     return row(mark, words, 12, stake, grow=words)
 
 
+def _provenance(step: Step) -> str | None:
+    """The first stage's own figures would not explain a saving that several make together."""
+    if step.repeats and step.lead.estimate.wall_clock:
+        return f"With the fix in all {len(step.fixes):,} stages at once, so overlaps count once."
+    return provenance_of(step.lead.estimate)
+
+
 def _grounds(step: Step) -> QWidget:
     """How its saving was estimated, and what to verify before acting on it."""
     lead = step.lead
     lines = []
-    if step.saving and (provenance := provenance_of(lead.estimate)):
+    if step.saving and (provenance := _provenance(step)):
         lines.append(Paragraph(f"Estimate: {provenance}", Type.SMALL, Role.MUTED))
         lines[0].setToolTip(tooltip(lead.estimate.claim.assumptions or ""))
     if lead.what_to_verify:
