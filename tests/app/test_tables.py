@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 from sparksleuth_app.tables.model import Heading, name_heading
+from sparksleuth_app.tables.sorted_model import stable_order
 from sparksleuth_app.tables.view import column_widths_px
 
 HEADINGS = [
@@ -22,3 +24,13 @@ HEADINGS = [
 )
 def test_columns_fill_the_room_and_optional_ones_give_way(room_px, expected):
     assert column_widths_px(HEADINGS, [100, 30, 100, 50], room_px) == expected
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [[], [np.nan], [-3, 0, 7, np.nan], [1.7e12, 1.7e12 + 1], [0.5, 0.25], [2**61, 1], [np.inf, 1]],
+)
+def test_the_quick_sort_is_a_stable_one(choices):
+    values = np.random.default_rng(0).permutation(np.repeat(np.array(choices, float), 50))
+    for signed in (values, -values):
+        assert stable_order(signed).tolist() == np.argsort(signed, kind="stable").tolist()

@@ -13,6 +13,7 @@ from sparksleuth_app.charts.scaling import round_ticks
 from sparksleuth_app.run.selection import Page
 from sparksleuth_app.run.wording import format_amount
 from sparksleuth_app.what_if.price import PriceField
+from sparksleuth_app.what_if.scenario import Scenario, priced_fixes
 from sparksleuth_app.widgets.buttons import LinkButton
 from tests.app import logs
 from tests.app.conftest import PATIENCE_MS
@@ -359,3 +360,19 @@ def test_amounts_and_ticks_are_round():
     assert list(map(format_amount, amounts)) == ["—", "0.00", "0.0041", "0.50", "77.78", "12,346"]
     assert round_ticks(640, 4) == [0, 200, 400, 600]
     assert round_ticks(2, 8, least_step=1) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("by_link", [True, False])
+def test_many_fixes_that_save_nothing_alone_are_folded(what_if, settle, monkeypatch, by_link):
+    monkeypatch.setattr("sparksleuth_app.what_if.fixes._MOST_WITHOUT_SAVING", 0)
+    page = what_if(logs.hidden_skew())
+    model, count = page.fixes.model, page.fixes.model.folded_count
+    assert "None" not in column_texts(model, "Saving")
+    if by_link:
+        click(page, f"Show {count} that save nothing alone")
+    else:
+        fixes = tuple(priced_fixes(page.window().run_view.analysis))
+        page.set_scenario(Scenario(fixes))
+        assert settle().answer.scenario.fixes == fixes
+    assert column_texts(model, "Saving").count("None") == count > 0
+    assert page.fixes.table.isVisible()

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QLayout, QSizePolicy, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
@@ -32,6 +30,7 @@ from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import CARD_PADDING_PX, Card, rule
 from sparksleuth_app.widgets.text import (
     ClampedParagraph,
+    ClickableLabel,
     ElidedLabel,
     Label,
     Paragraph,
@@ -84,18 +83,11 @@ class VerdictCard(Card):
         self.setLayout(parts)
 
 
-class _StageLabel(ElidedLabel):
+def _stage_label(text: str, selection: Selection, stats: StageStats | None) -> ElidedLabel:
     """A click opens the stage. By keyboard, Show evidence does."""
-
-    def __init__(self, text: str, selection: Selection, stats: StageStats | None) -> None:
-        super().__init__(text, Type.SMALL, Role.MUTED)
-        self._selection, self._stats = selection, stats
-        if stats:
-            self.setCursor(Qt.CursorShape.PointingHandCursor)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self._stats and event.button() == Qt.MouseButton.LeftButton:
-            self._selection.select_stage(self._stats.row)
+    if stats is None:
+        return ElidedLabel(text, Type.SMALL, Role.MUTED)
+    return ClickableLabel(text, Type.SMALL, Role.MUTED, lambda: selection.select_stage(stats.row))
 
 
 def _step(run: OpenRun, number: int, step: Step, link: LinkButton) -> QLayout:
@@ -106,7 +98,7 @@ def _step(run: OpenRun, number: int, step: Step, link: LinkButton) -> QLayout:
 
     others = dict.fromkeys(f.tag for f in step.findings if f.tag != lead.tag)
     place = joined(step.stage_label, f"also {', '.join(others)}" if others else None)
-    operation = _StageLabel(place, run.selection, step.stats)
+    operation = _stage_label(place, run.selection, step.stats)
     operation.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
     heading = row(ElidedLabel(step.heading, Type.LEAD), operation, spacing=10, grow=operation)
     words = column(heading, _advice(step), run.advanced_only(_grounds(step)), STRETCH, spacing=3)

@@ -24,7 +24,7 @@ from sparksleuth_app.queries.operator_facts import (
     metric_facts,
     particular_facts,
 )
-from sparksleuth_app.queries.places import SelectedReadHalf, place_of_operator, stage_row_of
+from sparksleuth_app.queries.places import place_of_operator, stage_row_of
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Page, Selected
 from sparksleuth_app.theme.colors import Role
@@ -41,8 +41,7 @@ def node_details(run: OpenRun, execution_id: int, node_index: int) -> Details:
     execution, selected = run.analysis.run.executions_by_id[execution_id], run.selection.current
     plans = QueryPlans(run.analysis, execution)
     graph = plans.final
-    is_read_half = isinstance(selected, SelectedReadHalf)
-    vertex = graph.vertex_of(graph.plan.nodes[node_index], prefers_write=not is_read_half)
+    vertex = graph.vertex_of(graph.plan.nodes[node_index], prefers_write=not selected.is_read_half)
     segment, detail, suspicion = vertex.segment, graph.detail(vertex), suspicion_of(vertex)
     place = joined(vertex.category, f"Query {execution_id}", segment.title)
     particulars, text = particular_facts(vertex), vertex.node.text

@@ -2,6 +2,7 @@
 
 from sparksleuth.impact.stage_profile import gc_share_pct, output_to_input, tasks_by_locality
 from sparksleuth.impact.stage_statistics import Reads, StageStats
+from sparksleuth.model.tasks import TaskOutcome
 from sparksleuth.model.units import (
     UNKNOWN,
     format_bytes,
@@ -36,6 +37,8 @@ def _tasks(stats: StageStats) -> list[Fact]:
         return []
     durations_ms = {"Median": stats.p50_ms, "P95": stats.p95_ms, "Longest": stats.max_ms}
     peak_bytes = stats.tasks.peak_execution_memory_bytes.peak(stats.rows)
+    outcomes = stats.tasks.outcome[stats.tasks.rows_of_stage(stats.row)]
+    lost_count = int((outcomes == TaskOutcome.RESUBMITTED).sum())
     return [
         *(
             Fact(n, format_duration(ms if stats.task_count else None))
@@ -43,6 +46,7 @@ def _tasks(stats: StageStats) -> list[Fact]:
         ),
         Fact("Succeeded", format_count(totals.complete_tasks)),
         Fact("Failed", format_count(totals.failed_tasks)),
+        *([Fact("Of those, output lost", format_count(lost_count))] if lost_count else []),
         *([Fact("Killed", format_count(totals.killed_tasks))] if totals.killed_tasks else []),
         Fact("Peak execution memory", format_bytes(peak_bytes)),
     ]

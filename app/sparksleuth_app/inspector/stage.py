@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
+from math import inf
 
 from PySide6.QtWidgets import QLayout, QWidget
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.reliability.task_failures import failed_among, group_failures
+from sparksleuth.impact.executor_usage import Removal, executor_usages
 from sparksleuth.impact.stage_profile import (
     HISTOGRAM_MIN_TASKS,
     TimeUse,
@@ -14,6 +16,7 @@ from sparksleuth.impact.stage_profile import (
     task_time_shares,
 )
 from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.stages import Stage
 from sparksleuth.model.units import (
     counted,
     format_count,
@@ -42,13 +45,15 @@ from sparksleuth_app.run.wording import findings_of, reason_box, stage_detail, s
 from sparksleuth_app.stages.critical_path import path_line
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.facts import CopyBox, Fact, FactList
-from sparksleuth_app.widgets.layout import boxed, column
+from sparksleuth_app.widgets.layout import boxed, column, row
 from sparksleuth_app.widgets.surfaces import rule
 from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph
 
 _FINDINGS_SHOWN = 3
 _FAILURES_SHOWN = 2
+_LOSSES_SHOWN = 3
 _TIME_USES = {
     TimeUse.CPU: ("CPU", Role.ACCENT, "computing"),
     TimeUse.FETCH_WAIT: ("Fetch", Role.WARNING, "waiting for shuffle data"),
@@ -74,11 +79,11 @@ def stage_details(run: OpenRun, stats: StageStats, picked: Finding | None) -> De
         Fact("Tasks", format_count(stage.declared_tasks)),
         Fact("Findings", format_count(len(findings_of(analysis, stats)))),
     )
-    scatter = _scatter(run, stats)
+    scatter, losses = _scatter(run, stats), _losses(run, stats.stage)
     if reason:  # The fix matters more than the timings.
-        body = [_failure(reason), *findings, column(rule()), *tasks, scatter]
+        body = [_failure(reason), losses, *findings, column(rule()), *tasks, scatter]
     else:
-        body = [*tasks, *findings, column(rule(), 10, scatter) if scatter else None]
+        body = [losses, *tasks, *findings, column(rule(), 10, scatter) if scatter else None]
     detail = stage_detail(stage)
     return Details(
         f"Stage {stage_number(stage)}",
@@ -110,6 +115,30 @@ def _findings(run: OpenRun, stats: StageStats, picked: Finding | None) -> list[Q
 def _failure(reason: str) -> QLayout:
     title = Label("Why it failed", Type.SMALL_STRONG, Role.CRITICAL)
     return column(title, reason_box(reason))
+
+
+def _losses(run: OpenRun, stage: Stage) -> QLayout | None:
+    """A fetch failure's own text does not say that the executor with the file had gone."""
+    if stage.submitted_ms is None or not (stage.failure_reason or stage.totals.failed_tasks):
+        return None
+    lost = [
+        usage.executor
+        for usage in executor_usages(run.analysis.run)
+        if usage.removal is Removal.LOST
+        and stage.submitted_ms <= (usage.executor.removed_ms or 0) <= (stage.completed_ms or inf)
+    ]
+    if not lost:
+        return None
+    lost.sort(key=lambda executor: executor.removed_ms or 0)
+    title = f"{counted(len(lost), 'executor')} lost while it ran"
+    parts = column(Label(title, Type.SMALL_STRONG, Role.CRITICAL), spacing=2)
+    for executor in lost[:_LOSSES_SHOWN]:
+        show = partial(run.selection.select, Selected(executor_id=executor.id))
+        reason = ElidedLabel(executor.removal_reason or "", Type.SMALL, Role.MUTED)
+        parts.addLayout(row(LinkButton(f"Executor {executor.id}", show), reason, grow=reason))
+    if len(lost) > _LOSSES_SHOWN:
+        parts.addWidget(absent(f"And {len(lost) - _LOSSES_SHOWN:,} more on the Executors page."))
+    return parts
 
 
 def _task_failures(stats: StageStats) -> QLayout | None:

@@ -1,19 +1,10 @@
 """An operator as the shared selection holds it."""
 
-from dataclasses import dataclass
-
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.impact.plan.graph import PlanGraph
 from sparksleuth.impact.plan.vertices import Half, Segment, Vertex
 from sparksleuth.model.run import Run
 from sparksleuth_app.run.selection import Selected
-
-
-@dataclass(frozen=True)
-class SelectedReadHalf(Selected):
-    """An exchange is one node and two operators. Its index alone stands for the write half."""
-
-    is_read_half: bool = True
 
 
 def stage_row_of(run: Run, segment: Segment) -> int | None:
@@ -25,10 +16,10 @@ def stage_row_of(run: Run, segment: Segment) -> int | None:
 def place_of_operator(
     run: Run, graph: PlanGraph, vertex: Vertex, finding: Finding | None = None
 ) -> Selected:
-    kind = SelectedReadHalf if vertex.half is Half.READ else Selected
-    return kind(
+    return Selected(
         stage_row_of(run, vertex.segment),
         finding,
         execution_id=graph.execution.id,
         node_index=vertex.node.index,
+        is_read_half=vertex.half is Half.READ,
     )

@@ -17,7 +17,7 @@ from sparksleuth_app.queries.canvas import Canvas
 from sparksleuth_app.queries.controls import LEVELS, Controls
 from sparksleuth_app.queries.drawing import Drawing, Hit
 from sparksleuth_app.queries.picture import MOST_NODES_UNASKED, Picture, Request, Scope
-from sparksleuth_app.queries.places import SelectedReadHalf, place_of_operator, stage_row_of
+from sparksleuth_app.queries.places import place_of_operator, stage_row_of
 from sparksleuth_app.queries.preparer import Preparer
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selected
@@ -73,7 +73,7 @@ class PlanPane(QWidget):
             Scope.PART,
             stage_id,
             _nodes_of(execution, selected),
-            not isinstance(selected, SelectedReadHalf),
+            not selected.is_read_half,
         )
         if selected.node_index is not None and earlier and not earlier.shows_first:
             drawing = None if self.preparer.is_busy else self.canvas.drawing

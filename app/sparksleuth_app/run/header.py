@@ -19,7 +19,7 @@ from sparksleuth_app.widgets.buttons import ChevronButton, LinkButton
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import Card, rule, slim_scroll_bars
 from sparksleuth_app.widgets.tag import Chip, Tag, TagLabel
-from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph, joined
+from sparksleuth_app.widgets.text import ClickableLabel, ElidedLabel, Label, Paragraph, joined
 from sparksleuth_resources import SAMPLE_LOG
 
 _WIDEST_NAME_PX = 520
@@ -34,7 +34,8 @@ class Header(QWidget):
         analysis, selection = open_run.analysis, open_run.selection
         run, file_name = analysis.run, open_run.source.name
         is_sample = open_run.source == SAMPLE_LOG
-        name = ElidedLabel(run.app.name or run.app.id or file_name, Type.HEADING)
+        title = run.app.name or run.app.id or file_name
+        name = ClickableLabel(title, Type.HEADING, Role.TEXT, self._offer_recent)
         name.setMaximumWidth(_WIDEST_NAME_PX)
         summary = joined(
             run.app.spark_version and f"Spark {run.app.spark_version}",

@@ -1,13 +1,42 @@
-"""Builds a page, and loads its code, when it is first shown."""
+"""Builds a page when it is first shown. Its code is loaded only once a run is open."""
 
+from importlib import import_module
+
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.model.queries import Queries
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Page
 
 WIDE_PAGES = (Page.QUERIES, Page.WHAT_IF)
 """These need the inspector's room, and share it only when the user asks."""
+_IDLE_MS = 10
+# The larger pages in parts, so that no import holds up a click for long.
+_PAGE_MODULES = (
+    "stages.page",
+    "report.page",
+    "timeline.canvas",
+    "timeline.page",
+    "queries.canvas",
+    "queries.page",
+    "executors.page",
+    "what_if.outcome",
+    "what_if.page",
+    "environment.page",
+)
+
+
+def import_pages_when_idle(view: QWidget, modules: tuple[str, ...] = _PAGE_MODULES) -> None:
+    """Takes that time off each page's first show."""
+
+    def import_next() -> None:
+        import_module(f"sparksleuth_app.{modules[0]}")
+        import_pages_when_idle(view, modules[1:])
+
+    if modules:
+        QTimer.singleShot(_IDLE_MS, view, import_next)
 
 
 def count_of(analysis: Analysis, page: Page) -> int | None:
@@ -15,7 +44,7 @@ def count_of(analysis: Analysis, page: Page) -> int | None:
     return {
         Page.FINDINGS: sum(finding.is_actionable for finding in analysis.findings),
         Page.STAGES: len(run.stages),
-        Page.QUERIES: len(run.executions),
+        Page.QUERIES: len(Queries(run).all),
         Page.EXECUTORS: len(run.executors),
     }.get(page)
 

@@ -52,6 +52,8 @@ class Selected:
     execution_id: int | None = None
     node_index: int | None = None
     """In the final plan of `execution_id`."""
+    is_read_half: bool = False
+    """An exchange is one node and two operators."""
 
     @property
     def is_inspectable(self) -> bool:

@@ -18,19 +18,17 @@ from sparksleuth_app.menus import Commands
 from sparksleuth_app.run.header import Header
 from sparksleuth_app.run.navigation import NavigationButton
 from sparksleuth_app.run.open_run import OpenRun
-from sparksleuth_app.run.pages import WIDE_PAGES, build_page, count_of
-from sparksleuth_app.run.scorecard import scorecard_tiles
+from sparksleuth_app.run.pages import WIDE_PAGES, build_page, count_of, import_pages_when_idle
 from sparksleuth_app.run.selection import Page, Selected, Selection
+from sparksleuth_app.run.sidebar import Sidebar
 from sparksleuth_app.run.wording import place_of
 from sparksleuth_app.theme.colors import Role
-from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.what_if.scenario import Scenario
 from sparksleuth_app.widgets.focus import tab_in_order
-from sparksleuth_app.widgets.layout import STRETCH, Item, boxed, column, row
+from sparksleuth_app.widgets.layout import column, row
 from sparksleuth_app.widgets.search import SearchBox
 from sparksleuth_app.widgets.surfaces import rule, set_background
 
-_SIDEBAR_DIGITS = 22
 _INSPECTOR_SHARE = 0.265
 _WIDEST_INSPECTOR_PX = 390
 
@@ -54,7 +52,7 @@ class RunView(QWidget):
         self.setFocusProxy(self._start)
         self._header = Header(self.run, commands, self._show_counted)
         self._buttons = {page: self._navigation_button(page) for page in Page}
-        self._sidebar = self._build_sidebar()
+        self._sidebar = Sidebar(self._buttons.values(), analysis)
         self.inspector = Inspector(self.run, self._close_inspector)
         self._splitter = self._build_splitter()
         body = row(self._sidebar, rule(Qt.Orientation.Vertical), self._splitter, spacing=0)
@@ -91,6 +89,7 @@ class RunView(QWidget):
         self.selection.start_at(_first_selection(self.analysis))
         self.selection.observe_history(self._offer_history)
         yield
+        import_pages_when_idle(self)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._commands.show_inspector.setChecked(not self.inspector.isHidden())
@@ -132,12 +131,6 @@ class RunView(QWidget):
         button.clicked.connect(lambda: self.selection.turn_to(page))
         self._commands.show_page[page].triggered.connect(button.click)
         return button
-
-    def _build_sidebar(self) -> QWidget:
-        items: list[Item] = [*self._buttons.values(), STRETCH, scorecard_tiles(self.analysis)]
-        sidebar = boxed(column(*items, spacing=2, margins=(10, 12, 10, 16)))
-        sidebar.setFixedWidth(Type.BODY.width_px("0" * _SIDEBAR_DIGITS))
-        return sidebar
 
     def _build_splitter(self) -> QSplitter:
         splitter = QSplitter(childrenCollapsible=False, handleWidth=1)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter
 
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
-from sparksleuth_app.widgets.painting import RIGHT, draw_text
+from sparksleuth_app.widgets.painting import draw_text
 from sparksleuth_app.widgets.tag import TEXT_INDENT_PX, Tag, draw_dot
 
 _TAG_GAP_PX = 8
@@ -83,14 +83,22 @@ class TagsCell:
     def text(self) -> str:
         return ", ".join(tag.description for tag in self.tags)
 
+    def places(self, rect: QRect) -> dict[Tag, QRect]:
+        """Of those that fit."""
+        places: dict[Tag, QRect] = {}
+        left_px = rect.left()
+        for tag in dict.fromkeys(self.tags):
+            reserve_px = 0 if tag is self.tags[-1] else _TAG_GAP_PX + Type.CAPTION.width_px("+9")
+            if places and left_px + tag.width_px + reserve_px > rect.right():
+                break
+            places[tag] = QRect(left_px, rect.top(), tag.width_px, rect.height())
+            left_px += tag.width_px + _TAG_GAP_PX
+        return places
+
     def paint(self, painter: QPainter, rect: QRect, alignment: Qt.AlignmentFlag) -> None:
-        room = QRect(rect)
-        for position, tag in enumerate(self.tags):
-            left_over = len(self.tags) - position
-            reserve_px = Type.CAPTION.width_px("+9") if left_over > 1 else 0
-            if position and tag.width_px + reserve_px > room.width():
-                room.setRight(room.left() + Type.CAPTION.width_px(f"+{left_over}"))
-                draw_text(painter, room, f"+{left_over}", Type.CAPTION, Role.MUTED, RIGHT)
-                return
-            tag.paint(painter, room)
-            room.setLeft(room.left() + tag.width_px + _TAG_GAP_PX)
+        places, rest = self.places(rect), QRect(rect)
+        for tag, place in places.items():
+            tag.paint(painter, place)
+            rest.moveLeft(place.right() + _TAG_GAP_PX)
+        if left_over := len(set(self.tags)) - len(places):
+            draw_text(painter, rest, f"+{left_over}", Type.CAPTION, Role.MUTED)

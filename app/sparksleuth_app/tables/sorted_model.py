@@ -27,6 +27,21 @@ def ranks(texts: Sequence[str | None]) -> NDArray[np.float64]:
     return np.array([order.get(text or "", np.nan) for text in texts], np.float64)
 
 
+def stable_order(values: NDArray[np.float64]) -> Rows:
+    """As a stable `argsort`. Whole numbers, packed with their places, sort several times faster."""
+    place_bits = len(values).bit_length()
+    least, most = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
+    keys = np.where(np.isnan(values), most + 1, values)
+    if most - least + 1 >= 2 ** min(52, 62 - place_bits) or (keys != np.floor(keys)).any():
+        return np.argsort(values, kind="stable")
+    packed = keys.astype(np.int64)
+    packed <<= place_bits
+    packed |= np.arange(len(values))
+    packed.sort()
+    packed &= (1 << place_bits) - 1
+    return packed
+
+
 class SortedModel(CellModel):
     def __init__(self, columns: Sequence[SortedColumn], row_count: int) -> None:
         super().__init__([column.heading for column in columns])
@@ -66,7 +81,7 @@ class SortedModel(CellModel):
         rows = self._shown
         if self._sorting:
             values = self._sorting[1][rows]
-            rows = rows[np.argsort(-values if self._is_descending else values, kind="stable")]
+            rows = rows[stable_order(-values if self._is_descending else values)]
         self.beginResetModel()
         self.source_rows = rows
         self.endResetModel()

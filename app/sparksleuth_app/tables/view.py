@@ -267,14 +267,16 @@ class Table(QTableView):
         super().resizeEvent(event)
         self._fit_columns()
 
+    def share_width(self, least_px: Sequence[int], room_px: int) -> list[int]:
+        """The columns' widths; 0 hides one."""
+        return column_widths_px(self._model.headings, least_px, room_px)
+
     def _is_offered(self, heading: Heading) -> bool:
         return self._shows_advanced or not heading.advanced
 
     def _fit_columns(self) -> None:
-        headings = self._model.headings
-        least_px = [self._least_width_px(each) * self._is_offered(each) for each in headings]
-        widths_px = column_widths_px(headings, least_px, self.viewport().width())
-        for section, width_px in enumerate(widths_px):
+        least_px = [self._least_width_px(h) * self._is_offered(h) for h in self._model.headings]
+        for section, width_px in enumerate(self.share_width(least_px, self.viewport().width())):
             self.setColumnHidden(section, width_px == 0)
             if width_px:
                 self.setColumnWidth(section, width_px)

@@ -50,21 +50,16 @@ class WideTable(Table):
         self._shows_all = shows_all
         self._fit_columns()
 
-    def _fit_columns(self) -> None:
-        headings, room_px = self._model.headings, self.viewport().width()
-        widths_px = [self._least_width_px(each) * self._is_offered(each) for each in headings]
+    def share_width(self, least_px: Sequence[int], room_px: int) -> list[int]:
+        widths_px = list(least_px)
         sorted_by, left_out = self.horizontalHeader().sortIndicatorSection(), 0
         kept_px = _NAME_SHARE * max(0, room_px - _ROOMY_PX)
         for section in reversed(self._extras):
             if sum(widths_px) + kept_px > room_px and widths_px[section] and section != sorted_by:
                 widths_px[section], left_out = 0, left_out + 1
-        if self._shows_all:
-            widths_px = [self._least_width_px(each) * self._is_offered(each) for each in headings]
-        for section, width_px in enumerate(_stretched_px(headings, widths_px, room_px)):
-            self.setColumnHidden(section, width_px == 0)
-            if width_px:
-                self.setColumnWidth(section, width_px)
         self.columns_left_out.emit(left_out)
+        shown_px = least_px if self._shows_all else widths_px
+        return _stretched_px(self._model.headings, shown_px, room_px)
 
     def finding_at(self, position: QPoint) -> Finding | None:
         index = self.indexAt(position)

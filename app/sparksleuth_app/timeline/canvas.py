@@ -29,7 +29,7 @@ from sparksleuth_app.timeline.descriptions import cores_table, describe_point
 from sparksleuth_app.timeline.drawing import draw_marks, draw_picture
 from sparksleuth_app.timeline.scene import SCROLL_BAR_PX, Hit, Room, Scene, Track
 from sparksleuth_app.widgets.painting import CENTER, draw_text, has_keyboard_focus, outline
-from sparksleuth_app.widgets.surfaces import _SCROLL_BAR_SHEET
+from sparksleuth_app.widgets.surfaces import make_slim
 from sparksleuth_app.widgets.text import tooltip
 
 _Key, _Modifier, _Button = Qt.Key, Qt.KeyboardModifier, Qt.MouseButton
@@ -79,7 +79,7 @@ class Canvas(Chart):
     ) -> QScrollBar:
         bar = QScrollBar(orientation, self)
         bar.setAccessibleName(name)
-        bar.setStyleSheet(_SCROLL_BAR_SHEET)
+        make_slim(bar)
         bar.setCursor(Qt.CursorShape.ArrowCursor)
         bar.valueChanged.connect(move)
         bar.hide()

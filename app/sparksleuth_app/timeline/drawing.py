@@ -152,7 +152,7 @@ def _draw_bands(painter: QPainter, scene: Scene) -> None:
             painter.fillRect(life.intersected(plot), life_color)
         if band % named_every == 0:
             painter.fillRect(QRectF(0, top_px, time.right_px, 1), rule_color)
-            role = Role.CRITICAL if band in lanes.lost_bands else Role.MUTED
+            role = Role.CRITICAL if band in scene.lost_bands else Role.MUTED
             # A tall band keeps its name in sight while it scrolls away.
             name_top_px = max(top_px, min(bands.top_px, top_px + band_px - line_px - 4))
             room = QRectF(4, name_top_px + 1, time.left_px - 8, line_px + 2 * (band_px > 24))
@@ -170,7 +170,7 @@ def _draw_removals(painter: QPainter, scene: Scene) -> None:
         x_px = min(time.right_px + 9, time.x_of(scene.timeline.life_of(executor).end_ms))
         if x_px < time.left_px:
             continue
-        role = Role.CRITICAL if band in lanes.lost_bands else Role.MUTED
+        role = Role.CRITICAL if band in scene.lost_bands else Role.MUTED
         top_px = bands.top_of(band)
         painter.fillRect(QRectF(round(x_px) - 1, top_px + 1, 2, band_px - 1), role.color)
         room = QRectF(x_px + 6, top_px, time.right_px - x_px - 8, band_px)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.impact.executor_usage import Removal, removal_of
 from sparksleuth.impact.raster import NOTHING, Bars
 from sparksleuth.impact.timeline import Span, Timeline
 from sparksleuth.model.tasks import Codes, Rows
@@ -59,6 +60,11 @@ class Scene:
         self.time = TimeView(self.timeline.length_ms)
         lanes = self.timeline.tasks
         self.bands = BandView(len(lanes.executors), lanes.most_lanes, room.line_px + 2)
+        self.lost_bands = {
+            band
+            for band, each in enumerate(lanes.executors)
+            if each and removal_of(each, took_tasks_along=band in lanes.lost_bands) is Removal.LOST
+        }
         self.selected = Selected()
         self.marked: Span | None = None
         self.coloring = coloring_of(self.timeline, ColorBy.STAGE)

@@ -25,6 +25,7 @@ from sparksleuth_app.widgets.painting import CENTER, LEFT, draw_stroke, fill, ou
 from sparksleuth_app.widgets.surfaces import Card
 from sparksleuth_app.widgets.text import ElidedLabel, Paragraph, joined
 
+_MOST_WITHOUT_SAVING = 5
 _BOX_PX = 16
 _BOX_GAP_PX = 10
 _TICK = ((4, 8.5), (7, 11.5), (12, 5))
@@ -77,7 +78,18 @@ class FixModel(RowsModel[Entry]):
             Column(name_heading("Fix", 10), cache(fix_cell)),
             Column(replace(SAVING.heading, explanation=_ALONE), SAVING.cell),
         ]
-        super().__init__(columns, [Entry(fix, analysis) for fix in priced_fixes(analysis)])
+        self._entries = [Entry(fix, analysis) for fix in priced_fixes(analysis)]
+        saving = [entry for entry in self._entries if entry.finding.saving]
+        is_crowded = len(self._entries) - len(saving) > _MOST_WITHOUT_SAVING
+        super().__init__(columns, saving if is_crowded else self._entries)
+
+    @property
+    def folded_count(self) -> int:
+        """Those that save nothing alone can still do so beside others, or on fewer cores."""
+        return len(self._entries) - len(self.rows)
+
+    def unfold(self) -> None:
+        self.set_rows(self._entries)
 
     @property
     def ticked(self) -> tuple[Finding, ...]:
@@ -85,6 +97,8 @@ class FixModel(RowsModel[Entry]):
 
     def tick_only(self, fixes: Iterable[Finding]) -> None:
         self._ticked = set(fixes)
+        if self.folded_count and len(self.ticked) < len(self._ticked):
+            self.unfold()
         if self.rows:
             self.dataChanged.emit(self.index(0, 0), self.index(len(self.rows) - 1, 0))
         self.ticks_changed.emit()
@@ -130,26 +144,40 @@ class FixesCard(Card):
         self.model = FixModel(analysis)
         self.table = _TickTable(self.model, "Fixes to try")
         self._title = ElidedLabel("Fixes", Type.LEAD)
-        everything = [entry.finding for entry in self.model.rows]
-        choices = {"Verdict’s steps": steps, "All": everything, "None": ()}
         bar = row(self._title, STRETCH, margins=(CELL_PADDING_PX, 0, CELL_PADDING_PX - 3, 0))
-        for text, fixes in choices.items() if everything else ():
-            link = LinkButton(text, partial(self.model.tick_only, fixes))
-            link.setEnabled(bool(fixes) or text == "None")
-            bar.addWidget(link)
-        empty = Paragraph(_NO_FIXES, role=Role.MUTED)
-        empty.setAlignment(CENTER)
-        body = self.table if everything else empty
-        self.setLayout(column(bar, body, spacing=4, margins=(10, 14, 10, 8), grow=body))
+        if self.model.rows or self.model.folded_count:
+            verdicts = LinkButton("Verdict’s steps", partial(self.model.tick_only, steps))
+            verdicts.setEnabled(bool(steps))
+            bar.addWidget(verdicts)
+            bar.addWidget(LinkButton("All", self._tick_all))
+            bar.addWidget(LinkButton("None", partial(self.model.tick_only, ())))
+        self._empty = Paragraph(_NO_FIXES, role=Role.MUTED)
+        self._empty.setAlignment(CENTER)
+        more = f"Show {self.model.folded_count:,} that save nothing alone"
+        self._more = LinkButton(more, self.model.unfold)
+        foot = row(self._more, STRETCH, margins=(CELL_PADDING_PX - 3, 0, 0, 0))
+        content = column(bar, self.table, self._empty, foot, spacing=4, margins=(10, 14, 10, 8))
+        content.setStretchFactor(self._empty, 1)
+        self.setLayout(content)
 
+        self.model.modelReset.connect(self._count)
         self.table.toggled.connect(self.model.toggle)
         self.table.row_picked.connect(self._select_row)
         self.model.ticks_changed.connect(self._count)
         self._count()
 
+    def _tick_all(self) -> None:
+        """All that are listed."""
+        if not self.model.rows:
+            self.model.unfold()
+        self.model.tick_only(entry.finding for entry in self.model.rows)
+
     def _select_row(self, table_row: int) -> None:
         self._selection.select(place_of(self.model.rows[table_row].finding))
 
     def _count(self) -> None:
+        self.table.setVisible(bool(self.model.rows))
+        self._empty.setVisible(not self.model.rows)
+        self._more.setVisible(self.model.folded_count > 0)
         if self.model.rows:
             self._title.setText(f"Fixes: {len(self.model.ticked):,} of {len(self.model.rows):,}")

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPaintEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QLayout, QScrollArea, QScrollBar, QWidget
 
 from sparksleuth_app.theme.colors import Role, palette_role
 from sparksleuth_app.widgets.painting import fill, outline, painting
@@ -27,10 +27,14 @@ def set_background(widget: QWidget, role: Role) -> None:
     widget.setAutoFillBackground(True)
 
 
+def make_slim(bar: QScrollBar) -> None:
+    bar.setStyleSheet(_SCROLL_BAR_SHEET)
+
+
 def slim_scroll_bars(area: QAbstractScrollArea) -> None:
     area.setFrameShape(QFrame.Shape.NoFrame)
     for bar in (area.verticalScrollBar(), area.horizontalScrollBar()):
-        bar.setStyleSheet(_SCROLL_BAR_SHEET)
+        make_slim(bar)
 
 
 def rule(orientation: Qt.Orientation = Qt.Orientation.Horizontal) -> QWidget:

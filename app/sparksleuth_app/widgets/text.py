@@ -2,10 +2,18 @@
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QFont, QPainter, QPaintEvent, QResizeEvent, QTextLayout, QTextOption
+from PySide6.QtGui import (
+    QFont,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QTextLayout,
+    QTextOption,
+)
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from sparksleuth_app.theme.colors import Role, palette_role
@@ -140,7 +148,8 @@ class ElidedLabel(Label):
         return QSize(0, self.fontMetrics().height())
 
     def _shown_text(self) -> str:
-        return self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        return "" if text == "…" else text
 
     def setText(self, text: str) -> None:
         super().setText(text)
@@ -155,3 +164,18 @@ class ElidedLabel(Label):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment(), self._shown_text())
+
+
+class ClickableLabel(ElidedLabel):
+    """A shortcut for the mouse: the keyboard needs another way to the same end."""
+
+    def __init__(self, text: str, type_: Type, role: Role, on_click: Callable[[], object]) -> None:
+        super().__init__(text, type_, role)
+        self._on_click = on_click
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._on_click()
+        else:
+            super().mousePressEvent(event)

@@ -1,7 +1,8 @@
-"""The three figures that stay in sight beside every page."""
+"""The list of pages, and under it the three figures that stay in sight beside every page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLayout, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
@@ -12,12 +13,38 @@ from sparksleuth_app.charts.bars import Meter, Share
 from sparksleuth_app.run.wording import BAND_ROLES, band_tag
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
-from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
+from sparksleuth_app.widgets.layout import STRETCH, Item, boxed, column, row
 from sparksleuth_app.widgets.tag import TagLabel
-from sparksleuth_app.widgets.text import Label, Paragraph
+from sparksleuth_app.widgets.text import Label, Paragraph, tooltip
+
+_SIDEBAR_DIGITS = 22
 
 
-def scorecard_tiles(analysis: Analysis) -> QWidget:
+class _Caption(Paragraph):
+    """Gives way where the window is low. The tile's tooltip says the same."""
+
+
+class Sidebar(QWidget):
+    def __init__(self, buttons: Iterable[QWidget], analysis: Analysis) -> None:
+        super().__init__()
+        self._content = column(
+            *buttons, 8, STRETCH, _tiles(analysis), spacing=2, margins=(10, 12, 10, 16)
+        )
+        self.setLayout(self._content)
+        self.setFixedWidth(Type.BODY.width_px("0" * _SIDEBAR_DIGITS))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_captions(True)
+        self._show_captions(self._content.totalHeightForWidth(self.width()) <= self.height())
+
+    def _show_captions(self, are_shown: bool) -> None:
+        for caption in self.findChildren(_Caption):
+            caption.setVisible(are_shown)
+            if tile := caption.parentWidget():
+                tile.updateGeometry()
+
+
+def _tiles(analysis: Analysis) -> QLayout:
     card = analysis.scorecard
     if card.split is None:
         tiles = [_missing("Run time", "Unknown", Unavailable.APPLICATION_TIMING.explanation)]
@@ -27,10 +54,10 @@ def scorecard_tiles(analysis: Analysis) -> QWidget:
             _efficiency(card),
             _unused(card),
         ]
-    return boxed(column(*tiles, spacing=18, margins=(10, 0, 10, 0)))
+    return column(*tiles, spacing=18, margins=(10, 0, 10, 0))
 
 
-def _wall_clock(split: WallClockSplit, is_complete: bool) -> QLayout:
+def _wall_clock(split: WallClockSplit, is_complete: bool) -> QWidget:
     parts = (
         ("Before the first stage", split.startup_ms, Role.NEUTRAL),
         ("Stages running", split.stages_active_ms, Role.SERIES),
@@ -45,14 +72,14 @@ def _wall_clock(split: WallClockSplit, is_complete: bool) -> QLayout:
     return _tile("Wall-clock", format_duration(split.total_ms), shares, caption)
 
 
-def _efficiency(card: Scorecard) -> QLayout:
+def _efficiency(card: Scorecard) -> QWidget:
     if card.efficiency_pct is None:
         return _missing("Efficiency", "Not measured", "No stage ended.")
     caption = "Time with a stage running; higher is better"
     return _percent_tile("Efficiency", card.efficiency_pct, card.efficiency_band, caption)
 
 
-def _unused(card: Scorecard) -> QLayout:
+def _unused(card: Scorecard) -> QWidget:
     name = "Unused core time"
     if card.unused_core_time_pct is None:
         reason = card.unused_unavailable.explanation if card.unused_unavailable else ""
@@ -61,7 +88,7 @@ def _unused(card: Scorecard) -> QLayout:
     return _percent_tile(name, card.unused_core_time_pct, card.unused_band, caption)
 
 
-def _percent_tile(name: str, pct: int, band: Band | None, caption: str) -> QLayout:
+def _percent_tile(name: str, pct: int, band: Band | None, caption: str) -> QWidget:
     figure = format_percent(pct)
     share = Share(name, pct / 100, BAND_ROLES[band] if band else Role.GOOD, f"{name}: {figure}")
     return _tile(name, figure, [share], caption, band)
@@ -69,22 +96,18 @@ def _percent_tile(name: str, pct: int, band: Band | None, caption: str) -> QLayo
 
 def _tile(
     name: str, figure: str, shares: Sequence[Share], caption: str, band: Band | None = None
-) -> QLayout:
+) -> QWidget:
     dot = TagLabel(band_tag("", band)) if band else None
-    return column(
-        Label(name, Type.SMALL, Role.MUTED),
-        row(Label(figure, Type.TITLE), dot, STRETCH),
-        Meter(name, shares),
-        2,
-        Paragraph(caption, Type.CAPTION, Role.MUTED),
-        spacing=3,
-    )
+    figures = row(Label(figure, Type.TITLE), dot, STRETCH)
+    return _captioned(name, caption, figures, Meter(name, shares), 2)
 
 
-def _missing(name: str, state: str, reason: str) -> QLayout:
-    return column(
-        Label(name, Type.SMALL, Role.MUTED),
-        Label(state, Type.LEAD, Role.MUTED),
-        Paragraph(reason, Type.CAPTION, Role.MUTED),
-        spacing=3,
-    )
+def _missing(name: str, state: str, reason: str) -> QWidget:
+    return _captioned(name, reason, Label(state, Type.LEAD, Role.MUTED))
+
+
+def _captioned(name: str, caption: str, *parts: Item) -> QWidget:
+    title, words = Label(name, Type.SMALL, Role.MUTED), _Caption(caption, Type.CAPTION, Role.MUTED)
+    tile = boxed(column(title, *parts, words, spacing=3))
+    tile.setToolTip(tooltip(caption))
+    return tile
