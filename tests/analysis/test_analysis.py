@@ -85,7 +85,7 @@ def test_the_verdicts_title_without_a_finding():
     healthy.stage([1000] * 4)
     failed.stage([1000] * 4, failure="Out of luck\n\tat Job.run")
     partial.stage([1000] * 4)
-    assert healthy.end().analysis().verdict.title.startswith("No problem found")
+    assert healthy.end().analysis().verdict.title.startswith("This run looks healthy")
     assert failed.end().analysis().verdict.title == "1 of 1 job failed"
     assert failed.analysis().outcome.failure_reason == "Out of luck"
     assert "incomplete" in partial.analysis().verdict.title
@@ -145,5 +145,5 @@ def test_a_slight_saving_is_not_the_title_of_an_idle_run():
 
     slight = verdict(1_000_000)
     assert slight.title == "The run held 20 cores and left them over 99% idle"
-    assert slight.steps[0].lead.type == "straggler"
+    assert [step.lead.type for step in slight.steps] == ["rightSizing"]
     assert verdict(100_000).title.startswith("Start with stage 0")

@@ -11,53 +11,15 @@ from sparksleuth.analysis.tuning import values_of
 from sparksleuth.detectors.catalogue import CARD_ORDER, CATALOGUE
 from sparksleuth_app.findings.declarations import declared_types
 from sparksleuth_resources.pages import finding_entry, resolve
+from tests.detectors.application import evidence_keys as application
+from tests.detectors.plan import evidence_keys as plan
+from tests.detectors.reliability import evidence_keys as reliability
+from tests.detectors.stage import evidence_keys as stage
 from tests.support.paths import LAB_LOGS, public_logs
 
 SECTIONS = ("What it means", "How to confirm it", "What to change", "When to ignore it")
 EMITTED = [(detector, kind) for detector in CATALOGUE for kind in detector.emits]
-# Part of the report's contract: a key may be added, but never renamed or dropped.
-EVIDENCE_KEYS = {
-    "incompleteRun": "",
-    "spill": "reads spillMagnitude spillToInputRatio wideRows sqlDescription operators exchanges",
-    "shuffle": "partitions",
-    "partitionSizing": "rule origin aqeSkew singleKey partitions",
-    "skew": "origin cause aqeSkew dataRatio",
-    "stageShape": "rule",
-    "failures": "failedTasks dominantReason dominantError failureGroups otherFailedTasks",
-    "stageFailed": "variant numTasks memoryBytesSpilled failedTaskDetails",
-    "retryWaste": "numTasks memoryBytesSpilled retriedTaskDetails",
-    "gc": "direction",
-    "slowHost": "variant host hostTaskShare hostMeanMs dimension executorId execMaxValue "
-    "medianValue executorCount taskCount",
-    "stageSlowness": "reads",
-    "straggler": "unit speculativeTasks stragglerCount cause causeSharePct cpuPct host "
-    "hostTasks origin aqeSkew",
-    "speculationWaste": "",
-    "tinyTask": "reads",
-    "coldStart": "dynamicAllocation",
-    "autoscalingChurn": "shortLivedExecutorCount dynamicAllocation",
-    "cachingOpportunity": "relation format executionIds totalReadBytes variant operator relations",
-    "jobFailureRate": "failedJobs totalJobs failedTasks totalTasks taskFailureRate "
-    "avgJobDurationMs",
-    "configAudit": "property",
-    "duplicatePlanSubtree": "rootName subtreeSize groupIndex sampleRelation readsDifferentVersions "
-    "occurrencesIdentical rootAction stageShares",
-    "smallFiles": "fileCount direction nodeName",
-    "overBroadcast": "broadcastThreshold",
-    "underBroadcast": "largerSideBytes joinType buildSide broadcastThreshold",
-    "nestedLoopJoin": "nodeName joinType condition outputRows leftRows rightRows",
-    "pythonUdf": "dataSentBytes dataReturnedBytes stageDurationMs",
-    "mergeRewrite": "rule target rewrittenRows changedRows filesBefore filesAfter "
-    "partitionsScanned partitionsTouched",
-    "joinKeyCast": "nodeName castKeys exchangeKeys",
-    "unprunedScan": "relation partitionsRead dataFilters",
-    "utilization": "cpuUtilizationPct",
-    "rightSizing": "observedCores observedActiveMs modeledActiveMs modelErrorPct",
-    "memoryUtilization": "variant rule executorId heap dataUnavailable",
-    "cacheUtilization": "variant rddId rddName memorySize diskSize numCachedPartitions "
-    "numPartitions dataUnavailable",
-    "coreLocality": "nonLocalTaskCount",
-}
+EVIDENCE_KEYS = application.KEYS | plan.KEYS | reliability.KEYS | stage.KEYS
 
 
 def evidence_keys(kind):

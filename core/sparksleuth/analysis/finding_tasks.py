@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from sparksleuth.analysis.findings import Finding
-from sparksleuth.detectors.contract import BandPolicy
 from sparksleuth.detectors.reliability.task_failures import failed_among
 from sparksleuth.impact.replay.changes import DropRetries, EvenOut, Shorten
 from sparksleuth.model.run import Run
@@ -17,7 +16,7 @@ def tasks_behind(run: Run, finding: Finding) -> Rows:
     by_id = run.stage_rows_by_id
     stage_rows = [row for stage_id in finding.stage_ids for row in by_id.get(stage_id, ())]
     rows = np.flatnonzero(np.isin(run.tasks.stage_row, stage_rows))
-    if finding.detector.band_policy_of(finding.observation) is BandPolicy.FAILURE:
+    if finding.is_failure:
         singled_out = failed_among(run.tasks, rows if stage_rows else np.arange(len(run.tasks)))
     else:
         singled_out = np.unique(np.concatenate([rows[:0], *_changed(finding)]))

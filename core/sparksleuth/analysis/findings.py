@@ -77,8 +77,7 @@ class Finding:
 
     @property
     def stage_ids(self) -> tuple[int, ...]:
-        """Its own stage, or the stages of its plan nodes."""
-        return (self.stats.id,) if self.stats else self.observation.stage_ids
+        return self.observation.all_stage_ids
 
     @property
     def evidence(self) -> Evidence:
@@ -114,6 +113,10 @@ class Finding:
         return not self.observation.is_caveat and self.kind is not INCOMPLETE_RUN
 
     @property
+    def is_failure(self) -> bool:
+        return self.detector.band_policy_of(self.observation) is BandPolicy.FAILURE
+
+    @property
     def is_about_idle_capacity(self) -> bool:
         variant = getattr(self.evidence, "variant", None)
         return self.kind in (UTILIZATION, RIGHT_SIZING) or variant == "idleCores"
@@ -132,8 +135,7 @@ class Finding:
     @property
     def importance(self) -> tuple[object, ...]:
         """As `urgency`, but what keeps a job from failing comes before what speeds it up."""
-        policy = self.detector.band_policy_of(self.observation)
-        return policy is not BandPolicy.FAILURE, self.urgency
+        return not self.is_failure, self.urgency
 
 
 def identity_of(observation: Observation) -> str:

@@ -35,6 +35,7 @@ def run_detectors(
 ) -> tuple[tuple[Finding, ...], tuple[Check, ...]]:
     results = [_detect(detector, context) for detector in detectors]
     _suppress(results)
+    _drop_replaced(results)
     _reconcile_memory_advice(results)
     arbiter = AdviceArbiter()
     findings = sorted(_findings(results, context, arbiter), key=lambda finding: finding.band.rank)
@@ -65,6 +66,20 @@ def _suppress(results: Sequence[_Result]) -> None:
             result.observations = [
                 seen for seen in result.observations if not (seen.stats and seen.stats.id in taken)
             ]
+
+
+def _drop_replaced(results: Sequence[_Result]) -> None:
+    explained: dict[str, set[int]] = {}
+    for seen in (seen for result in results for seen in result.observations):
+        for finding_type in seen.replaces:
+            explained.setdefault(finding_type, set()).update(seen.all_stage_ids)
+
+    def is_replaced(seen: Observation) -> bool:
+        stage_ids = explained.get(seen.kind.type)
+        return bool(stage_ids and seen.all_stage_ids and stage_ids.issuperset(seen.all_stage_ids))
+
+    for result in results:
+        result.observations = [seen for seen in result.observations if not is_replaced(seen)]
 
 
 def _reconcile_memory_advice(results: Sequence[_Result]) -> None:

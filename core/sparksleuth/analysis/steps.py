@@ -1,36 +1,33 @@
-"""Orders the places to look at. Stages that repeat one cause in one piece of code are one step."""
+"""One cause to act on, with all the findings that it accounts for."""
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from sparksleuth.analysis.findings import Finding
-from sparksleuth.analysis.outcome import Outcome
 from sparksleuth.analysis.rollup import roll_up
-from sparksleuth.detectors.application.right_sizing import RIGHT_SIZING
 from sparksleuth.detectors.contract import MATERIAL_SHARE
 from sparksleuth.detectors.plan.sites import task_time_ms
-from sparksleuth.detectors.reliability.job_failure_rate import JOB_FAILURE_RATE
-from sparksleuth.detectors.reliability.stage_failed import STAGE_FAILED
 from sparksleuth.detectors.stage.stage_slowness import STAGE_SLOWNESS
-from sparksleuth.impact.bands import WARNING_RUN_SHARE, Band
+from sparksleuth.impact.bands import Band
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.replay.changes import Range
 from sparksleuth.impact.savings import Saving, run_time_saving
 from sparksleuth.impact.stage_statistics import StageStats
-from sparksleuth.model.fingerprints import normal_name
 from sparksleuth.model.units import counted
 
-_NO_FAILURE = 3
+_LEADING_RUN_SHARE = 0.01
+_MOSTLY_IDLE_PCT = 50
+# Only to rank a slow stage among fixes that have a figure.
+_RETURNED_SHARE_OF_STAKE = 0.2
 _DOMINANT_TASK_TIME_SHARE = 0.5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     facts: RunFacts
     key: str
     findings: tuple[Finding, ...]
-    """All in this place, the leading one first."""
+    """All in this place or of this cause, the leading one first."""
     repeats: tuple[Finding, ...]
     """The leading finding again, in other stages of the same code."""
     failure_reason: str | None
@@ -55,7 +52,9 @@ class Step:
     @property
     def fixes(self) -> tuple[Finding, ...]:
         """What following the step removes."""
-        return self.lead, *self.repeats
+        cause = self.lead.observation.cause
+        siblings = (f for f in self.findings[1:] if cause and f.observation.cause == cause)
+        return self.lead, *siblings, *self.repeats
 
     @cached_property
     def _joint_ms(self) -> Range | None:
@@ -64,15 +63,15 @@ class Step:
 
     @property
     def saving(self) -> Saving | None:
+        if len(self.fixes) > 1 and self._joint_ms:
+            return run_time_saving(self._joint_ms.low, self._joint_ms.high)
         if not self.repeats:
             return self.lead.saving
-        if self._joint_ms:
-            return run_time_saving(self._joint_ms.low, self._joint_ms.high)
-        return roll_up(self.facts, self.fixes)[0].saving
+        return roll_up(self.facts, (self.lead, *self.repeats))[0].saving
 
     @property
     def saving_ms(self) -> float | None:
-        if self.repeats and self._joint_ms:
+        if len(self.fixes) > 1 and self._joint_ms:
             return self._joint_ms.high
         return self.lead.estimate.high_ms
 
@@ -109,94 +108,35 @@ class Step:
         return self.lead.is_about_idle_capacity
 
     @cached_property
+    def weight_ms(self) -> float:
+        """The likeliest saving, or what stands in for it where there is none."""
+        run_ms = self.facts.run.duration_ms or 0
+        if self.is_about_idle_capacity:
+            is_mostly_idle = (self.facts.scorecard.unused_core_time_pct or 0) > _MOSTLY_IDLE_PCT
+            return MATERIAL_SHARE * run_ms * is_mostly_idle
+        saving_ms = self._joint_ms if len(self.fixes) > 1 else self.lead.estimate.saving_ms
+        stake_ms = sum(unpriced_stake_ms(self.facts, f) for f in (*self.findings, *self.repeats))
+        if stake_ms <= MATERIAL_SHARE * run_ms:
+            stake_ms = 0
+        return max(saving_ms.likely if saving_ms else 0, _RETURNED_SHARE_OF_STAKE * stake_ms)
+
+    @property
     def matters(self) -> bool:
-        """False for a note that would change little."""
-        run_ms, saving_ms = self.facts.run.duration_ms, self.saving_ms
-        if self.lead.band is not Band.INFO or self.is_about_idle_capacity:
+        """False for what would change little."""
+        lead, run_ms = self.lead, self.facts.run.duration_ms
+        if lead.band is not Band.INFO and (lead.is_failure or not lead.estimate.wall_clock):
             return True
-        if run_ms and saving_ms and saving_ms >= WARNING_RUN_SHARE * run_ms:
-            return True
-        if _is_unpriced_but_dominant(self.facts, self.lead):
-            return True
-        # Slowness without a figure still says where the time went.
-        slow = [f.stats for f in (*self.findings, *self.repeats) if f.kind is STAGE_SLOWNESS]
-        return sum(stats.duration_ms for stats in slow if stats) > MATERIAL_SHARE * (run_ms or 0)
+        if run_ms is None:
+            return lead.band is not Band.INFO
+        return self.weight_ms >= _LEADING_RUN_SHARE * run_ms
 
 
-def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome) -> list[Step]:
-    """A step for every place, the most important first."""
-
-    def finding_order(finding: Finding) -> tuple[object, ...]:
-        is_note, priority = finding.urgency
-        is_minor = is_note and not (
-            finding.kind is STAGE_SLOWNESS or _is_unpriced_but_dominant(facts, finding)
-        )
-        return _failure_rank(finding, outcome), is_note, is_minor, priority
-
-    places: dict[str, list[Finding]] = {}
-    for finding in sorted(actionable, key=finding_order):
-        places.setdefault(_place_key(finding), []).append(finding)
-    alike: dict[Hashable, list[tuple[str, list[Finding]]]] = {}
-    for key, findings in places.items():
-        alike.setdefault(_likeness(facts, findings[0]) or key, []).append((key, findings))
-
-    steps = []
-    for (key, findings), *others in alike.values():
-        lead = findings[0]
-        is_quoted = lead.kind is STAGE_FAILED and lead.stage_id == outcome.failure_stage_id
-        repeats = tuple(found[0] for _, found in others)
-        reason = outcome.failure_reason if is_quoted else None
-        steps.append(Step(facts, key, tuple(findings), repeats, reason))
-    steps.sort(
-        key=lambda step: (
-            _failure_rank(step.lead, outcome),
-            not step.matters,
-            -(step.saving_ms or 0),
-        )
-    )
-    # A fix changes how many cores the run can use, so its size is judged only after that.
-    if facts.run.config.is_local_master or any(step.matters and step.saving_ms for step in steps):
-        steps = [step for step in steps if step.lead.kind is not RIGHT_SIZING] or steps
-    # Three detectors report idle capacity: by core time, by memory and by replay.
-    repeated = [step for step in steps if step.is_about_idle_capacity][1:]
-    return [step for step in steps if all(step is not other for other in repeated)]
-
-
-def _is_unpriced_but_dominant(facts: RunFacts, finding: Finding) -> bool:
-    """Waste in a plan, such as a Python UDF, that has no figure but lies where the time went."""
+def unpriced_stake_ms(facts: RunFacts, finding: Finding) -> float:
+    """The time of a slow stage, or of waste in a plan that has no figure but lies where it went."""
+    if finding.kind is STAGE_SLOWNESS and finding.stats and not finding.estimate.high_ms:
+        return finding.stats.duration_ms
     if finding.stats or not finding.stage_ids or finding.estimate.high_ms is not None:
-        return False
-    stage_ms = task_time_ms(facts, finding.stage_ids) or 0
-    return stage_ms > _DOMINANT_TASK_TIME_SHARE * facts.task_time_ms
-
-
-def _failure_rank(finding: Finding, outcome: Outcome) -> int:
-    """A stage that was only cancelled is a note, and no place to look."""
-    if not outcome.failed_jobs or finding.band is Band.INFO:
-        return _NO_FAILURE
-    if finding.kind is not STAGE_FAILED:
-        return 2 if finding.kind is JOB_FAILURE_RATE else _NO_FAILURE
-    if finding.stage_id == outcome.failure_stage_id:
         return 0
-    return 1 if finding.stage_id in outcome.failed_job_stage_ids else 2
-
-
-def _place_key(finding: Finding) -> str:
-    if len(finding.stage_ids) == 1:
-        return f"stage:{finding.stage_ids[0]}"
-    if finding.stage_ids:
-        return f"stages:{finding.type}:{','.join(map(str, sorted(finding.stage_ids)))}"
-    variant = getattr(finding.evidence, "variant", None)
-    return f"app:{finding.type}:{variant}" if variant else f"app:{finding.type}"
-
-
-def _likeness(facts: RunFacts, finding: Finding) -> Hashable | None:
-    """Equal for one cause at one call site, in stages that do the same."""
-    if finding.stats is None or finding.kind is STAGE_FAILED:
-        return None
-    stage, evidence = finding.stats.stage, finding.evidence
-    variety = tuple(
-        getattr(evidence, key, None) for key in ("rule", "variant", "direction", "cause")
-    )
-    # Without its numbers, a loop's write to day=01 is the same as its write to day=02.
-    return finding.kind, variety, stage.name, normal_name(facts.label(finding.stats))
+    share = (task_time_ms(facts, finding.stage_ids) or 0) / max(1, facts.task_time_ms)
+    is_dominant = finding.observation.execution and share > _DOMINANT_TASK_TIME_SHARE
+    return share * (facts.run.duration_ms or 0) if is_dominant else 0

@@ -1,13 +1,15 @@
-"""Ranks places: where to look first, and what to tell someone who reads nothing else."""
+"""Where to look first, and what to tell someone who reads nothing else."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from sparksleuth.analysis.checks import Check
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.heavy_stages import describe_heavy_stages
 from sparksleuth.analysis.outcome import Outcome
-from sparksleuth.analysis.steps import Step, rank_steps
-from sparksleuth.impact.bands import CRITICAL_RUN_SHARE
+from sparksleuth.analysis.ranking import rank_steps
+from sparksleuth.analysis.steps import Step
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.replay.changes import Range
 from sparksleuth.impact.savings import format_core_time
@@ -15,7 +17,7 @@ from sparksleuth.impact.scorecard import NOTABLE_UNUSED_PCT
 from sparksleuth.model.units import MS_PER_HOUR, counted, format_duration, format_percent
 
 _STEPS = 3
-_MOSTLY_IDLE_PCT = 50
+_BESIDE_FAILURE_RUN_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def verdict_of(
 ) -> Verdict:
     actionable = [finding for finding in findings if finding.is_actionable]
     ranked = rank_steps(facts, actionable, outcome)
-    steps = tuple(([step for step in ranked if step.matters] or _one_of_each_type(ranked))[:_STEPS])
+    steps = _leading(facts, ranked, outcome)
     title = _title(facts, steps, not_run, outcome)
     remaining = len(ranked) - len(steps)
 
@@ -53,9 +55,11 @@ def verdict_of(
     joint_ms = facts.forecaster.joint_saving(priced) if priced else None
 
     summary = _outcome_sentences(outcome)
-    if actionable:
+    if steps:
         summary.append(f"{counted(len(actionable), 'finding')} in {counted(len(ranked), 'place')}.")
         summary += _saving_sentences(facts, steps, joint_ms)
+    elif actionable:
+        summary.append(f"{counted(len(actionable), 'minor finding')}: no fix saves 1% of the run.")
     elif not_run:
         summary.append(f"{counted(len(not_run), 'check')} could not run on this log.")
     elif not outcome.failed_jobs and outcome.is_complete:
@@ -63,12 +67,9 @@ def verdict_of(
     if not outcome.is_complete or facts.run.reading.missing_events:
         summary.append("The log is partial, so the figures cover only what it captured.")
     idle = _idle_capacity(facts)
-    idleness_leads = (
-        bool(steps)
-        and _headline_step(facts, steps).is_about_idle_capacity
-        and not outcome.failed_jobs
-    )
-    if idle and idle.pct >= NOTABLE_UNUSED_PCT and not idleness_leads:
+    summary += describe_heavy_stages(facts)
+    is_told = any(step.is_about_idle_capacity for step in steps) or outcome.failed_jobs
+    if idle and idle.pct >= NOTABLE_UNUSED_PCT and not is_told:
         summary.append(f"{idle.pct}% of the allocated core time ran no task.")
     return Verdict(
         title=title,
@@ -82,11 +83,11 @@ def verdict_of(
     )
 
 
-def _one_of_each_type(steps: Sequence[Step]) -> list[Step]:
-    firsts: dict[str, Step] = {}
-    for step in steps:
-        firsts.setdefault(step.lead.type, step)
-    return list(firsts.values())
+def _leading(facts: RunFacts, ranked: Sequence[Step], outcome: Outcome) -> tuple[Step, ...]:
+    """Beside a failure, only a large saving is worth a word."""
+    least_ms = _BESIDE_FAILURE_RUN_SHARE * (facts.run.duration_ms or 0) * bool(outcome.failed_jobs)
+    steps = (s for s in ranked if s.matters and (s.lead.is_failure or s.weight_ms >= least_ms))
+    return tuple(islice(steps, _STEPS))
 
 
 def _title(
@@ -94,26 +95,13 @@ def _title(
 ) -> str:
     if outcome.failed_jobs:
         return f"{outcome.failed_jobs:,} of {counted(outcome.total_jobs, 'job')} failed"
-    if steps and steps[0].matters:
-        return _lead_title(facts, _headline_step(facts, steps))
+    if steps:
+        return _lead_title(facts, steps[0])
     if not outcome.is_complete:
         return "The log is incomplete, and shows no problem so far"
     if not facts.judged_stages:
         return "No stage finished, so there is nothing to judge"
-    if steps:
-        return "Nothing much slows this run"
-    return (
-        "No problem found, but not everything could be checked" if not_run else "No problem found"
-    )
-
-
-def _headline_step(facts: RunFacts, steps: Sequence[Step]) -> Step:
-    """A slight saving is not the news about a run that was mostly idle."""
-    first, run_ms = steps[0], facts.run.duration_ms
-    is_slight = run_ms and first.saving_ms and first.saving_ms < CRITICAL_RUN_SHARE * run_ms
-    if is_slight and (facts.scorecard.unused_core_time_pct or 0) > _MOSTLY_IDLE_PCT:
-        return next((step for step in steps if step.is_about_idle_capacity), first)
-    return first
+    return "This run looks healthy" + (", as far as its log shows" if not_run else "")
 
 
 def _lead_title(facts: RunFacts, step: Step) -> str:

@@ -1,7 +1,7 @@
 """What a detector declares, and what it reports."""
 
 import builtins
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -114,7 +114,7 @@ class Observation:
     execution: Execution | None = None
     nodes: tuple[PlanNode, ...] = ()
     stage_ids: tuple[int, ...] = ()
-    """Of a finding in a plan."""
+    """Of a finding in a plan, or one that spans stages."""
     evidence: Evidence = Evidence()  # noqa: RUF009 (immutable)
     claim: Claim = NO_CLAIM
     doubt: Doubt | None = None
@@ -126,6 +126,17 @@ class Observation:
     """Reports missing evidence, and is never ranked as a fix."""
     band_policy: BandPolicy | None = None
     """Overrides the detector's."""
+    cause: Hashable | None = None
+    """Findings with an equal cause are one step of the verdict, whatever their type and place."""
+    is_fallout: bool = False
+    """A consequence of another finding's cause. It never leads a step."""
+    replaces: frozenset[str] = frozenset()
+    """The types whose findings it explains, and which are dropped, on its stages."""
+
+    @property
+    def all_stage_ids(self) -> tuple[int, ...]:
+        """Its own stage, or else those that it names."""
+        return (self.stats.id,) if self.stats else self.stage_ids
 
     def only_stage(self, facts: RunFacts) -> StageStats | None:
         """Its own stage, or the one stage of its plan nodes."""

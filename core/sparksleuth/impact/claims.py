@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from sparksleuth.impact.replay.changes import Range, TaskChange
+from sparksleuth.impact.replay.changes import ALL, Range, TaskChange
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.stages import Stage
 
@@ -59,6 +59,8 @@ class Claim:
     stages: tuple[StageSaving, ...] = ()
     serial_ms: float | None = None
     """Time in which the whole run waited."""
+    serial_share: Range = ALL
+    """Of that time, what a fix returns."""
     core_time_ms: float | None = None
     idle_core_time_ms: float | None = None
     assumptions: str | None = None
@@ -122,6 +124,8 @@ class Estimate:
             return None
         low_ms, high_ms = self.wall_clock
         likely_ms = (low_ms + high_ms) / 2 if self.replayed_ms is None else self.replayed_ms
+        if self.claim.serial_ms is not None:
+            likely_ms = min(high_ms, self.claim.serial_ms * self.claim.serial_share.likely)
         return Range(low_ms, likely_ms, high_ms)
 
     @property

@@ -158,8 +158,10 @@ class Forecaster:
             if row not in taken_rows and (row not in largest or saving.ms > largest[row].ms):
                 largest[row] = saving
         together = Claim(EstimateMethod.MODELED, stages=tuple(largest.values()))
-        serial_ms = Range.exactly(sum(claim.serial_ms or 0 for claim in claims))
-        return serial_ms.plus(self._pricer.estimate(together).saving_ms or NOTHING)
+        saved_ms = self._pricer.estimate(together).saving_ms or NOTHING
+        for claim in claims:
+            saved_ms = saved_ms.plus(claim.serial_share.times(Range.exactly(claim.serial_ms or 0)))
+        return saved_ms
 
 
 def _at_least_each(joint_ms: Range, estimates: Iterable[Estimate]) -> Range:

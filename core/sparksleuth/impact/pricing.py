@@ -22,7 +22,8 @@ class Pricer:
 
     def estimate(self, claim: Claim) -> Estimate:
         if claim.serial_ms is not None:
-            return Estimate(claim, Basis.SERIAL, self._within_run(claim.serial_ms, claim.serial_ms))
+            low_ms, _, high_ms = (claim.serial_ms * share for share in claim.serial_share)
+            return Estimate(claim, Basis.SERIAL, self._within_run(low_ms, high_ms))
         savings = [saving for saving in claim.stages if saving.stats.duration_ms > 0]
         if not savings:
             return Estimate(claim, Basis.RESOURCE_ONLY if claim.raw else Basis.INFORMATIONAL)

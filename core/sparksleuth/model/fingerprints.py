@@ -17,12 +17,16 @@ _DIGEST_BYTES = 6
 def stage_fingerprint(run: Run, stage: Stage) -> str:
     """Its name without numbers, `§`, and a digest of its plan nodes."""
     execution = run.execution_of(stage)
-    plan_digest = ""
-    if nodes := run.plan_nodes_of(stage):
-        plan_digest = digest(map(_describe, nodes))
-    elif execution and execution.plan:
+    plan_digest = plan_shape(run, stage)
+    if not plan_digest and execution and execution.plan:
         plan_digest = _whole_plan_digest(execution.plan)
     return f"{normal_name(stage.name or '')}§{plan_digest}"
+
+
+def plan_shape(run: Run, stage: Stage) -> str:
+    """Equal for stages that run the same operators. Empty for a stage without any."""
+    nodes = run.plan_nodes_of(stage)
+    return digest(map(_describe, nodes)) if nodes else ""
 
 
 def digest(texts: Iterable[str]) -> str:

@@ -54,7 +54,7 @@ class Advice:
     action: str
     """A short imperative."""
     measured: str
-    """What the log shows, in a sentence or two."""
+    """What the log shows, in a sentence or two, and then what is `inferred`."""
     remedy: Remedy
     cause: str | None = None
     """A clause for the verdict's title, such as `a few keys hold up the join`."""
@@ -62,6 +62,11 @@ class Advice:
     @property
     def recommendation(self) -> str:
         return f"{self.measured} {self.remedy.text}".strip()
+
+
+def inferred(clause: str) -> str:
+    """The sentence for what the log suggests but does not show. Only these begin so."""
+    return f"Likely cause: {clause}."
 
 
 def change_code(sentence: str) -> Remedy:

@@ -28,6 +28,7 @@ from sparksleuth.detectors.contract import (
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.locality import NON_LOCAL_LEVELS
 from sparksleuth.model.config import Config
 from sparksleuth.model.tasks import Flags, Ints, TaskOutcome, Tasks
 from sparksleuth.model.units import (
@@ -39,7 +40,6 @@ from sparksleuth.model.units import (
 )
 
 _LOCAL = ("PROCESS_LOCAL", "NODE_LOCAL")
-_NON_LOCAL = ("RACK_LOCAL", "ANY")
 _COST_PER_TASK_MS = 20
 _COMPARABLE_TASKS = 3
 _COMPARABLE_READ_RATIO = 1.25
@@ -93,7 +93,7 @@ def _detect(context: Context, limits: LocalityThresholds) -> Iterator[Observatio
     tasks = facts.run.tasks
     if _host_count(tasks) < 2:  # On one host nothing is remote, whatever Spark calls it.
         return
-    is_remote = _with_locality(tasks, _NON_LOCAL)
+    is_remote = _with_locality(tasks, NON_LOCAL_LEVELS)
     remote = int(is_remote.sum())
     placed = remote + int(_with_locality(tasks, (*_LOCAL, "NO_PREF")).sum())
     if not remote or remote / placed < limits.warn_ratio:

@@ -1,0 +1,135 @@
+"""Gathers findings into causes, and orders those."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.outcome import Outcome
+from sparksleuth.analysis.steps import Step, unpriced_stake_ms
+from sparksleuth.detectors.application.memory_utilization import MEMORY_UTILIZATION
+from sparksleuth.detectors.application.right_sizing import RIGHT_SIZING
+from sparksleuth.detectors.application.utilization import UTILIZATION
+from sparksleuth.detectors.reliability.job_failure_rate import JOB_FAILURE_RATE
+from sparksleuth.detectors.reliability.stage_failed import STAGE_FAILED
+from sparksleuth.impact.bands import Band
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.model.fingerprints import normal_name, plan_shape
+
+_NO_FAILURE = 3
+
+
+def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome) -> list[Step]:
+    """A step for every cause, the most important first."""
+
+    def finding_order(finding: Finding) -> tuple[object, ...]:
+        is_note, priority = finding.urgency
+        is_minor = is_note and not unpriced_stake_ms(facts, finding)
+        return _failure_rank(finding, outcome), is_note, is_minor, priority
+
+    causes = [finding for finding in actionable if not finding.observation.is_fallout]
+    steps = []
+    for (key, findings), *others in _alike(facts, _places(sorted(causes, key=finding_order))):
+        lead = findings[0]
+        is_quoted = lead.kind is STAGE_FAILED and lead.stage_id == outcome.failure_stage_id
+        again = [each for each in findings[1:] if _is_repeat(each, lead)]
+        repeats = (*again, *(found[0] for _, found in others))
+        here = tuple(each for each in findings if each not in again)
+        steps.append(Step(facts, key, here, repeats, outcome.failure_reason if is_quoted else None))
+    steps.sort(key=lambda s: (_failure_rank(s.lead, outcome), not s.matters, -s.weight_ms))
+    fallout = [finding for finding in actionable if finding.observation.is_fallout]
+    return _with_fallout(_with_one_idle_step(facts, steps), fallout)
+
+
+def _places(ordered: Sequence[Finding]) -> dict[str, list[Finding]]:
+    """A cause takes the place of its first finding."""
+    places: dict[str, list[Finding]] = {}
+    keys_by_cause: dict[Hashable, str] = {}
+    for finding in ordered:
+        key, cause = _place_key(finding), finding.observation.cause
+        if cause is not None:
+            key = keys_by_cause.setdefault(cause, key)
+        places.setdefault(key, []).append(finding)
+    return places
+
+
+def _is_repeat(finding: Finding, lead: Finding) -> bool:
+    cause = lead.observation.cause
+    is_elsewhere = finding.stats is not None and finding.stats is not lead.stats
+    return is_elsewhere and (finding.kind, finding.observation.cause) == (lead.kind, cause)
+
+
+def _alike(
+    facts: RunFacts, places: dict[str, list[Finding]]
+) -> list[list[tuple[str, list[Finding]]]]:
+    groups: list[list[tuple[str, list[Finding]]]] = []
+    by_mark: dict[Hashable, list[tuple[str, list[Finding]]]] = {}
+    for key, findings in places.items():
+        group, new_marks = None, []
+        for mark in _marks(facts, findings[0]):
+            if group := by_mark.get(mark):
+                break
+            new_marks.append(mark)
+        if group is None:
+            groups.append(group := [])
+        group.append((key, findings))
+        by_mark.update(dict.fromkeys(new_marks, group))
+    return groups
+
+
+def _marks(facts: RunFacts, finding: Finding) -> Iterator[Hashable]:
+    """Each is equal for one fault in stages of one call site, or of one plan shape."""
+    if finding.stats is None or finding.kind is STAGE_FAILED:
+        return
+    stage, evidence = finding.stats.stage, finding.evidence
+    keys = ("rule", "variant", "direction", "cause")
+    fault = finding.kind, *(getattr(evidence, key, None) for key in keys)
+    # Without its numbers, a loop's write to day=01 is the same as its write to day=02.
+    yield fault, stage.name, normal_name(facts.label(finding.stats))
+    if shape := plan_shape(facts.run, stage):
+        yield fault, shape
+
+
+def _with_one_idle_step(facts: RunFacts, steps: list[Step]) -> list[Step]:
+    """Three detectors report idle capacity: by replay, by core time and by memory."""
+    preferred = [RIGHT_SIZING, UTILIZATION]
+    # A fix changes how many cores the run can use, so its size is judged only after that.
+    if facts.run.config.is_local_master or any(step.matters and step.saving_ms for step in steps):
+        preferred = [UTILIZATION, MEMORY_UTILIZATION]
+    idle = [step for step in steps if step.is_about_idle_capacity]
+    kept = next((step for kind in preferred for step in idle if step.lead.kind is kind), None)
+    if kept is None and len(idle) == len(steps):
+        return steps[:1]
+    kept = kept or next((step for step in idle if step.lead.kind is not RIGHT_SIZING), None)
+    return [step for step in steps if step is kept or not step.is_about_idle_capacity]
+
+
+def _with_fallout(steps: list[Step], fallout: Sequence[Finding]) -> list[Step]:
+    """It goes under the step of its cause, or else under the first failure."""
+    failures = [step for step in steps if step.lead.is_failure]
+    by_cause = {each.observation.cause: step for step in reversed(steps) for each in step.findings}
+    by_cause.pop(None, None)
+    folded: dict[Step | None, list[Finding]] = {}
+    for finding in fallout:
+        step = by_cause.get(finding.observation.cause) or next(iter(failures), None)
+        folded.setdefault(step, []).append(finding)
+    return [replace(step, findings=(*step.findings, *folded.get(step, ()))) for step in steps]
+
+
+def _failure_rank(finding: Finding, outcome: Outcome) -> int:
+    """A stage that was only cancelled is a note, and no place to look."""
+    if not outcome.failed_jobs or finding.band is Band.INFO:
+        return _NO_FAILURE
+    if finding.kind is not STAGE_FAILED:
+        return 2 if finding.kind is JOB_FAILURE_RATE else _NO_FAILURE
+    if finding.stage_id == outcome.failure_stage_id:
+        return 0
+    return 1 if finding.stage_id in outcome.failed_job_stage_ids else 2
+
+
+def _place_key(finding: Finding) -> str:
+    if len(finding.stage_ids) == 1:
+        return f"stage:{finding.stage_ids[0]}"
+    if finding.stage_ids:
+        return f"stages:{finding.type}:{','.join(map(str, sorted(finding.stage_ids)))}"
+    variant = getattr(finding.evidence, "variant", None)
+    return f"app:{finding.type}:{variant}" if variant else f"app:{finding.type}"

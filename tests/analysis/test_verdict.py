@@ -1,0 +1,73 @@
+import pytest
+
+from sparksleuth.impact.bottleneck import Bound, bottleneck_of
+from tests.support.synthetic import Log, Node
+
+GIB = 1 << 30
+TAIL = [9000, 1000, 1000, 1000]
+
+
+def test_one_plan_shape_is_one_step_whatever_its_call_sites():
+    log = Log()
+    for line, operator in enumerate(["Sort [day#1]", "Sort [day#9]", "Window [rank()]"]):
+        node = Node(operator.split()[0], operator)
+        log.stage(
+            TAIL, name=f"save at report_{'abc'[line]}.py:7", execution=log.query(node), nodes=[node]
+        )
+    steps = [step for step in log.end().analysis().verdict.steps if step.saving_ms]
+    assert [(len(step.fixes), step.saving_ms) for step in steps] == [(2, 16_000), (1, 8000)]
+
+
+def test_a_saving_under_one_percent_does_not_lead():
+    def verdict(busy_ms):
+        log = Log()
+        log.stage(TAIL)
+        for _ in range(30):
+            log.stage([busy_ms] * 4)
+        return log.end().analysis().verdict
+
+    assert verdict(20_000).steps[0].lead.type == "straggler"
+    healthy = verdict(30_000)
+    assert (healthy.steps, healthy.title.startswith("This run looks healthy")) == ((), True)
+    assert any("no fix saves 1%" in sentence for sentence in healthy.summary)
+
+
+def test_a_heavy_stage_is_described_though_no_rule_fires():
+    log = Log()
+    log.stage([1000] * 4)
+    node = Node("Sort", "Sort [day#1 ASC]")
+    log.stage([9000] * 4, execution=log.query(node), nodes=[node], cpu_ms=8100, gc_ms=600)
+    analysis = log.end().analysis()
+    assert not analysis.verdict.steps
+    assert [each for each in analysis.verdict.summary if each.startswith("Stage")] == [
+        "Stage 1 (Sort by day) took 90% of the run, bound by CPU (90% of task time)."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("metrics", "bound"),
+    [
+        ({"cpu_ms": 900}, Bound.CPU),
+        ({"cpu_ms": 100, "gc_ms": 800}, Bound.GC),
+        ({"cpu_ms": 100, "fetch_ms": 700}, Bound.SHUFFLE),
+        ({"cpu_ms": 100, "input": GIB}, Bound.IO),
+        ({"cpu_ms": 100, "input": 100}, Bound.WAITING),
+        ({"metrics": False}, Bound.UNKNOWN),
+    ],
+)
+def test_what_binds_a_stage(metrics, bound):
+    log = Log()
+    log.stage([1000] * 4, **metrics)
+    assert bottleneck_of(log.end().run().stages[0], runs_python=False).bound is bound
+
+
+def test_beside_a_failure_only_a_large_saving_is_a_step():
+    def types(other_ms):
+        log = Log()
+        log.stage(TAIL)
+        log.stage([other_ms] * 4, name="count at other.py:1")
+        log.stage([10], reason="ExceptionFailure", failure="Job aborted due to stage failure: boom")
+        return [step.lead.type for step in log.end().analysis().verdict.steps]
+
+    assert "straggler" in types(10_000)
+    assert "straggler" not in types(100_000)

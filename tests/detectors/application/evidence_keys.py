@@ -1,0 +1,14 @@
+"""Part of the report's contract: a key may be added, but never renamed or dropped."""
+
+KEYS = {
+    "incompleteRun": "",
+    "coldStart": "dynamicAllocation",
+    "autoscalingChurn": "shortLivedExecutorCount dynamicAllocation",
+    "configAudit": "property",
+    "utilization": "cpuUtilizationPct",
+    "rightSizing": "observedCores observedActiveMs modeledActiveMs modelErrorPct",
+    "memoryUtilization": "variant rule executorId heap dataUnavailable",
+    "cacheUtilization": "variant rddId rddName memorySize diskSize numCachedPartitions "
+    "numPartitions dataUnavailable",
+    "coreLocality": "nonLocalTaskCount",
+}

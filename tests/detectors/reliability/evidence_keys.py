@@ -1,0 +1,12 @@
+"""Part of the report's contract: a key may be added, but never renamed or dropped."""
+
+KEYS = {
+    "failures": "failedTasks dominantReason dominantError failureGroups otherFailedTasks",
+    "stageFailed": "variant numTasks memoryBytesSpilled failedTaskDetails",
+    "retryWaste": "numTasks memoryBytesSpilled retriedTaskDetails",
+    "slowHost": "variant host hostTaskShare hostMeanMs dimension executorId "
+    "execMaxValue medianValue executorCount taskCount",
+    "speculationWaste": "",
+    "jobFailureRate": "failedJobs totalJobs failedTasks totalTasks taskFailureRate "
+    "avgJobDurationMs",
+}
