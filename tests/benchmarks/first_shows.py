@@ -18,7 +18,6 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QScrollArea
 from window_responsiveness import longest_gap, spin_for, spin_until
 
 from sparksleuth_app.main import create_application
@@ -32,15 +31,15 @@ REACTION_S = 0.1
 
 
 class PaintWatch(QObject):
-    """Notes when the event loop is next free after the widget has begun to paint."""
+    """Notes when the event loop is free again after the window has repainted what changed."""
 
-    def __init__(self, widget):
-        super().__init__(widget)
+    def __init__(self, window):
+        super().__init__(window)
         self.painted_s = None
-        widget.installEventFilter(self)
+        window.installEventFilter(self)
 
     def eventFilter(self, watched, event):  # noqa: N802
-        if event.type() == QEvent.Type.Paint:
+        if event.type() == QEvent.Type.UpdateRequest:
             watched.removeEventFilter(self)
             QTimer.singleShot(0, self.note)
         return False
@@ -62,8 +61,7 @@ def measure(log, page):
     button = next(each for each in view.findChildren(NavigationButton) if each.text() == page)
     clicked_s = time.perf_counter()
     QTest.mouseClick(button, Qt.MouseButton.LeftButton)
-    shown = view.page(page)
-    watch = PaintWatch(shown.viewport() if isinstance(shown, QScrollArea) else shown)
+    watch = PaintWatch(window)
     ticks = [clicked_s, *spin_until(lambda: watch.painted_s)[1:], *spin_for(FILL_IN_S)]
     painted_ms, (stall_ms, _) = (watch.painted_s - clicked_s) * 1000, longest_gap(ticks)
     mark = f"  over {TARGET_MS} ms" if max(painted_ms, stall_ms) > TARGET_MS else ""
