@@ -8,6 +8,8 @@ KEYS = {
     "overBroadcast": "broadcastThreshold",
     "underBroadcast": "largerSideBytes joinType buildSide broadcastThreshold",
     "nestedLoopJoin": "nodeName joinType condition outputRows leftRows rightRows",
+    "explodingJoin": "nodeName leftTable rightTable leftKeys rightKeys leftRows rightRows "
+    "outputRows survivingRows cutBy cutNodeName needsEveryPair",
     "pythonUdf": "dataSentBytes dataReturnedBytes stageDurationMs",
     "mergeRewrite": "rule target rewrittenRows changedRows filesBefore filesAfter "
     "partitionsScanned partitionsTouched",

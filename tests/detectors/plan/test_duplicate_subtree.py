@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.plans import aggregate, exchange, run_queries, scan
+from tests.support.plans import GIB, aggregate, exchange, run_queries, scan
 from tests.support.synthetic import Node
 
 
@@ -29,8 +29,20 @@ def test_an_inspection_claims_nothing():
 def test_similar_branches_count_only_at_a_real_cost():
     (finding,) = repeats(branch(), branch(where="(v#3 > 2)"))
     assert not finding.evidence.occurrences_identical
-    assert (finding.band, finding.doubt.confidence) == ("info", "low")
+    assert (finding.estimate.saving_ms.low, finding.doubt.confidence) == (0, "low")
     assert not repeats(branch(), branch(where="(v#3 > 2)"), other_ms=500_000)
+
+
+def test_similar_branches_over_the_same_files_may_save_all_but_one():
+    def saving(second_size):
+        scans = (scan(size=size, metrics={"scan time": 12_000}) for size in (GIB, second_size))
+        pair = (aggregate(Node("Filter", f"Filter (v#3 = {n})", s)) for n, s in enumerate(scans))
+        (finding,) = repeats(*pair)
+        assert finding.advice.action == "Read db.sales once, not twice"
+        return finding.band, finding.estimate.saving_ms
+
+    assert saving(GIB) == ("critical", pytest.approx((0, 12_000 / 4, 12_000 / 4)))
+    assert saving(2 * GIB) == ("info", None)
 
 
 def test_two_versions_of_a_table_get_no_caching_advice():

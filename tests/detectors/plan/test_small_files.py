@@ -20,6 +20,11 @@ def test_few_large_or_unmeasured_files(files, size):
     assert not small(scan(files=files, size=size))
 
 
+def test_files_that_fit_one_are_compacted_into_one():
+    (finding,) = small(scan(files=500, size=MIB))
+    assert "into one file," in finding.advice.remedy.text
+
+
 def test_photon_has_its_own_metric_names():
     metrics = {"files read": 500, "size of files read": MIB}
     (finding,) = small(Node("PhotonScan parquet db.t", metrics=metrics))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sparksleuth.detectors.plan.caching_opportunity import CACHING_OPPORTUNITY, CachingEvidence
 from sparksleuth.detectors.plan.duplicate_subtree import DUPLICATE_SUBTREE, DuplicateSubtreeEvidence
+from sparksleuth.detectors.plan.exploding_join import EXPLODING_JOIN, ExplodingJoinEvidence
 from sparksleuth.detectors.plan.join_key_cast import JOIN_KEY_CAST, JoinKeyCastEvidence
 from sparksleuth.detectors.plan.merge_rewrite import MERGE_REWRITE, MergeRewriteEvidence
 from sparksleuth.detectors.plan.missed_broadcast import UNDER_BROADCAST, UnderBroadcastEvidence
@@ -50,6 +51,20 @@ def _subtree(entry: Entry) -> str:
 def _nested_loop(entry: Entry) -> str:
     evidence = entry.evidence(NestedLoopJoinEvidence)
     return ", ".join(filter(None, (evidence.node_name, evidence.join_type)))
+
+
+def _explosion(entry: Entry) -> ExplodingJoinEvidence:
+    return entry.evidence(ExplodingJoinEvidence)
+
+
+def _joined_tables(entry: Entry) -> str:
+    evidence = _explosion(entry)
+    left, right = evidence.left_table, evidence.right_table
+    return f"{left} with {right}" if left and right else evidence.node_name
+
+
+def _larger_input(entry: Entry) -> int:
+    return max(_explosion(entry).left_rows, _explosion(entry).right_rows)
 
 
 def _kind_cell(entry: Entry) -> Cell:
@@ -124,6 +139,16 @@ CARDS = {
         optional(count("Right rows", lambda e: e.evidence(NestedLoopJoinEvidence).right_rows, 10)),
         words("Condition", 20, lambda e: e.evidence(NestedLoopJoinEvidence).condition),
         count("Rows out", value, _ROW_DIGITS),
+        SAVING,
+    ),
+    EXPLODING_JOIN: _card(
+        _JOINS,
+        _site("Join", _joined_tables),
+        optional(words("Key", 12, lambda e: ", ".join(_explosion(e).left_keys))),
+        optional(count("Larger input", _larger_input, _ROW_DIGITS)),
+        count("Rows out", value, _ROW_DIGITS),
+        count("Surviving", lambda e: _explosion(e).surviving_rows, _ROW_DIGITS),
+        optional(words("Cut by", 9, lambda e: _explosion(e).cut_by.capitalize())),
         SAVING,
     ),
     PYTHON_UDF: _card(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import partial
 
-from sparksleuth.detectors.advice.remedy import Advice, change_code
+from sparksleuth.detectors.advice.remedy import Advice, change_code, inferred
 from sparksleuth.detectors.contract import (
     MATERIAL_SHARE,
     BandPolicy,
@@ -20,6 +20,7 @@ from sparksleuth.detectors.contract import (
     Thresholds,
 )
 from sparksleuth.detectors.plan.index import index_of, needs_plans
+from sparksleuth.detectors.plan.one_pass import Rescans, one_pass_claim, rescans_in
 from sparksleuth.detectors.plan.operator_costs import StageCosts, key_of
 from sparksleuth.detectors.plan.sites import (
     Repeats,
@@ -39,7 +40,7 @@ from sparksleuth.impact.replay.changes import Range, Shorten
 from sparksleuth.model.operators import BROADCAST_EXCHANGE, EXCHANGE, WRAPPERS, operator_of
 from sparksleuth.model.plan_text import relation_of
 from sparksleuth.model.plans import Execution, PlanNode
-from sparksleuth.model.units import format_count, format_percent
+from sparksleuth.model.units import format_bytes, format_count, format_percent
 
 _INSPECTIONS = ("show", "showString", "collect")
 _ACTION = re.compile(r"(\w+) at ")
@@ -150,13 +151,20 @@ def _observe(
     )
     is_waste = is_identical and evidence.root_action not in _INSPECTIONS and evidence.stage_shares
     is_barely = twins.size <= limits.min_subtree_size and count <= limits.min_occurrences
+    claim, rescans = NO_CLAIM, None
+    if is_waste:
+        claim = _claim(facts, repeats, count)
+    elif not (twins.texts_match or across_versions):
+        rescans = rescans_in(site.execution, twins)
+        if rescans and evidence.root_action not in _INSPECTIONS:
+            claim = one_pass_claim(facts, repeats, twins, rescans)
     yield repeats.observe(
         DUPLICATE_SUBTREE,
         "subtreeOccurrences",
         Band.WARNING if is_waste else Band.INFO,
         evidence,
-        partial(_word, evidence, twins),
-        claim=_claim(facts, repeats, count) if is_waste else NO_CLAIM,
+        partial(_word, evidence, twins, rescans),
+        claim=claim,
         doubt=Doubt.graded(
             "Spark shortens the text of plans: check that the branches filter and select the same.",
             low=not is_identical or is_barely,
@@ -217,7 +225,7 @@ def _computed_once(facts: RunFacts, repeats: Repeats[Site], count: int) -> Itera
             )
 
 
-def _word(evidence: DuplicateSubtreeEvidence, twins: Twins) -> Advice:
+def _word(evidence: DuplicateSubtreeEvidence, twins: Twins, rescans: Rescans | None) -> Advice:
     operators = [operator_of(node) for node in twins.occurrences[0]]
     top = next((name for name in operators if name not in WRAPPERS), operators[0])
     source = f" over {evidence.sample_relation}" if evidence.sample_relation else ""
@@ -231,23 +239,26 @@ def _word(evidence: DuplicateSubtreeEvidence, twins: Twins) -> Advice:
             "it reads several versions of one table",
         )
     if not evidence.occurrences_identical:
+        table = rescans.table if rescans else evidence.sample_relation
+        files = rescans and f" Each scans the same {format_bytes(rescans.size_bytes)} of {table}."
         return Advice(
-            "Read the table in one pass",
-            f"The query runs {branch} {times}, with different filters or columns.",
+            f"Read {table} once, not {times}",
+            f"The query runs {branch} {times}, with different filters or columns.{files or ''}",
             change_code(
                 "If one pass can serve them all, combine them, for example with conditional "
                 "aggregates or a window."
             ),
-            "similar branches each read the same table",
+            f"one query scans {table} {times}",
         )
     fix = "Persist the DataFrame that the branches share, or rewrite the query to need it once."
+    why = ""
     if top in (EXCHANGE, BROADCAST_EXCHANGE):
-        fix = f"Spark did not reuse the exchange: look for a non-deterministic expression. {fix}"
+        why = f" Spark did not reuse the exchange. {inferred('a non-deterministic expression')}"
     return Advice(
         "Compute the repeated branch once",
-        f"The query computes {branch} {times}.",
+        f"The query computes {branch} {times}.{why}",
         change_code(fix),
-        "the query computes one branch repeatedly",
+        f"the query computes one branch {times}",
     )
 
 

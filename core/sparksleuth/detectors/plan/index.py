@@ -68,6 +68,9 @@ class PlanIndex:
     def places(self, *operators: str) -> list[Place]:
         return [place for operator in operators for place in self._places.get(operator, ())]
 
+    def joins(self) -> list[Place]:
+        return self.places(*sorted(filter(is_join, self._places)))
+
     def branching_executions(self) -> list[Execution]:
         """Those with a join, a union or several scans."""
         ids = {

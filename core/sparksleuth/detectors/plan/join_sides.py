@@ -1,13 +1,46 @@
-"""How large the inputs of a join are."""
+"""How large the inputs of a join are, and on what it matches them."""
 
 import re
 
 from sparksleuth.detectors.plan.index import Place, descend
-from sparksleuth.model.operators import BROADCAST_EXCHANGE, DATA_BYTES, EXCHANGE, operator_of
+from sparksleuth.model.operators import (
+    BROADCAST_EXCHANGE,
+    CARTESIAN_PRODUCT,
+    DATA_BYTES,
+    EXCHANGE,
+    OUTPUT_ROWS,
+    operator_of,
+)
+from sparksleuth.model.plan_text import arguments_of, relation_of
 from sparksleuth.model.plans import Execution, PlanNode
 from sparksleuth.model.units import KIB, round_whole
 
+NESTED_LOOPS = ("BroadcastNestedLoopJoin", CARTESIAN_PRODUCT)
+
+_KEEPING_ROW_COUNT = (
+    *("Project", "Sort", "Window", "Coalesce"),
+    *(EXCHANGE, BROADCAST_EXCHANGE, "ReusedExchange"),
+)
+_NOT_A_CONDITION = re.compile(r"\w+|ExistenceJoin\(.*|\[.*")
 _STAGE_SIZE = re.compile(r"sizeInBytes=(\d+(?:\.\d+)?) (B|[KMGT]iB).*isRuntime=true")
+
+
+def input_rows(execution: Execution, side: PlanNode) -> int | None:
+    for node in descend(side, *_KEEPING_ROW_COUNT):
+        # Photon's reader counts a broadcast row once on every executor.
+        if operator_of(node) != "ShuffleExchangeSource":
+            rows = execution.metric(node, *OUTPUT_ROWS)
+            if rows is not None:
+                return rows
+    if operator_of(node) == "Union":
+        parts = [input_rows(execution, child) for child in node.children]
+        return None if None in parts else sum(filter(None, parts))
+    return None
+
+
+def condition_of(join: PlanNode) -> str | None:
+    """What a pair of rows must meet, beside equal keys."""
+    return next((a for a in arguments_of(join) if not _NOT_A_CONDITION.fullmatch(a)), None)
 
 
 def shuffled_side(execution: Execution, side: PlanNode) -> tuple[int, PlanNode] | None:
@@ -35,3 +68,12 @@ def lacks_size(place: Place) -> bool:
         for side in place.node.children
         for *_, last in [descend(side, "Sort")]
     )
+
+
+def main_table_under(execution: Execution, side: PlanNode) -> str | None:
+    """The table that supplies most of an input's rows."""
+    in_subqueries = {n for node in side.walk() if "Subquery" in node.name for n in node.walk()}
+    scans = (node for node in side.walk() if node not in in_subqueries and relation_of(node))
+    largest = max(scans, key=lambda scan: execution.metric(scan, *OUTPUT_ROWS) or 0, default=None)
+    relation = largest and relation_of(largest)
+    return relation.name if relation else None

@@ -10,6 +10,7 @@ from sparksleuth.detectors.advice.remedy import (
     Remedy,
     change_code,
     increase,
+    inferred,
     size_setting,
 )
 from sparksleuth.detectors.contract import (
@@ -185,11 +186,11 @@ def _word_missed(facts: RunFacts, site: _ShuffledJoin) -> Advice:
     side = f"its {evidence.build_side} side{f' (from {table})' if table else ''}"
     keys = without_expression_ids(", ".join(next(iter(join_keys_of(site.join)), ())))
     remedy = change_code("Wrap that side in broadcast(), or give it a BROADCAST hint in SQL.")
+    why = ""
     if evidence.broadcast_threshold == "notLimiting":
-        remedy += Remedy(
-            "The size limit already admits it, so look for a MERGE or SHUFFLE_HASH hint, or for "
-            "missing statistics (ANALYZE TABLE)."
-        )
+        guess = inferred("a MERGE or SHUFFLE_HASH hint, or missing statistics")
+        why = f" The size limit already admits it. {guess}"
+        remedy += Remedy("Or remove any other join hint, and run ANALYZE TABLE.")
     else:
         # Twice the size, so that the table can grow, and never less than Spark's own default.
         roomy_bytes = max(10 * MIB, 1 << (2 * site.small_bytes - 1).bit_length())
@@ -199,7 +200,7 @@ def _word_missed(facts: RunFacts, site: _ShuffledJoin) -> Advice:
         "Broadcast the small side of the join",
         f"{operator_of(site.join)}{f' on {shorten(keys, 60)}' if keys else ''} shuffles "
         f"{format_bytes(evidence.larger_side_bytes)}, though {side} holds only "
-        f"{format_bytes(site.small_bytes)}.",
+        f"{format_bytes(site.small_bytes)}.{why}",
         remedy,
         "a join shuffles where it could broadcast",
     )

@@ -1,11 +1,10 @@
 """A join without an equality key compares every row of one side with every row of the other."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from sparksleuth.detectors.advice.remedy import Advice, change_code
+from sparksleuth.detectors.advice.remedy import Advice, change_code, inferred
 from sparksleuth.detectors.contract import (
     MATERIAL_SHARE,
     BandPolicy,
@@ -20,7 +19,8 @@ from sparksleuth.detectors.contract import (
     Scope,
     Thresholds,
 )
-from sparksleuth.detectors.plan.index import Place, descend, index_of, needs_plan_metric
+from sparksleuth.detectors.plan.index import Place, index_of, needs_plan_metric
+from sparksleuth.detectors.plan.join_sides import NESTED_LOOPS, condition_of, input_rows
 from sparksleuth.detectors.plan.sites import (
     Repeats,
     Site,
@@ -37,14 +37,11 @@ from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.operators import (
-    BROADCAST_EXCHANGE,
     CARTESIAN_PRODUCT,
-    EXCHANGE,
     OUTPUT_ROWS,
     operator_of,
 )
-from sparksleuth.model.plan_text import arguments_of, join_type_of, without_expression_ids
-from sparksleuth.model.plans import Execution, PlanNode
+from sparksleuth.model.plan_text import join_type_of, without_expression_ids
 from sparksleuth.model.units import (
     NS_PER_MS,
     counted,
@@ -54,12 +51,9 @@ from sparksleuth.model.units import (
     shorten,
 )
 
-_OPERATORS = ("BroadcastNestedLoopJoin", CARTESIAN_PRODUCT)
-_KEEPING_ROW_COUNT = ("Project", "Sort", EXCHANGE, BROADCAST_EXCHANGE, "ReusedExchange")
 _COMPARISON_NS = 5
 _OUTPUT_ROW_NS = 50
 _CONDITION_CHARACTERS = 160
-_NOT_A_CONDITION = re.compile(r"(?:Gpu)?Build(?:Left|Right)|\w+|ExistenceJoin\(.*")
 
 
 class NestedLoopJoinThresholds(Thresholds, frozen=True):
@@ -101,7 +95,7 @@ class _Loop(Site):
 
 def _detect(context: Context, limits: NestedLoopJoinThresholds) -> Iterator[Observation]:
     facts = context.facts
-    places = index_of(facts).places(*_OPERATORS)
+    places = index_of(facts).places(*NESTED_LOOPS)
     loops = filter(None, (_loop_at(facts, place, limits) for place in places))
     for repeats in repeats_of(loops, lambda loop: pattern_of(loop.nodes[0].text)):
         work_ms = sum(loop.work_ms for loop in repeats.sites)
@@ -125,7 +119,7 @@ def _loop_at(facts: RunFacts, place: Place, limits: NestedLoopJoinThresholds) ->
     output_rows = place.metric(OUTPUT_ROWS)
     if output_rows is None or len(node.children) != 2:
         return None
-    left, right = (_input_rows(execution, child) for child in node.children)
+    left, right = (input_rows(execution, child) for child in node.children)
     stage_ids = stage_ids_of(execution, [node])
     stages = stages_of(facts, stage_ids)
     pairs: float | None = None if left is None or right is None else left * right
@@ -139,7 +133,7 @@ def _loop_at(facts: RunFacts, place: Place, limits: NestedLoopJoinThresholds) ->
         return None
     elif min(left, right) < limits.min_expansion:
         return None  # Attaching a few rows to all others is what this join is good at.
-    condition = next((a for a in arguments_of(node) if not _NOT_A_CONDITION.fullmatch(a)), None)
+    condition = condition_of(node)
     evidence = NestedLoopJoinEvidence(
         node.name,
         join_type,
@@ -151,16 +145,6 @@ def _loop_at(facts: RunFacts, place: Place, limits: NestedLoopJoinThresholds) ->
     stage_ms = sum(stats.run_time_ms for stats in stages)
     work_ms = min((pairs or output_rows) * _COMPARISON_NS / NS_PER_MS, stage_ms)
     return _Loop(execution, (node,), stage_ids, output_rows, evidence, work_ms)
-
-
-def _input_rows(execution: Execution, side: PlanNode) -> int | None:
-    for node in descend(side, *_KEEPING_ROW_COUNT):
-        # Photon's reader counts a broadcast row once on every executor.
-        if operator_of(node) != "ShuffleExchangeSource":
-            rows = execution.metric(node, *OUTPUT_ROWS)
-            if rows is not None:
-                return rows
-    return None
 
 
 def _multiplies_rows(loop: _Loop, limits: NestedLoopJoinThresholds) -> bool:
@@ -207,8 +191,10 @@ def _word(loop: _Loop) -> Advice:
             "a cross join multiplies its rows",
         )
     condition = shorten(evidence.condition, _CONDITION_CHARACTERS)
+    why = ""
     if "isnull(" in condition and evidence.join_type == "LeftAnti":
-        fix = "NOT IN must allow for NULL, which rules out a hash join: write it as NOT EXISTS."
+        why = " " + inferred("a NOT IN, which must allow for NULL and so rules out a hash join")
+        fix = "Write it as NOT EXISTS."
     elif " OR " in condition and " = " in condition:
         fix = "Join once for each side of the OR, on its equality, and union the results."
     elif "<" in condition or ">" in condition:
@@ -220,7 +206,7 @@ def _word(loop: _Loop) -> Advice:
         fix = "Derive a column on each side that must be equal for a match, and add it to the join."
     return Advice(
         "Give the join an equality key",
-        f"{evidence.node_name} compared {tried} on {condition}, and kept {produced}.",
+        f"{evidence.node_name} compared {tried} on {condition}, and kept {produced}.{why}",
         change_code(fix),
         "a join compares every pair of rows",
     )
@@ -228,7 +214,7 @@ def _word(loop: _Loop) -> Advice:
 
 def _lacks_row_counts(place: Place) -> bool:
     if operator_of(place.node) != CARTESIAN_PRODUCT and place.metric(OUTPUT_ROWS):
-        return any(_input_rows(place.execution, side) is None for side in place.node.children)
+        return any(input_rows(place.execution, side) is None for side in place.node.children)
     return not place.has_metric(OUTPUT_ROWS)
 
 
@@ -251,6 +237,6 @@ DETECTOR = Detector(
     detect=_detect,
     summarize=_summarize,
     blind_spot=needs_plan_metric(
-        "the row counts of every nested loop join", _OPERATORS, _lacks_row_counts
+        "the row counts of every nested loop join", NESTED_LOOPS, _lacks_row_counts
     ),
 )

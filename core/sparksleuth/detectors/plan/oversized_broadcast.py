@@ -9,6 +9,7 @@ from sparksleuth.detectors.advice.remedy import (
     Advice,
     change_code,
     decrease,
+    inferred,
     size_setting,
 )
 from sparksleuth.detectors.contract import (
@@ -179,12 +180,12 @@ def _word_oversized(config: Config, site: _Broadcast, admitting: Sequence[str]) 
                 config, key, "so that Spark shuffles it", _limit_below(config, key, site)
             )
     elif config.text(STATIC_LIMIT) == "-1":
-        remedy = change_code("Automatic broadcasts are off, so a hint forced it: remove the hint.")
+        measured += f" Automatic broadcasts are off. {inferred('a hint forced this one')}"
+        remedy = change_code("Remove the broadcast hint.")
     else:
-        remedy = change_code(
-            "That is over the size limit, so a hint forced it or Spark underestimated it: remove "
-            "the broadcast hint, or give the join a MERGE hint."
-        )
+        guess = inferred("a hint forced it, or Spark underestimated its size")
+        measured += f" That is over the size limit. {guess}"
+        remedy = change_code("Remove the broadcast hint, or give the join a MERGE hint.")
     return Advice("Stop broadcasting the large side", measured, remedy, "a broadcast is too large")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code, switch_on
+from sparksleuth.detectors.advice.remedy import Advice, change_code, inferred, switch_on
 from sparksleuth.detectors.contract import (
     MATERIAL_SHARE,
     BandPolicy,
@@ -152,17 +152,17 @@ def _word(facts: RunFacts, udfs: _Udfs) -> Advice:
     remedy = change_code(
         "Use Spark's built-in functions where they can do the same, or else a pandas UDF."
     )
+    why = ""
     if config.is_on(_ARROW):
-        remedy += Remedy(
-            "Arrow is on, yet not used here: the UDF sets useArrow=False, takes no arguments, "
-            "or was defined before the setting."
+        why = " Arrow is on, yet not used here. " + inferred(
+            "the UDF sets useArrow=False, takes no arguments, or was defined before the setting"
         )
     elif not config.is_before((3, 4)):
         remedy += switch_on(config, _ARROW, "to move its rows faster without rewriting it")
     return Advice(
         "Replace the Python UDF",
         f"{f'{subject} {listed}'.strip()} received {format_bytes(udfs.value)} of pickled rows, "
-        f"over {format_duration(udfs.evidence.stage_duration_ms)} of stage time.",
+        f"over {format_duration(udfs.evidence.stage_duration_ms)} of stage time.{why}",
         remedy,
         "every row goes through a Python UDF",
     )

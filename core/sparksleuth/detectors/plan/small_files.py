@@ -229,10 +229,8 @@ def _word(files: _Files) -> Advice:
             "partition the table by a coarser column, such as month for day."
         )
     elif files.direction == "read":
-        fix = (
-            f"Compact them into about {counted(enough, 'file')}, and have the job that produces "
-            "them write fewer, larger ones."
-        )
+        target = "one file" if enough == 1 else f"about {format_count(enough)} files"
+        fix = f"Compact them into {target}, and have the job that produces them write fewer."
     elif partitions > 1:
         fix = (
             "Repartition by the table's partition columns before the write, so that each of its "

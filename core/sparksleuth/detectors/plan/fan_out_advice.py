@@ -1,0 +1,140 @@
+"""Words an exploding join. The fix follows from the operator that cuts its rows."""
+
+from sparksleuth.detectors.advice.remedy import Advice, change_code, inferred
+from sparksleuth.detectors.plan.fan_out import BOTH, Cut, FanOut
+from sparksleuth.detectors.plan.join_sides import main_table_under
+from sparksleuth.model.operators import is_join, operator_of
+from sparksleuth.model.plan_text import join_keys_of, list_after, without_expression_ids
+from sparksleuth.model.units import counted, format_count, format_ratio, shorten
+
+_EXPRESSION_CHARACTERS = 100
+
+
+def word_fan_out(fan: FanOut) -> Advice:
+    left, right = (_side_name(fan, side) for side in (0, 1))
+    left_keys, right_keys = (*join_keys_of(fan.join), [], [])[:2]
+    pairs = (map(_plain, pair) for pair in zip(left_keys, right_keys, strict=False))
+    keys = _plain(", ".join(" = ".join(dict.fromkeys(pair)) for pair in pairs))
+    made = (
+        f"Joining {left} ({counted(fan.rows_in[0], 'row')}) to {right} "
+        f"({format_count(fan.rows_in[1])}){f' on {keys}' if keys else ''} makes "
+        f"{counted(fan.rows_out, 'row')}, {format_ratio(fan.expansion)} the larger input."
+    )
+    action, guess, fix = _diagnose(fan)
+    sentences = made, _fate(fan), guess and inferred(guess)
+    if fan.drops_surplus and fan.rows_surviving:
+        surplus = format_ratio(fan.rows_out / fan.rows_surviving)
+        cause = f"a join makes {surplus} the rows that survive"
+    else:
+        cause = f"a join multiplies its rows {format_ratio(fan.expansion)}"
+    return Advice(action, " ".join(filter(None, sentences)), change_code(fix), cause)
+
+
+def _cutter_name(fan: FanOut) -> str:
+    """`the join with dates on day`."""
+    expressions = _plain(", ".join(fan.cutting_expressions))
+    if is_join(operator_of(fan.cutter)):
+        table = _cutting_table(fan)
+        name = f"the join with {table}" if table else "a later join"
+        return f"{name} on {expressions}" if expressions else name
+    if fan.cut is Cut.FILTER:
+        return f"the filter {expressions}".strip()
+    if fan.cut is Cut.RANK:
+        return "a filter on a window's result"
+    name = "a deduplication" if fan.cut is Cut.DISTINCT else "an aggregate"
+    return f"{name} by {expressions}" if expressions else name
+
+
+def _fate(fan: FanOut) -> str:
+    joins = sum(is_join(operator_of(node)) for node in fan.passed)
+    opening = f"They pass {counted(joins, 'more join')} before" if joins else "Then"
+    verb = "folds them into" if fan.cut is Cut.AGGREGATE else "cuts them to"
+    rest = fan.rows_surviving != fan.rows_after_cutter
+    later = f", of which {format_count(fan.rows_surviving)} survive further on" if rest else ""
+    return f"{opening} {_cutter_name(fan)} {verb} {format_count(fan.rows_after_cutter)}{later}."
+
+
+def _diagnose(fan: FanOut) -> tuple[str, str | None, str]:
+    """The action, what is inferred, and the fix."""
+    if fan.needs_every_pair:
+        return (
+            "Check that the join needs every pair",
+            "the query means these pairs, since its result draws on both sides",
+            "If it does not, add the missing column to the join's key. If it does, only fewer "
+            "rows for each key will help: filter both sides, or cap the most frequent keys.",
+        )
+    sides = fan.sides_of(" ".join(fan.cutting_expressions))
+    if fan.cut is Cut.JOIN and sides == BOTH:
+        return _widen_key(fan)
+    side = _side_name(fan, *sides) if len(sides) == 1 else "the side that it tests"
+    if fan.cut is Cut.JOIN:
+        return (
+            "Run the selective join first",
+            None,
+            f"Join {_cutting_table(fan) or 'the later input'} to {side} first, so that the rows "
+            "are dropped before they multiply.",
+        )
+    if fan.cut is Cut.FILTER:
+        return "Filter before the join", None, f"Apply that filter to {side} before the join."
+    if fan.cut is Cut.RANK:
+        return (
+            "Pick the wanted rows before the join",
+            "one side holds many rows for each key, of which few are wanted",
+            "If the window orders by one side's columns alone, rank and filter that side by the "
+            "join key first.",
+        )
+    if fan.cut is Cut.DISTINCT:
+        return (
+            "Deduplicate before the join",
+            "both sides repeat the key, and the query needs each match only once",
+            "Cut each side down to the columns that are used and drop its duplicates first, or "
+            "use a left semi join if one side only has to match.",
+        )
+    summed = fan.sides_of(" ".join(list_after(fan.cutter.text, "functions=[") or ()))
+    side = _side_name(fan, *summed) if len(summed) == 1 else "one side"
+    return (
+        "Aggregate before the join",
+        None,
+        f"If every pair is meant to count, aggregate {side} by the join key (and its grouping "
+        "columns) first: sums, counts, minima and maxima allow that. If not, the key lacks a "
+        "column, and the totals count rows many times.",
+    )
+
+
+def _widen_key(fan: FanOut) -> tuple[str, str, str]:
+    """The cutter ties a column of one side to a column of the other, through a third table."""
+    keys = fan.cutting_expressions
+    # A column that was itself looked up is what the sides share. Else the smaller side looks it up.
+    larger = {int(fan.rows_in[1] > fan.rows_in[0])}
+    shared = max(keys, key=lambda key: (bool(fan.lookup_behind(key)), fan.sides_of(key) == larger))
+    table, sides = _cutting_table(fan) or "the later input", fan.sides_of(shared)
+    guess = "the key lacks a column that relates the two sides"
+    if len(sides) != 1:
+        fix = f"Join {table} to one side first, and add the column that it supplies to the key."
+        return "Widen the join's key", guess, fix
+    (side,) = sides
+    first = f"{table} to {_side_name(fan, 1 - side)}"
+    if lookup := fan.lookup_behind(shared):
+        source = main_table_under(fan.execution, lookup) or f"the source of {_plain(shared)}"
+        first += f" and {'to' if source == table else f'{source} to'} {_side_name(fan, side)}"
+    return (
+        f"Add {_plain(shared)} to the join's key",
+        guess,
+        f"Join {first} first, then add {_plain(shared)} to the key of this join.",
+    )
+
+
+def _cutting_table(fan: FanOut) -> str | None:
+    return main_table_under(fan.execution, fan.cutter.children[not fan.cutter_side])
+
+
+def _side_name(fan: FanOut, side: int) -> str:
+    tables = [main_table_under(fan.execution, child) for child in fan.join.children[:2]]
+    place = ("left", "right")[side]
+    if tables[side] and tables[0] == tables[1]:
+        return f"{tables[side]} on the {place}"
+    return tables[side] or f"the {place} side"
+
+
+def _plain(expression: str) -> str:
+    return shorten(without_expression_ids(expression), _EXPRESSION_CHARACTERS)

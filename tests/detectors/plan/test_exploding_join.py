@@ -1,0 +1,177 @@
+import pytest
+
+import sparksleuth
+from tests.support.paths import CORPUS, LOGS, needs_corpus
+from tests.support.plans import ROWS, not_run, run_queries, run_segments
+from tests.support.synthetic import Log, Node
+
+MADE = 500_000_000
+
+
+def node(text, rows, *children):
+    return Node(text.split(" ")[0].split("(")[0], text, *children, metrics={ROWS: rows})
+
+
+def table(name, columns, rows):
+    metrics = {ROWS: rows, "scan time": 100}
+    return Node(f"Scan parquet {name}", f"FileScan parquet {name}[{columns}]", metrics=metrics)
+
+
+def fan_out(rows=MADE, orders=1_000_000, prices=2_000_000, condition=""):
+    return node(
+        f"SortMergeJoin [item#1], [sku#4], Inner{condition}",
+        rows,
+        table("orders", "item#1,shop#2,week#3", orders),
+        table("prices", "sku#4,day#5,cents#6", prices),
+    )
+
+
+def lookup(child, keys="[shop#2], [id#7]", rows=1000):
+    return node(f"BroadcastHashJoin {keys}, Inner", rows, child, table("dim", "id#7,wk#8", 10))
+
+
+def grouped(child, keys="shop#2", functions="partial_sum(cents#6)", rows=50):
+    return node(f"HashAggregate(keys=[{keys}], functions=[{functions}])", rows, child)
+
+
+def found(*plans, **options):
+    return run_queries(*plans, **options).findings("explodingJoin")
+
+
+def analysis_of(name):
+    return sparksleuth.analyze(sparksleuth.load(LOGS / "causes" / f"{name}.zstd"))
+
+
+@pytest.mark.parametrize(
+    ("plan", "cut", "fix"),
+    [
+        (lookup(fan_out()), "join", "Join dim to orders first,"),
+        (lookup(fan_out(), "[week#3, day#5], [wk#8, id#7]"), "join", "then add day to the key"),
+        (node("Filter udf(cents#6)", 9, fan_out()), "filter", "filter to prices before"),
+        (
+            node("Filter udf(c#9)", 9, Node("Project", "Project [abs(cents#6) AS c#9]", fan_out())),
+            "filter",
+            "filter to prices before",
+        ),
+        (
+            node("Filter (n#9 = 1)", 9, Node("Window", "Window [row_number() AS n#9]", fan_out())),
+            "rank",
+            "rank and filter that side",
+        ),
+        (grouped(fan_out(), functions=""), "distinct", "drop its duplicates"),
+        (
+            node("SortMergeJoin [id#7], [shop#2], LeftSemi", 9, table("d", "id#7", 10), fan_out()),
+            "distinct",
+            "drop its duplicates",
+        ),
+        (grouped(fan_out()), "aggregate", "aggregate prices by the join key"),
+    ],
+)
+def test_the_advice_follows_from_what_cuts_the_rows(plan, cut, fix):
+    (finding,) = found(plan)
+    assert finding.evidence.cut_by == cut
+    assert fix in finding.advice.remedy.text
+    assert (finding.estimate.saving_ms.low > 0) == (cut in ("join", "filter"))
+    assert finding.estimate.high_ms > 5000
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        grouped(fan_out(), keys="shop#2, day#5"),
+        grouped(fan_out(), functions="partial_sum((week#3 * cents#6))"),
+        grouped(fan_out(condition=", (day#5 < week#3)")),
+        node("Filter similar(shop#2, day#5)", 9, fan_out()),
+    ],
+)
+def test_pairs_that_the_query_means_promise_no_saving(plan):
+    (finding,) = found(plan)
+    assert (finding.band, finding.estimate.high_ms) == ("info", None)
+    assert "Likely cause: the query means these pairs" in finding.advice.measured
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        fan_out(),
+        lookup(fan_out(), rows=MADE // 5),
+        grouped(fan_out(rows=4_000_000)),
+        grouped(fan_out(5000, 100, 100)),
+        Node("CollectLimit", None, lookup(Node("Exchange", None, fan_out()), rows=21)),
+        node("Filter (shop#2 = 1)", 9, node("InMemoryTableScan [shop#2]", 90, fan_out())),
+    ],
+)
+def test_look_alikes(plan):
+    assert not found(plan, other_ms=1_000_000)
+
+
+def test_a_few_rows_count_when_they_are_costly():
+    assert found(grouped(fan_out(500_000, 1000, 1000)))
+
+
+def test_a_stage_that_failed_has_cut_nothing():
+    def findings(**outcome):
+        log, plan = Log(), lookup(fan_out())
+        execution = log.query(plan)
+        run_segments(log, execution, list(plan.walk())[1:])
+        run_segments(log, execution, [plan], **outcome)
+        return log.end().findings("explodingJoin")
+
+    assert findings()
+    assert not findings(failure="Job aborted")
+
+
+def test_a_nested_loop_is_not_reported_twice():
+    sides = table("a", "x#1", 10_000), table("b", "y#2", 50_000)
+    cross = node("BroadcastNestedLoopJoin BuildRight, Cross", MADE, *sides)
+    ranged = node("BroadcastNestedLoopJoin BuildRight, Inner, (x#1 < y#2)", 9, fan_out(), sides[0])
+    log = run_queries(grouped(cross), ranged)
+    assert (len(log.findings("nestedLoopJoin")), log.findings("explodingJoin")) == (2, [])
+
+
+def test_joins_that_multiply_each_other_and_rounds_of_a_loop_are_one_finding():
+    rounds = (grouped(lookup(fan_out(), rows=4 * MADE)) for _ in range(3))
+    (finding,) = found(*rounds)
+    assert (finding.evidence.output_rows, finding.stage_ids) == (MADE, (0, 1, 2))
+
+
+def test_the_steepest_of_several_cuts_is_named():
+    plan = node("Filter udf(day#5)", MADE // 16, lookup(fan_out(), rows=MADE // 8))
+    (finding,) = found(plan)
+    assert "on shop cuts them to 62,500,000, of which 31,250,000 survive" in finding.advice.measured
+
+
+def test_unknown_inputs_are_not_clean():
+    assert "explodingJoin" in not_run(run_queries(grouped(fan_out(orders=None))))
+
+
+@pytest.mark.parametrize(
+    ("name", "action"),
+    [
+        ("join-cut-late", "Add order_week to the join's key"),
+        ("join-then-sum", "Aggregate before the join"),
+    ],
+)
+def test_on_real_spark_the_range_holds_what_the_fix_saved(name, action):
+    before, after = analysis_of(name), analysis_of(f"{name}-fixed")
+    lead = before.verdict.steps[0].lead
+    assert (lead.type, lead.advice.action) == ("explodingJoin", action)
+    low_ms, _, high_ms = lead.estimate.saving_ms
+    assert low_ms <= before.run.duration_ms - after.run.duration_ms <= high_ms
+
+
+@pytest.mark.parametrize("name", ["fan-out-kept", "cut-late-fixed", "then-sum-fixed"])
+def test_look_alikes_on_real_spark(name):
+    assert "explodingJoin" not in {finding.type for finding in analysis_of(f"join-{name}").findings}
+
+
+@needs_corpus
+def test_the_story_of_tpcds_q72():
+    log = CORPUS / "public" / "dataproc-spark35-tpcds-q72.zstd"
+    verdict = sparksleuth.analyze(sparksleuth.load(log)).verdict
+    assert verdict.title == "Start with stage 50: a join makes 174× the rows that survive"
+    text = verdict.steps[0].text
+    assert "catalog_sales (28,564,493 rows) to inventory (981,879,524)" in text
+    assert "makes 5,241,443,564 rows" in text
+    assert "date_dim on d_week_seq, inv_date_sk cuts them to 30,070,266" in text
+    assert "date_dim to inventory and to catalog_sales first, then add d_week_seq to" in text
