@@ -115,7 +115,7 @@ def test_text_calls_little_garbage_collection_no_pressure():
     log.stage([10_000] * 4, gc_ms=0)
     log.stage([20_000] * 4, gc_ms=0)
     text = to_text(build_report(log.end().analysis()))
-    assert "GC    Try a smaller heap: stages 0, 1, 2" in text
+    assert "GC    Try a smaller heap: stages 0, 1 and 2" in text
 
 
 def test_text_gives_a_fix_once_in_the_verdict():

@@ -1,7 +1,9 @@
 """Helpers for the tests of the stage detectors."""
 
+from functools import cache
+
 import sparksleuth
-from tests.support.paths import LOGS
+from tests.support.paths import CORPUS, LOGS
 from tests.support.synthetic import Node
 
 
@@ -21,3 +23,26 @@ def after_shuffle(log, durations_ms, *, partitioning=None, is_coalesced=False, *
     log.stage([10], execution=execution, nodes=[exchange])
     log.stage(durations_ms, execution=execution, nodes=[exchange], **stage)
     return log
+
+
+@cache
+def analysis_of(path):
+    return sparksleuth.analyze(sparksleuth.load(path))
+
+
+def planted(name):
+    """The analysis of a log in which real Spark ran one cause, or its twin."""
+    return analysis_of(LOGS / "causes" / f"{name}.zstd")
+
+
+def story(name):
+    return analysis_of(CORPUS / "public" / name)
+
+
+def set_call_stack(log, stack):
+    """Of the stage that ran last."""
+    for event in reversed(log.events):
+        if "Stage Info" in event:
+            event["Stage Info"]["Details"] = stack
+        if event["Event"] == "SparkListenerStageSubmitted":
+            return

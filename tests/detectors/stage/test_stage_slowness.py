@@ -37,9 +37,11 @@ def test_a_table_read_through_one_connection():
     assert "partitionColumn" in finding.advice.recommendation
 
 
-def test_a_narrow_shuffle_is_reported_here_only_when_long():
+def test_a_narrow_shuffle_has_one_finding_however_long():
     assert not slow([MINUTE_MS], shuffle_read=96 * MIB)
-    (finding,) = slow([20 * MINUTE_MS], shuffle_read=96 * MIB)
+    log = Log()
+    assert not slow([20 * MINUTE_MS], log, shuffle_read=96 * MIB)
+    (finding,) = log.findings("partitionSizing")
     assert finding.estimate.high_ms == 15 * MINUTE_MS
 
 

@@ -31,14 +31,25 @@ def test_real_straggler():
         (dict(gc_ms=tail(8000, 0)), "gc", ["spark.executor.memory"]),
         (dict(fetch_ms=tail(8000, 0)), "fetchWait", []),
         (dict(host=tail("sick", "well")), "host", ["spark.speculation"]),
-        ({}, "unexplained", []),
-        (dict(input=0), "unattributed", []),
+        ({}, "unexplained", ["spark.speculation"]),
+        (dict(input=0), "unattributed", ["spark.speculation"]),
     ],
 )
 def test_advice_follows_the_cause(per_task, cause, settings):
     finding = straggling(**per_task)
     assert (finding.observation.metric, finding.observation.value) == ("stragglerShare", 15)
     assert (finding.evidence.cause, list(changes(finding))) == (cause, settings)
+
+
+def test_speculation_comes_with_its_caveat_and_only_where_a_copy_may_win():
+    assert "not idempotent" in straggling().advice.recommendation
+    warming, local = Log(), Log(executors=10, conf={"spark.master": "local[20]"})
+    warming.stage([10_000] * 4 + [1000] * 16, input=2 << 20, gc_ms=0)
+    local.stage(tail(10_000, 1000), input=2 << 20, gc_ms=0)
+    for log, words in ((warming, "Likely cause: warm-up"), (local, "costly records")):
+        (finding,) = log.end().findings("straggler")
+        assert words in finding.advice.measured
+        assert not changes(finding)
 
 
 def test_speculative_winners_lead_when_they_are_many():

@@ -1,16 +1,22 @@
 """Cards on how a stage's work is divided, and what slows it."""
 
+from collections.abc import Callable
+
+from sparksleuth.detectors.advice.stage_lists import name_stages
+from sparksleuth.detectors.advice.too_few_tasks import NarrowReason
 from sparksleuth.detectors.stage.gc import GC, GcEvidence
 from sparksleuth.detectors.stage.partition_sizing import (
     PARTITION_SIZING,
     PartitionSizingEvidence,
     SizingRule,
 )
+from sparksleuth.detectors.stage.repeated_read import REPEATED_READ, RepeatedReadEvidence
+from sparksleuth.detectors.stage.serial_jobs import SERIAL_JOBS, SerialJobsEvidence, SeriesOrigin
 from sparksleuth.detectors.stage.shuffle import SHUFFLE
 from sparksleuth.detectors.stage.skew import SKEW
 from sparksleuth.detectors.stage.spill import SPILL
 from sparksleuth.detectors.stage.stage_shape import STAGE_SHAPE, ShapeRule, StageShapeEvidence
-from sparksleuth.detectors.stage.stage_slowness import STAGE_SLOWNESS
+from sparksleuth.detectors.stage.stage_slowness import STAGE_SLOWNESS, StageSlownessEvidence
 from sparksleuth.detectors.stage.straggler import STRAGGLER, StragglerEvidence
 from sparksleuth.detectors.stage.tiny_task import TINY_TASK
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR
@@ -38,6 +44,7 @@ from sparksleuth_app.findings.columns import (
     part_of,
     percent,
     size,
+    subject,
     text,
     value,
     words,
@@ -58,6 +65,39 @@ _CAUSE_WORDS = {
     TailCause.UNEXPLAINED: "Not the data",
     TailCause.UNATTRIBUTED: "Unclear",
 }
+_REASON_WORDS = {
+    NarrowReason.REPARTITION: "repartition",
+    NarrowReason.COALESCE: "coalesce",
+    NarrowReason.GLOBAL_WINDOW: "Keyless window",
+    NarrowReason.SINGLE_PARTITION: "Single partition",
+    NarrowReason.HOLDS_ALLOCATION_DOWN: "Executors let go",
+    NarrowReason.PARTITION_COUNT: "Low count",
+    NarrowReason.JDBC: "JDBC read",
+    NarrowReason.UNSPLITTABLE_FILE: "Unsplittable file",
+    NarrowReason.SOURCE_SPLITS: "Few input splits",
+    None: "Much work",
+}
+_ORIGIN_WORDS = {
+    SeriesOrigin.LOOP: "Loop",
+    SeriesOrigin.CROSS_VALIDATION: "Cross-validation",
+    SeriesOrigin.MODEL_SEARCH: "Model search",
+}
+_FIT_WORDS = {True: "Yes", False: "No", None: None}
+
+
+def _reason(of: Callable[[Entry], NarrowReason | None]) -> Column[Entry]:
+    return words("Reason", 14, lambda entry: _REASON_WORDS[of(entry)])
+
+
+def _passes_name(entry: Entry) -> tuple[str, str]:
+    stage_ids = entry.finding.stage_ids
+    first = entry.facts.judged_by_id[stage_ids[0]]
+    return name_stages(stage_ids, 3).capitalize(), entry.facts.label(first)
+
+
+def _series_name(entry: Entry) -> tuple[str, str]:
+    found = entry.evidence(SerialJobsEvidence)
+    return _ORIGIN_WORDS[found.origin], f"jobs {found.first_job_id} to {found.last_job_id}"
 
 
 def _partitions_cell(entry: Entry) -> Cell:
@@ -167,7 +207,37 @@ _SHAPES = (
 _SIZINGS = (
     _sizing(SizingRule.TOO_BIG, "A partition is too large", _LARGEST_READ, _PARTITIONS),
     _sizing(SizingRule.SKEW, "Uneven partitions", _LARGEST_READ, _SHUFFLE_READ, optional(TASKS)),
-    _sizing(SizingRule.LOW_PARALLELISM, "Too few partitions", _SHUFFLE_READ, _PARTITIONS),
+    _sizing(
+        SizingRule.LOW_PARALLELISM,
+        "Too few partitions",
+        _reason(lambda e: e.evidence(PartitionSizingEvidence).reason),
+        optional(_SHUFFLE_READ),
+        _PARTITIONS,
+    ),
+)
+_SLOW = (
+    _reason(lambda e: e.evidence(StageSlownessEvidence).reason),
+    _STAGE_DURATION,
+    TASKS,
+    optional(_INPUT),
+    optional(_SHUFFLE_READ),
+)
+_PASSES = (
+    subject("Read by", _passes_name),
+    count("Passes", value),
+    size("Each pass", lambda e: e.evidence(RepeatedReadEvidence).input_bytes),
+    optional(size("Storage", lambda e: e.evidence(RepeatedReadEvidence).storage_bytes)),
+    text(
+        Heading("Fits", 4, explanation="Whether storage memory would hold it"),
+        lambda e: _FIT_WORDS[e.evidence(RepeatedReadEvidence).fits_in_memory],
+    ),
+)
+_SERIES = (
+    subject("Series", _series_name),
+    count("Jobs", value),
+    duration("Job time", lambda e: e.evidence(SerialJobsEvidence).job_time_ms),
+    percent("Cores busy", lambda e: e.evidence(SerialJobsEvidence).busy_pct),
+    optional(count("Try at once", lambda e: e.evidence(SerialJobsEvidence).suggested_parallelism)),
 )
 
 CARDS = {
@@ -190,7 +260,7 @@ CARDS = {
             Listing((*STAGE, *_GC), "Low GC time", _is_low_gc),
         )
     ),
-    STAGE_SLOWNESS: Declaration(
-        table(*STAGE, _STAGE_DURATION, TASKS, optional(_INPUT), optional(_SHUFFLE_READ), SAVING)
-    ),
+    STAGE_SLOWNESS: Declaration(table(*STAGE, *_SLOW, SAVING)),
+    REPEATED_READ: Declaration(table(*_PASSES, SAVING), counts=("input", "inputs")),
+    SERIAL_JOBS: Declaration(table(*_SERIES, SAVING), counts=("series", "series")),
 }

@@ -1,5 +1,8 @@
 """Advice on the size of the pieces in which a stage reads files."""
 
+import re
+
+from sparksleuth.detectors.advice.cores import cores_at
 from sparksleuth.detectors.advice.remedy import Remedy, decrease, size_setting
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
@@ -8,6 +11,33 @@ from sparksleuth.model.units import MIB
 _MAX_PARTITION_BYTES = "spark.sql.files.maxPartitionBytes"
 _SMALLEST_USEFUL_SPLIT_BYTES = 4 * MIB
 _SOURCES_THAT_SPLIT_THEMSELVES = ("Scan hive", "HiveTableScan", "InMemoryTableScan", "ExistingRDD")
+_GZIP = re.compile(r"\.gz(?:ip)?(?:$|[,\]])")
+_TEXT_SCAN = re.compile(r"Scan (?:csv|json|text)\b", re.IGNORECASE)
+_DEFAULT_OPEN_COST_BYTES = 4 * MIB
+# A task's files may add up to somewhat more than a split.
+_OVER_A_SPLIT = 1.5
+
+
+def names_gzip(facts: RunFacts, stats: StageStats) -> bool:
+    """The log names the files only where the job does, and not just their directory."""
+    locations = (node.metadata.get("Location", "") for node in facts.run.plan_nodes_of(stats.stage))
+    return any(map(_GZIP.search, (*stats.stage.rdd_names, *locations)))
+
+
+def is_read_unsplit(facts: RunFacts, stats: StageStats) -> bool:
+    """A task read more text than a split holds: Spark aims for at least one on each core."""
+    if not any(map(_TEXT_SCAN.match, stats.stage.scope_names)):
+        return False
+    config = facts.config_of(stats)
+    split_count = (
+        config.integer("spark.sql.files.minPartitionNum")
+        or config.integer("spark.default.parallelism")
+        or max(1, cores_at(facts, stats.stage.submitted_ms or 0))
+    )
+    open_bytes = config.size_bytes("spark.sql.files.openCostInBytes") or _DEFAULT_OPEN_COST_BYTES
+    split_bytes = max(open_bytes, (stats.input_bytes + open_bytes) / split_count)
+    split_bytes = min(split_bytes, config.size_bytes(_MAX_PARTITION_BYTES) or split_bytes)
+    return (stats.tasks.input_bytes.peak(stats.rows) or 0) > _OVER_A_SPLIT * split_bytes
 
 
 def smaller_splits(facts: RunFacts, stats: StageStats, split_bytes: float) -> Remedy:

@@ -27,6 +27,7 @@ _INITIAL_PARTITIONS = AQE + "coalescePartitions.initialPartitionNum"
 _MIN_PARTITION_SIZE = AQE + "coalescePartitions.minPartitionSize"
 _DEFAULT_MIN_PARTITION_BYTES = MIB
 _ORIGIN = re.compile(r"\b(?:ENSURE_REQUIREMENTS|RE(?:PARTITION|BALANCE)\w*)")
+_BEFORE_A_WINDOW = re.compile(r"^Sort$|Codegen|Adapter|Stage|ShuffleRead|Coalesce|ToRow|ToColumnar")
 _COUNTED_BY_USER = re.compile(r"REPARTITION_(?:BY|WITH)_NUM|RoundRobinPartitioning.*, false")
 
 
@@ -62,6 +63,21 @@ class PartitionLever:
     """Whether AQE changed the partitions that the stage read."""
     exchanges: tuple[PlanNode, ...]
     """Those that the stage reads."""
+    feeds_global_window: bool
+
+    @property
+    def is_repartitioned(self) -> bool:
+        """By a count in the job's code."""
+        if self.is_rdd_code:
+            return (
+                "repartition" in self.stats.stage.scope_names
+                and "CoalescedRDD" in self.stats.stage.rdd_names
+            )
+        return any(_COUNTED_BY_USER.search(exchange.text) for exchange in self.exchanges)
+
+    @property
+    def is_gathered(self) -> bool:
+        return any("SinglePartition" in exchange.text for exchange in self.exchanges)
 
     @property
     def partitions(self) -> Partitions:
@@ -97,12 +113,19 @@ class PartitionLever:
         return Remedy("A stateful stream takes a new count only with a new checkpoint.")
 
     def _more_in_code(self, count: int) -> Remedy:
-        tasks = self.stats.task_count
+        tasks, count = self.stats.task_count, _rounded_up(count)
         if calls_coalesce(self.stats):
             return widen_coalesce(self.stats, count)
-        if any(_COUNTED_BY_USER.search(exchange.text) for exchange in self.exchanges):
-            remedy = change_code(f"Raise the job's repartition({tasks}) to about {count:,}.")
-        elif any("SinglePartition" in exchange.text for exchange in self.exchanges):
+        if self.is_repartitioned:
+            ending = ", or drop it." if tasks == 1 else "."
+            remedy = change_code(f"Raise the job's repartition({tasks}) to about {count:,}{ending}")
+        elif self.feeds_global_window:
+            return change_code(
+                "A window without partitionBy puts all rows in one partition, which no setting "
+                "changes. Give it a key; for a total, aggregate and join it back; for row "
+                "numbers, use zipWithIndex."
+            )
+        elif self.is_gathered:
             return change_code(
                 "The plan gathers all rows in one partition, which no setting changes: look for a "
                 "window without partitionBy, a large limit or an aggregate without keys."
@@ -117,7 +140,7 @@ class PartitionLever:
                 remedy += increase(
                     self.config, "spark.default.parallelism", "if the code names no count", count
                 )
-        return remedy + _single_file_note(self.stats)
+        return remedy
 
     @property
     def is_rdd_code(self) -> bool:
@@ -145,13 +168,13 @@ def widen_coalesce(stats: StageStats, count: int) -> Remedy:
     return change_code(
         f"The job's coalesce({stats.task_count}) narrows the whole stage: raise it to about "
         f"{count:,}, or use repartition so that the work before it stays parallel."
-    ) + _single_file_note(stats)
+    )
 
 
-def _single_file_note(stats: StageStats) -> Remedy:
-    if stats.task_count > 1 or not stats.output_bytes:
-        return Remedy()
-    return Remedy("If the output must be one file, run other work alongside it.")
+def _rounded_up(count: int) -> int:
+    """To two digits, since it is only a guide."""
+    step: int = 10 ** max(0, len(str(count)) - 2)
+    return math.ceil(count / step) * step
 
 
 def partition_lever(facts: RunFacts, stats: StageStats) -> PartitionLever:
@@ -179,8 +202,11 @@ def partition_lever(facts: RunFacts, stats: StageStats) -> PartitionLever:
     else:
         lever = Lever.OWN
     needed = math.ceil(stats.shuffle_read_bytes / TARGET_PARTITION_BYTES)
+    has_window = any(
+        _feeds_global_window(execution, exchange) for exchange in exchanges if execution
+    )
     return PartitionLever(
-        lever, stats, config, key, configured, needed, is_resized, tuple(exchanges)
+        lever, stats, config, key, configured, needed, is_resized, tuple(exchanges), has_window
     )
 
 
@@ -204,6 +230,14 @@ def shuffle_origin(exchange: PlanNode) -> str | None:
 
 def _has_fixed_count(exchange: PlanNode) -> bool:
     return "SinglePartition" in exchange.text or bool(_COUNTED_BY_USER.search(exchange.text))
+
+
+def _feeds_global_window(execution: Execution, exchange: PlanNode) -> bool:
+    if "SinglePartition" not in exchange.text or execution.plan is None:
+        return False
+    above = map(operator_of, execution.plan.ancestors(exchange))
+    consumer = next((name for name in above if not _BEFORE_A_WINDOW.search(name)), "")
+    return "Window" in consumer
 
 
 def _is_rdd_code(stats: StageStats) -> bool:

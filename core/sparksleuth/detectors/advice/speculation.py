@@ -8,6 +8,7 @@ from sparksleuth.model.units import format_percent, format_ratio
 
 _MULTIPLIER = "spark.speculation.multiplier"
 _QUANTILE = "spark.speculation.quantile"
+_CAVEAT = "Both copies run, so leave it off if the tasks' writes are not idempotent."
 # Beyond these, speculation would hardly ever come in time.
 _HIGHEST_USEFUL_MULTIPLIER = 10
 _LATE_QUANTILE = 0.95
@@ -27,9 +28,9 @@ def speculation_note(config: Config) -> Remedy:
         )
     if config.is_on("spark.speculation"):
         return Remedy(f"Speculation is on: Spark runs a second copy of {when}.")
-    return switch_on(
-        config, "spark.speculation", f"(if the job's writes are safe to repeat) to rerun {when}"
-    )
+    offer = switch_on(config, "spark.speculation", f"to rerun {when}")
+    # One part, so that the caveat goes wherever the offer does.
+    return Remedy(f"{offer.text} {_CAVEAT}", offer.changes)
 
 
 def speculate_less(config: Config, usual_slow_ratio: float | None) -> Remedy:

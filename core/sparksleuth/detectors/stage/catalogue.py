@@ -4,6 +4,8 @@ from sparksleuth.detectors.contract import AnyDetector
 from sparksleuth.detectors.stage import (
     gc,
     partition_sizing,
+    repeated_read,
+    serial_jobs,
     shuffle,
     skew,
     spill,
@@ -23,4 +25,6 @@ DETECTORS: tuple[AnyDetector, ...] = (
     stage_slowness.DETECTOR,
     straggler.DETECTOR,
     tiny_task.DETECTOR,
+    repeated_read.DETECTOR,
+    serial_jobs.DETECTOR,
 )

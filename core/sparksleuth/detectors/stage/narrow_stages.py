@@ -1,10 +1,13 @@
 """Stages whose few, long tasks leave most cores idle, and what more tasks would return."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code
+from sparksleuth.detectors.advice.too_few_tasks import NarrowReason, TooFewTasks
 from sparksleuth.detectors.contract import MATERIAL_SHARE, Confidence, Doubt, Thresholds
+from sparksleuth.detectors.stage.actions import action_of
 from sparksleuth.detectors.stage.task_slots import TaskSlots
 from sparksleuth.impact.bands import WARNING_RUN_SHARE
 from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving
@@ -18,6 +21,8 @@ DIVISIBLE = Doubt(
     "The saving holds if the work divides: check that the rows have enough distinct keys or files.",
 )
 _SHORTEST_USEFUL_TASK_MS = 2000
+_CHOSEN_IN_CODE = (NarrowReason.REPARTITION, NarrowReason.COALESCE)
+_LOOP_ROUNDS = 3
 _WAVES = 2
 _EVEN_RATIO = 3
 _DIVISIBLE_RECORDS_PER_TASK = 1000
@@ -38,6 +43,8 @@ class Widening:
     """Those that the stage could have had."""
     task_count: int
     """Enough to fill them, without making the tasks tiny."""
+    held_slots: int | None
+    """Where dynamic allocation kept far fewer than the run's peak."""
 
     @property
     def saving(self) -> StageSaving:
@@ -49,19 +56,41 @@ class NarrowStage(NamedTuple):
     alike_count: int
     """The narrow stages of its call site, itself included."""
     alike_ms: int
+    round_count: int
+    """The actions that they belong to."""
 
     def describe(self) -> str:
         stats = self.widening.stats
-        text = (
-            f"{counted(stats.task_count, 'task')} ran for {format_duration(stats.active_ms)} where "
-            f"the cluster had room for {self.widening.slots:,} at once."
-        )
+        held, slots = self.widening.held_slots, self.widening.slots
+        text = f"{counted(stats.task_count, 'task')} ran for {format_duration(stats.active_ms)}"
+        if held:
+            text += (
+                f", and dynamic allocation kept room for only {held:,} at once, where the run's "
+                f"peak has room for {slots:,}."
+            )
+        else:
+            text += f" where the cluster had room for {slots:,} at once."
         if self.alike_count > 1:
             text += (
                 f" The same code makes {self.alike_count:,} such stages, which take "
                 f"{format_duration(self.alike_ms)} in all."
             )
         return text
+
+    def advice(self, why: TooFewTasks, count: int, lead_in: str = "") -> Advice:
+        """For `count` tasks."""
+        advice = why.advice(f"{lead_in} {self.describe()}".strip(), count)
+        remedy, stats = advice.remedy, self.widening.stats
+        if self.widening.held_slots:
+            remedy += Remedy("With more tasks waiting, the executors return.")
+        if self.round_count >= _LOOP_ROUNDS:
+            remedy += change_code(
+                f"Or run the {self.round_count:,} rounds concurrently from a thread pool, if they "
+                "are independent."
+            )
+        elif stats.task_count == 1 and stats.output_bytes and why.reason in _CHOSEN_IN_CODE:
+            remedy += Remedy("If the output must be one file, run other work alongside it.")
+        return replace(advice, remedy=remedy)
 
 
 def splitting_saves(stats: StageStats, parallel_tasks: int) -> StageSaving:
@@ -85,7 +114,8 @@ def widening_of(slots: TaskSlots, stats: StageStats) -> Widening | None:
     if free <= stats.task_count:
         return None
     most = max(2 * stats.task_count, stats.run_time_ms // _SHORTEST_USEFUL_TASK_MS)
-    return Widening(stats, free, most if most < free else min(_WAVES, most // free) * free)
+    task_count = most if most < free else min(_WAVES, most // free) * free
+    return Widening(stats, free, task_count, slots.held_down_to(stats))
 
 
 def narrow_stages(facts: RunFacts, limits: NarrowThresholds) -> dict[int, NarrowStage]:
@@ -102,7 +132,10 @@ def narrow_stages(facts: RunFacts, limits: NarrowThresholds) -> dict[int, Narrow
         saved_ms = facts.pricer.estimate(claim).high_ms or 0
         if saved_ms >= limits.material_share * facts.run.duration_ms:
             alike_ms = sum(each.stats.duration_ms for each in alike)
-            found |= {each.stats.id: NarrowStage(each, len(alike), alike_ms) for each in alike}
+            jobs = (facts.run.jobs_by_id.get(n) for e in alike for n in e.stats.stage.job_ids[:1])
+            rounds = len({action_of(facts.run, job) for job in jobs if job} - {None})
+            for each in alike:
+                found[each.stats.id] = NarrowStage(each, len(alike), alike_ms, rounds)
     return found
 
 

@@ -9,12 +9,12 @@ from functools import partial
 from sparksleuth.detectors.advice.aqe_skew import AqeSkew
 from sparksleuth.detectors.advice.partitions import (
     TARGET_PARTITION_BYTES,
-    PartitionLever,
     Partitions,
     partition_lever,
 )
 from sparksleuth.detectors.advice.remedy import Advice, change_code
 from sparksleuth.detectors.advice.skew import SkewOrigin, SkewRemedy, skew_remedy
+from sparksleuth.detectors.advice.too_few_tasks import NarrowReason, TooFewTasks, too_few_tasks
 from sparksleuth.detectors.contract import (
     BandPolicy,
     Context,
@@ -32,8 +32,11 @@ from sparksleuth.detectors.stage.narrow_stages import (
     narrow_stages,
     splitting_claim,
     splitting_saves,
+    widening_of,
 )
 from sparksleuth.detectors.stage.shuffle import LINK_BYTES_PER_MS, needs_shuffle_reads
+from sparksleuth.detectors.stage.stage_slowness import STAGE_SLOWNESS
+from sparksleuth.detectors.stage.task_slots import TaskSlots
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving
 from sparksleuth.impact.facts import RunFacts
@@ -71,6 +74,7 @@ class PartitionSizingEvidence(Evidence, frozen=True):
     aqe_skew: AqeSkew | None = None
     single_key: bool | None = None
     partitions: Partitions | None = None
+    reason: NarrowReason | None = None
 
 
 PARTITION_SIZING = FindingType(
@@ -89,7 +93,7 @@ PARTITION_SIZING = FindingType(
 
 def _detect(context: Context, limits: PartitionSizingThresholds) -> Iterator[Observation]:
     facts = context.facts
-    narrow = narrow_stages(facts, limits)
+    slots, narrow = TaskSlots(facts), narrow_stages(facts, limits)
     for stats in facts.judged_stages:
         if not stats.shuffle_read_bytes:
             continue
@@ -100,7 +104,7 @@ def _detect(context: Context, limits: PartitionSizingThresholds) -> Iterator[Obs
             stats.shuffle_read_bytes >= limits.low_par_total_bytes
             and stats.task_count <= limits.low_par_max_tasks
         ):
-            yield _too_few(partition_lever(facts, stats), narrow.get(stats.id))
+            yield _too_few(facts, slots, stats, narrow.get(stats.id))
         if largest >= limits.max_part_bytes:
             yield _too_big(facts, stats, limits)
 
@@ -161,8 +165,14 @@ def _word_skewed(stats: StageStats, median_bytes: float, fix: SkewRemedy) -> Adv
     return Advice(fix.action, measured, fix.remedy, fix.cause)
 
 
-def _too_few(lever: PartitionLever, narrow: NarrowStage | None) -> Observation:
-    stats = lever.stats
+def _too_few(
+    facts: RunFacts, slots: TaskSlots, stats: StageStats, narrow: NarrowStage | None
+) -> Observation:
+    widening = widening_of(slots, stats)
+    is_held_down = bool(widening and widening.held_slots)
+    why = too_few_tasks(facts, stats, is_held_down=is_held_down, reads=Reads.SHUFFLE)
+    lever = why.lever
+    assert lever is not None
     count = max(lever.needed, narrow.widening.task_count if narrow else stats.task_count + 1)
     parallel_tasks = min(count, narrow.widening.slots) if narrow else lever.needed
     return Observation(
@@ -172,24 +182,21 @@ def _too_few(lever: PartitionLever, narrow: NarrowStage | None) -> Observation:
         value=stats.task_count,
         band=Band.WARNING,
         evidence=PartitionSizingEvidence(
-            SizingRule.LOW_PARALLELISM, partitions=lever.partitions_for(count)
+            SizingRule.LOW_PARALLELISM, partitions=lever.partitions_for(count), reason=why.reason
         ),
         claim=splitting_claim(splitting_saves(stats, parallel_tasks), count),
         doubt=DIVISIBLE,
-        word=partial(_word_too_few, lever, narrow, count),
+        # With cores to spare, a slow stage would be given the same fix and a second saving.
+        replaces=frozenset({STAGE_SLOWNESS.type} if widening else ()),
+        word=partial(_word_too_few, why, narrow, count),
     )
 
 
-def _word_too_few(lever: PartitionLever, narrow: NarrowStage | None, count: int) -> Advice:
-    stats = lever.stats
+def _word_too_few(why: TooFewTasks, narrow: NarrowStage | None, count: int) -> Advice:
+    stats = why.stats
     partitions = counted(stats.task_count, "partition")
     measured = f"{format_bytes(stats.shuffle_read_bytes)} of shuffle data went into {partitions}."
-    return Advice(
-        "Use more partitions",
-        f"{measured} {narrow.describe()}" if narrow else measured,
-        lever.more_partitions(count),
-        f"all its work goes through {partitions}",
-    )
+    return narrow.advice(why, count, measured) if narrow else why.advice(measured, count)
 
 
 def _too_big(facts: RunFacts, stats: StageStats, limits: PartitionSizingThresholds) -> Observation:

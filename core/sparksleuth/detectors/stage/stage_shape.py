@@ -17,7 +17,7 @@ from sparksleuth.detectors.contract import (
     Scope,
     Thresholds,
 )
-from sparksleuth.detectors.stage.task_slots import TaskSlots
+from sparksleuth.detectors.stage.task_slots import TaskSlots, needs_cores
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import NO_CLAIM, Claim, EstimateMethod, RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts
@@ -206,9 +206,7 @@ def _summarize(_kind: FindingType, limits: StageShapeThresholds) -> str:
 
 
 def _blind_spot(facts: RunFacts) -> str | None:
-    if not facts.allocation.peak_cores:
-        return "The log does not tell how many cores the executors had."
-    return needs_task_times(facts)
+    return needs_cores(facts) or needs_task_times(facts)
 
 
 DETECTOR = Detector(

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from sparksleuth.detectors.advice.input_splits import smaller_splits
-from sparksleuth.detectors.advice.partitions import calls_coalesce, partition_lever, widen_coalesce
-from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code
+from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code, inferred
+from sparksleuth.detectors.advice.too_few_tasks import NarrowReason, too_few_tasks
 from sparksleuth.detectors.contract import (
     BandPolicy,
     Context,
@@ -20,11 +19,11 @@ from sparksleuth.detectors.stage.narrow_stages import (
     DIVISIBLE,
     NarrowStage,
     NarrowThresholds,
-    Widening,
     narrow_stages,
     splitting_claim,
     widening_of,
 )
+from sparksleuth.detectors.stage.same_input import SameInputThresholds, same_inputs
 from sparksleuth.detectors.stage.task_slots import TaskSlots
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import NO_CLAIM, Claim, EstimateMethod, StageSaving
@@ -52,6 +51,7 @@ class StageSlownessThresholds(NarrowThresholds, frozen=True):
 
 class StageSlownessEvidence(Evidence, frozen=True):
     reads: Reads
+    reason: NarrowReason | None = None
 
 
 STAGE_SLOWNESS = FindingType(
@@ -80,19 +80,28 @@ def _detect(context: Context, limits: StageSlownessThresholds) -> Iterator[Obser
         widening = None if _only_waits(facts, stats) else widening_of(slots, stats)
         found = None
         if widening:
-            found = narrow.get(stats.id) or NarrowStage(widening, 1, stats.duration_ms)
+            found = narrow.get(stats.id) or NarrowStage(widening, 1, stats.duration_ms, 1)
         elif stats.duration_ms < long_ms:
             continue
+        why, cause, word = None, None, partial(_word, facts, stats)
+        if found:
+            why = too_few_tasks(facts, stats, is_held_down=bool(found.widening.held_slots))
+            word = partial(found.advice, why, found.widening.task_count)
+        else:
+            rereads = same_inputs(facts, context.thresholds(SameInputThresholds))
+            cause = next((same.cause for same in rereads if stats.id in same.stage_ids), None)
         yield Observation(
             kind=STAGE_SLOWNESS,
             stats=stats,
             metric="stageDurationMinutes",
             value=round_to(stats.duration_ms / _MS_PER_MINUTE, 1),
             band=Band.INFO,
-            evidence=StageSlownessEvidence(stats.reads),
+            evidence=StageSlownessEvidence(stats.reads, why.reason if why else None),
             claim=_claim(stats, found) if slots.peak else NO_CLAIM,
             doubt=DIVISIBLE if found else None,
-            word=partial(_word_narrow, facts, found) if found else partial(_word, facts, stats),
+            cause=cause,
+            is_fallout=cause is not None,
+            word=word,
         )
 
 
@@ -114,39 +123,6 @@ def _only_waits(facts: RunFacts, stats: StageStats) -> bool:
     return not stats.read_bytes and cpu_share is not None and cpu_share < _IDLE_CPU_SHARE
 
 
-def _word_narrow(facts: RunFacts, narrow: NarrowStage) -> Advice:
-    stats = narrow.widening.stats
-    return Advice(
-        "Spread the work over more tasks",
-        narrow.describe(),
-        _more_tasks(facts, narrow.widening),
-        f"it runs as only {counted(stats.task_count, 'task')}",
-    )
-
-
-def _more_tasks(facts: RunFacts, widening: Widening) -> Remedy:
-    stats, count = widening.stats, widening.task_count
-    if stats.reads is Reads.SHUFFLE:
-        lever = partition_lever(facts, stats)
-        return lever.more_partitions(max(count, lever.needed))
-    if calls_coalesce(stats):
-        return widen_coalesce(stats, count)
-    if any("JDBC" in name for name in (*stats.stage.scope_names, *stats.stage.rdd_names)):
-        return change_code(
-            "Read the table in parallel: give the JDBC source a partitionColumn, its bounds, and "
-            f"a numPartitions of up to {count:,}, as far as the database can take it."
-        )
-    remedy = smaller_splits(facts, stats, stats.input_bytes / count)
-    if remedy.changes:
-        return remedy + Remedy(
-            "A gzip file or a Parquet row group cannot be split: write those smaller, or "
-            "repartition right after the read."
-        )
-    return change_code(
-        f"Read the source in about {count:,} partitions, or repartition before the costly step."
-    )
-
-
 def _word(facts: RunFacts, stats: StageStats) -> Advice:
     measured = f"The stage took {format_duration(stats.duration_ms)}"
     if facts.run.duration_ms:
@@ -162,12 +138,14 @@ def _word(facts: RunFacts, stats: StageStats) -> Advice:
     if cpu_share is not None:
         measured += f" The CPU was busy for {format_percent(100 * cpu_share)} of the task time."
     if cpu_share is not None and cpu_share < _BUSY_CPU_SHARE:
-        remedy = Remedy("The tasks mostly waited: look for slow storage, a remote call or a lock.")
+        measured += " " + inferred("the tasks wait for slow storage, a remote call or a lock")
+        remedy = Remedy("Take a few thread dumps of an executor to see which.")
         return Advice("Find what the tasks wait for", measured, remedy, "its tasks mostly wait")
-    remedy = change_code("Profile the code that runs for each row, and feed it fewer rows.")
+    measured += " " + inferred("the code that runs for each row is costly")
+    remedy = change_code("Profile that code, and feed it fewer rows.")
     if facts.allocation.peak_cores and stats.task_count > stats.slots:
         remedy += Remedy("Tasks queued for cores, so more cores would help; more partitions won't.")
-    return Advice("Make each row cheaper", measured, remedy, "its rows are costly to process")
+    return Advice("Profile the per-row code", measured, remedy, "its tasks are slow on busy cores")
 
 
 def _summarize(_kind: FindingType, limits: StageSlownessThresholds) -> str:

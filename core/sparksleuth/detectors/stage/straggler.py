@@ -7,7 +7,7 @@ from typing import Literal
 
 from sparksleuth.detectors.advice.aqe_skew import AqeSkew
 from sparksleuth.detectors.advice.memory import ease_garbage_collection, roomy_heap_share
-from sparksleuth.detectors.advice.remedy import Advice, Remedy
+from sparksleuth.detectors.advice.remedy import Advice, Remedy, inferred
 from sparksleuth.detectors.advice.skew import SkewOrigin, SkewRemedy, skew_remedy
 from sparksleuth.detectors.advice.speculation import speculation_note
 from sparksleuth.detectors.blind_spots import needs_task_times
@@ -242,11 +242,13 @@ def _uneven_pair(
         ),
         claim=claim,
         doubt=Doubt.graded(_VERIFY, low=True, high=False),
-        word=partial(_word_pair, stats, (slow_bytes, fast_bytes), data_fix),
+        word=partial(_word_pair, facts, stats, (slow_bytes, fast_bytes), data_fix),
     )
 
 
-def _word_pair(stats: StageStats, read_bytes: tuple[int, int], fix: SkewRemedy | None) -> Advice:
+def _word_pair(
+    facts: RunFacts, stats: StageStats, read_bytes: tuple[int, int], fix: SkewRemedy | None
+) -> Advice:
     measured = (
         f"One of its two tasks took {format_duration(stats.max_ms)} and the other "
         f"{format_duration(stats.task_time_ms - stats.max_ms)}."
@@ -256,6 +258,7 @@ def _word_pair(stats: StageStats, read_bytes: tuple[int, int], fix: SkewRemedy |
     if fix:
         return Advice(fix.action, measured, fix.remedy, fix.cause)
     remedy = Remedy("Compare the two tasks' GC time, hosts and rows.")
+    remedy += speculation_note(facts.config_of(stats))
     return Advice(STRAGGLER.action_label, measured, remedy, "one task runs far longer")
 
 
@@ -265,6 +268,12 @@ def _data_is_to_blame(tail: TailDiagnosis) -> bool:
         and (tail.data_ratio or 0) >= _NOTABLE_DATA_RATIO
         and tail.data_outweighs_remainder
     )
+
+
+def _a_copy_may_win(tail: TailDiagnosis) -> bool:
+    """A copy would read the same data, fill its heap alike and wait for the same blocks."""
+    causes = TailCause.HOST, TailCause.UNEXPLAINED, TailCause.UNATTRIBUTED
+    return tail.cause in causes and bool(tail.task_count) and not _data_is_to_blame(tail)
 
 
 def _word(
@@ -288,7 +297,7 @@ def _word(
     measured, remedy = f"{measured}. {by_cause.measured}".strip(), by_cause.remedy
     if figure.unit == "count":
         measured += f" A speculative copy stood in for {counted(stats.speculative_tasks, 'task')}."
-    if figure.unit == "count" or tail.cause is TailCause.HOST:
+    if not _is_warm_up(stats, tail) and (figure.unit == "count" or _a_copy_may_win(tail)):
         remedy += speculation_note(config)
     return Advice(by_cause.action, measured, remedy, by_cause.cause)
 
@@ -302,7 +311,7 @@ def _advice_for_cause(
     if _is_warm_up(stats, tail):
         return Advice(
             "Check what its first tasks set up",
-            "They were the stage's first tasks on their executors, which points to warm-up.",
+            "They were the stage's first tasks on their executors. " + inferred("warm-up"),
             Remedy(
                 "Loading classes and compiling code is normal; look for large broadcasts, or "
                 "connections and models that each executor opens."
@@ -347,16 +356,14 @@ def _advice_for_costly_records(stats: StageStats, tail: TailDiagnosis) -> Advice
     if (tail.data_ratio or 0) >= _NOTABLE_DATA_RATIO:
         measured = f"{describe_data(stats, tail)} That explains only part of it."
     remedy = "Look for records that cost far more to process than the others."
-    if tail.cpu_pct is not None and tail.cpu_pct < _WAITING_BELOW_CPU_PCT:
-        remedy = (
-            f"With the JVM's CPU busy {format_percent(tail.cpu_pct)} of the time, the slow tasks "
-            "mostly waited: look for slow storage, a remote call, a lock or a Python worker."
-        )
-    elif tail.cpu_pct is not None:
-        remedy = (
-            f"With the CPU busy {format_percent(tail.cpu_pct)} of the time, the slow tasks were "
-            "computing: look for records that cost far more than the others."
-        )
+    if tail.cpu_pct is not None:
+        busy = format_percent(tail.cpu_pct)
+        measured += f" The slow tasks kept the JVM's CPU busy {busy} of the time. "
+        if tail.cpu_pct < _WAITING_BELOW_CPU_PCT:
+            measured += inferred("they waited for something outside the JVM")
+            remedy = "Look for slow storage, a remote call, a lock or a Python worker."
+        else:
+            measured += inferred("they were computing on costly records")
     return Advice(
         STRAGGLER.action_label, measured, Remedy(remedy), "a few tasks run far longer than the rest"
     )

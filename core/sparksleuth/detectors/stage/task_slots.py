@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sparksleuth.detectors.advice.cores import cores_at
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.config import DYNAMIC_ALLOCATION
@@ -13,6 +14,12 @@ from sparksleuth.model.tasks import Ints
 def peak_slots(facts: RunFacts) -> int:
     """0 where the log does not tell the cores."""
     return int((facts.allocation.peak_cores or 0) / facts.run.config.cores_per_task)
+
+
+def needs_cores(facts: RunFacts) -> str | None:
+    if not facts.allocation.peak_cores:
+        return "The log does not tell how many cores the executors had."
+    return None
 
 
 class TaskSlots:
@@ -36,6 +43,15 @@ class TaskSlots:
         """Under dynamic allocation, more tasks would have brought the executors back."""
         is_dynamic = self._facts.run.config.is_on(DYNAMIC_ALLOCATION + "enabled")
         return self.peak if is_dynamic else self.alive(stats)
+
+    def held_down_to(self, stats: StageStats) -> int | None:
+        """The slots halfway through the stage, where dynamic allocation had let most go."""
+        config = self._facts.run.config
+        if stats.stage.submitted_ms is None or not config.is_on(DYNAMIC_ALLOCATION + "enabled"):
+            return None
+        cores = cores_at(self._facts, stats.stage.submitted_ms + stats.duration_ms // 2)
+        held = int(cores / config.cores_per_task)
+        return held if 0 < held <= self.peak / 2 else None
 
     def taken_by_others(self, stats: StageStats) -> float:
         """The mean number of other stages' tasks that ran alongside."""

@@ -1,0 +1,18 @@
+"""Tells which call in the user's code a job belongs to."""
+
+from sparksleuth.model.application import Job
+from sparksleuth.model.run import Run
+
+# A stream's batches must follow each other, and listing files is no loop of the user's.
+_STARTED_BY_SPARK = ("runId = ", "Streaming job", "Listing leaf files")
+
+
+def action_of(run: Run, job: Job) -> tuple[str, int] | None:
+    """Equal for the jobs of one query. `None` for a job that Spark itself chose to run."""
+    if job.description and any(mark in job.description for mark in _STARTED_BY_SPARK):
+        return None
+    if job.execution_id is None:
+        return "job", job.id
+    execution = run.executions_by_id.get(job.execution_id)
+    root_id = execution.root_id if execution else None
+    return "query", job.execution_id if root_id is None else root_id

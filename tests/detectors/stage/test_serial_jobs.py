@@ -1,0 +1,60 @@
+import pytest
+
+from tests.support.stage_findings import planted, set_call_stack
+from tests.support.synthetic import Log, Node
+
+FIT = "org.apache.spark.ml.classification.LogisticRegression.train(LogisticRegression.scala:1)"
+SCORE = "org.apache.spark.ml.evaluation.RegressionEvaluator.evaluate(RegressionEvaluator.scala:1)"
+TUNE = "org.apache.spark.ml.tuning.CrossValidator.fit(CrossValidator.scala:1)"
+
+
+def series(*, jobs=20, tasks=1, step_ms=1000, stacks=("",), description=None, in_one_query=False):
+    log = Log(executors=4)
+    execution = log.query(Node("Union")) if in_one_query else None
+    for number in range(jobs):
+        log.stage([1000] * tasks, at_ms=number * step_ms, execution=execution)
+        set_call_stack(log, stacks[number % len(stacks)])
+    for event in log.events:
+        if description and event["Event"] == "SparkListenerJobStart":
+            event["Properties"]["spark.job.description"] = description
+    return log.end().findings("serialJobs")
+
+
+def test_a_loop_on_real_spark():
+    lead = planted("job-loop").verdict.steps[0].lead
+    # The JVM gave the first two of the 24 jobs another call site.
+    assert (lead.type, lead.evidence.origin, lead.observation.value) == ("serialJobs", "loop", 22)
+    assert not [f for f in planted("job-loop-fixed").findings if f.type == "serialJobs"]
+
+
+def test_the_saving_allows_for_rounds_that_depend_on_each_other():
+    (finding,) = series(tasks=2)
+    assert finding.estimate.saving_ms == (0, 10_000, 15_000)
+    assert "pool of 4 threads" in finding.advice.recommendation
+    assert "save at job.py:1" in finding.advice.measured
+
+
+@pytest.mark.parametrize(
+    ("stacks", "origin"), [((FIT, TUNE), "crossValidation"), ((FIT, SCORE), "modelSearch")]
+)
+def test_a_model_search_is_told_its_parallelism(stacks, origin):
+    (finding,) = series(stacks=stacks)
+    assert finding.evidence.origin == origin
+    assert "Set parallelism to about 8" in finding.advice.recommendation
+    assert ("Likely cause" in finding.advice.measured) == (origin == "modelSearch")
+
+
+@pytest.mark.parametrize(
+    "look_alike",
+    [
+        {"jobs": 10},
+        {"tasks": 4},
+        {"step_ms": 500},
+        {"step_ms": 7000},
+        {"stacks": (FIT,)},
+        {"in_one_query": True},
+        {"description": "id = 1\nrunId = 2\nbatch = 3"},
+    ],
+)
+def test_look_alikes(look_alike):
+    assert not series(**look_alike)

@@ -1,0 +1,97 @@
+import pytest
+
+from tests.support.paths import needs_corpus
+from tests.support.stage_findings import planted, story
+from tests.support.synthetic import Log, Node
+
+MIB = 1 << 20
+NARROW_TYPES = ("partitionSizing", "stageSlowness")
+
+
+@pytest.mark.parametrize(
+    ("name", "reason", "words"),
+    [
+        ("single-file", "repartition", "or drop it"),
+        ("coalesced", "coalesce", "use repartition"),
+        ("gzip-input", "unsplittableFile", "Likely cause: the files are gzip"),
+        ("jdbc-read", "jdbc", "partitionColumn"),
+        ("global-window", "globalWindow", "without partitionBy"),
+    ],
+)
+def test_each_reason_on_real_spark(name, reason, words):
+    analysis = planted(name)
+    (finding,) = (each for each in analysis.findings if each.type in NARROW_TYPES)
+    assert finding.evidence.reason == reason
+    assert analysis.verdict.steps[0].lead is finding
+    assert words in finding.advice.recommendation
+    assert not [each for each in planted(f"{name}-fixed").findings if each.type in NARROW_TYPES]
+
+
+def scanning(file_format, input_bytes, location="s3://bucket/sales"):
+    log = Log()
+    name = f"Scan {file_format} "
+    scan = Node(name, metadata={"Location": f"InMemoryFileIndex(1 paths)[{location}]"})
+    rdds = [{"RDD ID": 0, "Name": "FileScanRDD", "Scope": f'{{"id":"1","name":"{name}"}}'}]
+    log.stage(
+        [60_000],
+        input=input_bytes,
+        input_records=10_000,
+        execution=log.query(scan),
+        nodes=[scan],
+        rdds=rdds,
+    )
+    (finding,) = log.end().findings("stageSlowness")
+    return finding
+
+
+def test_gzip_is_stated_where_the_log_names_it():
+    finding = scanning("csv", MIB, "s3://bucket/sales.csv.gz")
+    assert finding.evidence.reason == "unsplittableFile"
+    assert "Likely cause" not in finding.advice.measured
+
+
+@pytest.mark.parametrize(("file_format", "input_bytes"), [("csv", 3 * MIB), ("parquet", 96 * MIB)])
+def test_neither_a_small_file_nor_parquet_is_taken_for_gzip(file_format, input_bytes):
+    assert scanning(file_format, input_bytes).evidence.reason == "sourceSplits"
+
+
+@pytest.mark.parametrize(("let_go", "reason"), [(3, "holdsAllocationDown"), (0, "partitionCount")])
+def test_a_low_count_under_dynamic_allocation(let_go, reason):
+    log = Log(executors=4, conf={"spark.dynamicAllocation.enabled": "true"})
+    log.stage([1000] * 8)
+    for executor in range(let_go):
+        log.remove_executor(str(executor + 2), at_ms=2000)
+    log.stage([60_000] * 2, shuffle_read=96 * MIB)
+    (finding,) = log.end().findings("partitionSizing")
+    assert finding.evidence.reason == reason
+    assert ("executors return" in finding.advice.recommendation) == bool(let_go)
+
+
+@pytest.mark.parametrize("is_loop", [True, False])
+def test_only_separate_actions_are_told_to_run_concurrently(is_loop):
+    log = Log()
+    execution = None if is_loop else log.query(Node("Sort"))
+    for _ in range(3):
+        log.stage([60_000], shuffle_read=96 * MIB, execution=execution)
+    finding, *_ = log.end().findings("partitionSizing")
+    assert ("3 rounds concurrently" in finding.advice.recommendation) == is_loop
+
+
+@needs_corpus
+def test_forty_partitions_hold_dynamic_allocation_down():
+    first, second, *_ = story("spark16-yarn-production-dynalloc.zstd").verdict.steps
+    assert (first.stats.id, first.lead.evidence.reason) == (1, "holdsAllocationDown")
+    assert "from 40 to about 540" in first.text
+    assert "executors return" in first.text
+    assert round(first.saving_ms / 60_000) == 14
+    assert "stageSlowness" not in first.related_types
+    assert second.heading == "Profile the per-row code in stage 0"
+
+
+@needs_corpus
+def test_thirteen_single_file_writes_are_one_step():
+    steps = story("databricks91-rollover-shuffle-heavy.zip").verdict.steps
+    (step,) = (each for each in steps if each.lead.type == "partitionSizing")
+    assert len(step.repeats) == 12
+    assert step.heading.startswith("Drop the repartition(1)")
+    assert "13 rounds concurrently" in step.text
