@@ -18,7 +18,7 @@ from pyspark import TaskContext
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "shared" / "lab"))
 
-from harness import Scenario, await_executors, drain, driver_process, main
+from harness import Scenario, drain, driver_process, main
 
 
 def each_task(run, tasks, work):
@@ -87,10 +87,9 @@ def driver_terminated(run):
 
 
 def executor_released(run):
-    await_executors(run.spark, 2)
+    each_task(run, 8, lambda _task: time.sleep(1))
+    run.pause(6)
     each_task(run, 2, lambda _task: time.sleep(1))
-    run.spark.sparkContext._jsc.sc().killExecutor("0")
-    each_task(run, 4, lambda _task: time.sleep(1))
 
 
 def scenario(name, body, master="local[4,2]", conf=None):
@@ -110,7 +109,16 @@ SCENARIOS = [
     scenario("python-worker-killed", python_worker_killed),
     scenario("one-error-in-two-stages", flaky_stages(TimeoutError, TimeoutError)),
     scenario("two-errors-in-two-stages", flaky_stages(TimeoutError, KeyError)),
-    scenario("executor-released", executor_released, "local-cluster[2,1,1024]"),
+    scenario(
+        "executor-released",
+        executor_released,
+        "local-cluster[2,1,1024]",
+        {
+            "spark.dynamicAllocation.enabled": "true",
+            "spark.dynamicAllocation.minExecutors": "1",
+            "spark.dynamicAllocation.executorIdleTimeout": "2s",
+        },
+    ),
     scenario("stopped-by-program", stopped_by_program),
     scenario("driver-terminated", driver_terminated),
 ]

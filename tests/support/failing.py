@@ -1,7 +1,9 @@
 """End reasons and failure texts as Spark writes them."""
 
+import pytest
+
 import sparksleuth
-from tests.support.paths import LOGS
+from tests.support.paths import LOGS, public_logs
 
 FETCH_FAILED = {"Reason": "FetchFailed", "Message": "org.apache.spark.shuffle.FetchFailedException"}
 KILLED = {"Reason": "TaskKilled", "Kill Reason": "Stage cancelled"}
@@ -28,6 +30,26 @@ def aborted(stage, error="java.io.IOException: secret detail"):
     )
 
 
+def analyzed(path):
+    return sparksleuth.analyze(sparksleuth.load(path))
+
+
+def story(log_name):
+    for path in public_logs():
+        if path.name == log_name:
+            return analyzed(path)
+    return pytest.skip("needs the public corpus")
+
+
 def real_findings(log_name, finding_type):
-    analysis = sparksleuth.analyze(sparksleuth.load(LOGS / log_name))
-    return [finding for finding in analysis.findings if finding.type == finding_type]
+    return [f for f in analyzed(LOGS / log_name).findings if f.type == finding_type]
+
+
+def failure_steps(analysis):
+    """Also fails if a detector threw, or if any failure stands outside these steps."""
+    assert not [c for c in analysis.not_run_checks if "failed with" in c.not_run_reason]
+    tags = {"SFAIL", "FAIL", "RETRY", "JOBS", "LOST"}
+    steps = [step for step in analysis.verdict.steps if step.lead.tag in tags]
+    told = {finding for step in steps for finding in (*step.findings, *step.repeats)}
+    assert [f for f in analysis.findings if f.tag in tags and f not in told] == []
+    return steps

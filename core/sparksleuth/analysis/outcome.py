@@ -1,16 +1,15 @@
 """Whether the run's jobs succeeded, and if not, Spark's reason."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sparksleuth.detectors.reliability.endings import Endings
 from sparksleuth.model.application import JobStatus
 from sparksleuth.model.error_text import headline
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
-from sparksleuth.model.units import first_line, shorten
+from sparksleuth.model.units import shorten
 
 _REASON_CHARACTERS = 240
-_SHUT_DOWN = "cancelled because SparkContext was shut down"
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,7 @@ def outcome_of(run: Run) -> Outcome:
     if not failed:
         return Outcome(0, len(ended), run.is_complete)
     stage_ids = frozenset(stage_id for job in failed for stage_id in job.stage_ids)
-    stage = _first_failed([s for s in run.stages if s.id in stage_ids]) or _first_failed(run.stages)
-    reason = stage.failure_reason if stage else failed[0].exception
-    first_to_fail = min(failed, key=lambda job: job.completed_ms or 0)
-    if _SHUT_DOWN in first_line(first_to_fail.exception or ""):
-        # What its stages reported while the executors went away is fallout.
-        stage, reason = None, first_to_fail.exception
+    stage, reason = _first_cause(Endings(run))
     return Outcome(
         failed_jobs=len(failed),
         total_jobs=len(ended),
@@ -55,8 +49,16 @@ def outcome_of(run: Run) -> Outcome:
     )
 
 
-def _first_failed(stages: Sequence[Stage]) -> Stage | None:
-    """The stage that failed first for good. Those that fail later are often only cancelled."""
-    latest_attempts = {stage.id: stage for stage in stages}.values()
-    failed = [stage for stage in latest_attempts if stage.failure_reason]
-    return min(failed, key=lambda stage: stage.completed_line or 0, default=None)
+def _first_cause(endings: Endings) -> tuple[Stage | None, str | None]:
+    """A job's own failure goes before a stop of the application, and that before a cancellation."""
+    if endings.faulty_jobs:
+        job = endings.faulty_jobs[0]
+        stage = endings.first_fault(job)
+    elif endings.stop:
+        # What its stages reported while the executors went away is fallout.
+        job, stage = endings.stop.jobs[0], None
+    else:
+        job = min(endings.failed_jobs.values(), key=lambda each: each.completed_ms or 0)
+        cancelled = (each for each in endings.failed_stages if job.id in each.job_ids)
+        stage = next((each for each in cancelled if not endings.recovered(each)), None)
+    return stage, stage.failure_reason if stage else job.exception

@@ -1,4 +1,4 @@
-"""The one line that says what an error was."""
+"""The one line that says what an error was, and what it has in common with its like."""
 
 import re
 
@@ -6,6 +6,11 @@ from sparksleuth.model.units import first_line
 
 _TRACEBACK = "Traceback (most recent call last)"
 _UNINDENTED_LINE = re.compile(r"\n(\S[^\n]*)")
+_VARYING = re.compile(
+    r"0x[0-9a-f]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|@[0-9a-f]+\b"
+    r"|\b[0-9a-f]{8,}\b|-?\d+(?:[.,]\d+)*",
+    re.IGNORECASE,
+)
 
 
 def python_error(text: str) -> str | None:
@@ -17,3 +22,8 @@ def python_error(text: str) -> str | None:
 
 def headline(text: str) -> str:
     return python_error(text) or first_line(text)
+
+
+def masked(text: str) -> str:
+    """Without the numbers, addresses and ids in which one error differs from task to task."""
+    return _VARYING.sub("#", text)

@@ -6,6 +6,8 @@ KEYS = {
     "retryWaste": "numTasks memoryBytesSpilled retriedTaskDetails",
     "slowHost": "variant host hostTaskShare hostMeanMs dimension executorId "
     "execMaxValue medianValue executorCount taskCount",
+    "executorLoss": "variant lostExecutors failedAttempts recomputedTasks wastedTaskTimeMs "
+    "executors",
     "speculationWaste": "",
     "jobFailureRate": "failedJobs totalJobs failedTasks totalTasks taskFailureRate "
     "avgJobDurationMs",

@@ -40,15 +40,23 @@ def test_one_failure_among_many_counts_when_it_was_much_of_the_work():
 
 
 @pytest.mark.parametrize(
-    ("reason", "band"),
+    ("reason", "band", "cause"),
     [
-        ("[SPARK_JOB_CANCELLED] Job 1 cancelled Adaptive query execution has replanned", "info"),
-        ("Job 1 cancelled because SparkContext was shut down", "warning"),
+        (
+            "[SPARK_JOB_CANCELLED] Job 1 cancelled Adaptive query execution has replanned",
+            "info",
+            "jobs were cancelled",
+        ),
+        (
+            "Job 1 cancelled because SparkContext was shut down",
+            "warning",
+            "the application was stopped",
+        ),
     ],
 )
-def test_cancelled_jobs_are_never_critical(reason, band):
+def test_cancelled_jobs_are_never_critical(reason, band, cause):
     (finding,) = found(jobs(3, 4, reason=reason))
-    assert (finding.band, finding.advice.cause) == (band, "jobs were cancelled")
+    assert (finding.band, finding.advice.cause) == (band, cause)
 
 
 def test_a_skipped_stage_is_not_the_failed_jobs_work():

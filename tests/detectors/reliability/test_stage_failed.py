@@ -81,6 +81,27 @@ def test_a_real_stage_that_recovered():
             {},
             {"spark.driver.maxResultSize": ("increase", None)},
         ),
+        (
+            "MemoryError",
+            {},
+            {"spark.executor.pyspark.memory": ("increase", None)},
+        ),
+        (
+            "numpy.core._exceptions._ArrayMemoryError",
+            {"version": "2.3.4"},
+            {"spark.executor.memoryOverhead": ("increase", "768m")},
+        ),
+        (
+            "torch.cuda.OutOfMemoryError: CUDA out of memory",
+            {"conf": {"spark.task.resource.gpu.amount": "0.25"}},
+            {"spark.task.resource.gpu.amount": ("increase", None)},
+        ),
+        (
+            "Exception while getting task result: java.lang.OutOfMemoryError: Java heap space",
+            {},
+            {"spark.driver.memory": ("increase", None)},
+        ),
+        ("java.lang.OutOfMemoryError: Metaspace", {}, {}),
         ("FetchFailedException", {}, {"spark.shuffle.service.enabled": ("set", True)}),
         ("FetchFailedException", {"conf": {"spark.master": "k8s://cluster"}}, {}),
         ("java.lang.ArithmeticException: / by zero", {}, {}),

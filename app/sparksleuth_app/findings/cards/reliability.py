@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QLayout
 
+from sparksleuth.detectors.reliability.executor_loss import EXECUTOR_LOSS, ExecutorLossEvidence
 from sparksleuth.detectors.reliability.failures import FAILURES, FailuresEvidence
 from sparksleuth.detectors.reliability.job_failure_rate import JOB_FAILURE_RATE, JobFailureEvidence
 from sparksleuth.detectors.reliability.placement import Dimension
@@ -27,6 +28,7 @@ from sparksleuth_app.findings.columns import (
     optional,
     part_of,
     percent,
+    place_in_plan,
     subject,
     value,
 )
@@ -122,6 +124,24 @@ def _failed_jobs(entry: Entry) -> str:
     return f"{evidence.failed_jobs:,} of {counted(evidence.total_jobs, 'job')}"
 
 
+def _lost_executors(entry: Entry) -> str:
+    return counted(entry.evidence(ExecutorLossEvidence).lost_executors, "executor")
+
+
+def _loss_reasons(entry: Entry) -> QLayout:
+    evidence = entry.evidence(ExecutorLossEvidence)
+    parts = column(Label("Spark's reason for each", Type.SMALL_STRONG, Role.MUTED), spacing=6)
+    for lost in evidence.executors:
+        host = f" on {lost.host}" if lost.host else ""
+        title = f"Executor {lost.executor_id}{host}, after {format_duration(lost.after_ms)}"
+        parts.addWidget(rule())
+        parts.addWidget(Paragraph(title, Type.SMALL_STRONG))
+        parts.addWidget(Paragraph(lost.loss_reason or "None was logged.", Type.SMALL, Role.MUTED))
+    if rest := evidence.lost_executors - len(evidence.executors):
+        parts.addWidget(Label(f"And {counted(rest, 'more executor')}.", Type.SMALL, Role.MUTED))
+    return parts
+
+
 _TIME_LOST = duration("Task time lost", value)
 _FAILED_TASKS = (
     optional(percent("Rate", value)),
@@ -147,8 +167,15 @@ _JOBS = (
         ),
     ),
 )
+_LOSSES = (
+    subject("Lost", lambda e: (_lost_executors(e), place_in_plan(e))),
+    optional(count("Failed attempts", lambda e: e.evidence(ExecutorLossEvidence).failed_attempts)),
+    count("Tasks redone", lambda e: e.evidence(ExecutorLossEvidence).recomputed_tasks),
+    duration("Task time lost", lambda e: e.evidence(ExecutorLossEvidence).wasted_task_time_ms),
+)
 
 CARDS = {
+    EXECUTOR_LOSS: Declaration((Listing((*_LOSSES, SAVING), detail=_loss_reasons),)),
     FAILURES: Declaration((Listing((*STAGE, *_FAILED_TASKS), detail=_failure_groups),)),
     STAGE_FAILED: Declaration((Listing((*STAGE, *_FAILED_STAGE), detail=_whole_reason),)),
     RETRY_WASTE: Declaration(

@@ -2,6 +2,7 @@
 
 from sparksleuth.detectors.contract import AnyDetector
 from sparksleuth.detectors.reliability import (
+    executor_loss,
     failures,
     job_failure_rate,
     retry_waste,
@@ -14,6 +15,7 @@ DETECTORS: tuple[AnyDetector, ...] = (
     slow_host.DETECTOR,
     stage_failed.DETECTOR,
     failures.DETECTOR,
+    executor_loss.DETECTOR,
     speculation_waste.DETECTOR,
     retry_waste.DETECTOR,
     job_failure_rate.DETECTOR,

@@ -4,10 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code, switch_on
+from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code, inferred, switch_on
 from sparksleuth.detectors.contract import MemoryAdvice
-from sparksleuth.detectors.reliability.known_errors import KnownError, known_error, texts_of
-from sparksleuth.detectors.reliability.task_failures import Failures, error_name, group_failures
+from sparksleuth.detectors.reliability.causes import Cause, causes_of
+from sparksleuth.detectors.reliability.known_errors import KnownError
+from sparksleuth.detectors.reliability.stop import Stop
+from sparksleuth.detectors.reliability.stop_wording import word_fallout
+from sparksleuth.detectors.reliability.task_failures import (
+    OUTPUT_LOST,
+    Failures,
+    error_name,
+    group_failures,
+)
+from sparksleuth.detectors.reliability.toll import Toll, Tolls
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.tasks import Rows, TaskOutcome
@@ -24,12 +33,33 @@ class Diagnosis:
     stats: StageStats
     rows: Rows
     failures: Failures
-    known: KnownError | None
+    toll: Toll
+    """Of the cause behind their dominant error."""
 
     @classmethod
-    def of(cls, facts: RunFacts, stats: StageStats, rows: Rows) -> "Diagnosis":
-        failures = group_failures(stats.tasks, rows)
-        return cls(facts, stats, rows, failures, known_error(*texts_of(failures.dominant)))
+    def of(cls, tolls: Tolls, stats: StageStats, rows: Rows) -> "Diagnosis":
+        causes, tasks = causes_of(tolls.facts.run), stats.tasks
+        failures = group_failures(tasks, rows)
+        reason, telling = failures.dominant.reason, rows
+        if reason == OUTPUT_LOST.reason:
+            # A repeated task does not say why it ran. The notice of its lost output does.
+            telling = tasks.rows_of_stage(stats.row)
+        codes = np.unique(tasks.failure[telling]).tolist()
+        alike = [code for code in codes if code >= 0 and tasks.failures[code].reason == reason]
+        cause = causes.commonest(telling[np.isin(tasks.failure[telling], alike)])
+        return cls(tolls.facts, stats, rows, failures, tolls[cause])
+
+    @property
+    def cause(self) -> Cause:
+        return self.toll.cause
+
+    @property
+    def known(self) -> KnownError | None:
+        return self.cause if isinstance(self.cause, KnownError) else None
+
+    @property
+    def is_fallout(self) -> bool:
+        return causes_of(self.facts.run).is_told_elsewhere(self.cause)
 
     @property
     def memory_advice(self) -> MemoryAdvice | None:
@@ -42,9 +72,16 @@ class Diagnosis:
         return f"{'' if is_sole else ', most often'} with {error_name(self.failures.dominant)}"
 
     def advice(self, measured: str, *, is_transient: bool) -> Advice:
+        if isinstance(self.cause, Stop):
+            return word_fallout(measured)
+        if len(self.toll.stage_ids) > 1:
+            measured += self.toll.overall
         if known := self.known:
             remedy = known.remedy(self.facts, self.stats)
-            return Advice(known.action, f"{measured} {known.sentence}", remedy, known.cause)
+            return Advice(known.action, known.explain(measured), remedy, known.cause)
+        return self.advice_on_other_error(measured, is_transient=is_transient)
+
+    def advice_on_other_error(self, measured: str, *, is_transient: bool) -> Advice:
         if executors := self._failing_executors():
             return Advice(
                 "Check the failing executor",
@@ -55,9 +92,10 @@ class Diagnosis:
         name = error_name(self.failures.dominant)
         if is_transient:
             remedy = change_code(
-                "The error passes on another try, so look for an unreliable service or store, "
-                "and retry that call inside the task: Spark's retry starts the whole task again."
+                "Retry that call inside the task: Spark's retry starts the whole task again."
             )
+            likely = inferred("a call to an unreliable service or store")
+            measured += f" The error passed on another try. {likely}"
             return Advice("Stop the task retries", measured, remedy, f"tasks are rerun for {name}")
         remedy = change_code(
             "Follow the error's stack trace to the code, the record or the resource that fails."

@@ -4,7 +4,9 @@ import re
 from enum import Enum, auto
 from functools import cached_property
 
-from sparksleuth.model.application import Job, JobStatus, elapsed_ms
+from sparksleuth.detectors.reliability.known_errors import known_error
+from sparksleuth.detectors.reliability.stop import REMOVED_BY_MASTER, Stop, Stopper, stopper_of
+from sparksleuth.model.application import Job, JobStatus
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage, StageStatus
 from sparksleuth.model.units import first_line
@@ -27,6 +29,8 @@ class Ending(Enum):
 
 def ending_of(reason: str | None) -> Ending:
     line = first_line(reason or "")
+    if REMOVED_BY_MASTER.match(line):
+        return Ending.SHUT_DOWN
     if not _CANCELLED.match(line):
         return Ending.FAULT
     return Ending.SHUT_DOWN if _SHUT_DOWN.search(line) else Ending.CANCELLED
@@ -39,9 +43,13 @@ def stage_named_in(reason: str | None) -> int | None:
     return int((match[1] or match[2])[:18]) if match else None
 
 
-def _follows_closely(earlier_ms: int | None, later_ms: int | None) -> bool:
-    gap_ms = elapsed_ms(earlier_ms, later_ms)
-    return gap_ms is not None and gap_ms <= _SHUTDOWN_WINDOW_MS
+def _is_symptom(reason: str | None) -> bool:
+    known = known_error(reason)
+    return known is not None and known.is_symptom
+
+
+def _end_ms(job: Job) -> int:
+    return job.completed_ms or 0
 
 
 class Endings:
@@ -53,13 +61,48 @@ class Endings:
     def failed_jobs(self) -> dict[int, Job]:
         return {job.id: job for job in self._run.jobs if job.status is JobStatus.FAILED}
 
-    @cached_property
-    def faulty_jobs(self) -> list[Job]:
-        return [j for j in self.failed_jobs.values() if ending_of(j.exception) is Ending.FAULT]
+    def _jobs_that(self, ending: Ending) -> list[Job]:
+        jobs = (job for job in self.failed_jobs.values() if ending_of(job.exception) is ending)
+        return sorted(jobs, key=_end_ms)
 
     @cached_property
-    def _last_faulty_job(self) -> Job | None:
-        return max(self.faulty_jobs, key=lambda job: job.completed_ms or 0, default=None)
+    def faulty_jobs(self) -> list[Job]:
+        """Those that failed in their own right, the first one first."""
+        stopped_ids = {job.id for job in self.stop.jobs} if self.stop else set()
+        return [job for job in self._jobs_that(Ending.FAULT) if job.id not in stopped_ids]
+
+    @cached_property
+    def stop(self) -> Stop | None:
+        stopped = self._jobs_that(Ending.SHUT_DOWN)
+        if not stopped:
+            return None
+        stoppers = (each for each in map(stopper_of, stopped) if each is not Stopper.UNKNOWN)
+        stopper, at_ms = next(stoppers, Stopper.UNKNOWN), stopped[0].completed_ms
+        if at_ms is None:
+            return Stop(stopper, tuple(stopped), None, None, None)
+        # Nothing was ending yet while a whole job could still run.
+        succeeded = (job for job in self._run.jobs if job.status is JobStatus.SUCCEEDED)
+        began_ms = max([at_ms - _SHUTDOWN_WINDOW_MS, *(job.submitted_ms or 0 for job in succeeded)])
+        recent = [job for job in self._jobs_that(Ending.FAULT) if _end_ms(job) >= began_ms]
+        is_imposed = stopper.is_resource_manager
+        stopped += [
+            job
+            for job in recent
+            if _end_ms(job) > at_ms or (is_imposed and _is_symptom(job.exception))
+        ]
+        failed = None if is_imposed else next((job for job in recent if job not in stopped), None)
+        if failed:
+            began_ms = _end_ms(failed) + 1
+        return Stop(stopper, tuple(stopped), at_ms, began_ms, failed)
+
+    def first_fault(self, job: Job) -> Stage | None:
+        """The stage attempt that failed it."""
+        stages = (self._run.stages[row] for id_ in job.stage_ids for row in self._last_rows(id_))
+        failed = (s for s in stages if s.failure_reason and self.of_stage(s) is Ending.FAULT)
+        return min(failed, key=lambda stage: stage.completed_line or 0, default=None)
+
+    def _last_rows(self, stage_id: int) -> list[int]:
+        return self._run.stage_rows_by_id.get(stage_id, [])[-1:]
 
     @cached_property
     def texts_by_named_stage(self) -> dict[int, set[str]]:
@@ -99,18 +142,13 @@ class Endings:
 
     def _fell_with_application(self, stage: Stage) -> bool:
         """Executors go first when an application is killed, and fetches from them fail."""
-        job = self.failed_job_of(stage)
-        return (
-            job is not None
-            and "FetchFailed" in first_line(stage.failure_reason or "")
-            and ending_of(job.exception) is Ending.SHUT_DOWN
-            and _follows_closely(stage.completed_ms, job.completed_ms)
+        stop, job = self.stop, self.failed_job_of(stage)
+        if stop is None or job is None or job not in stop.jobs:
+            return False
+        is_own_error = ending_of(job.exception) is Ending.FAULT
+        return is_own_error or (
+            stop.covers(stage.completed_ms) and _is_symptom(stage.failure_reason)
         )
-
-    def failure_before(self, stage: Stage) -> Job | None:
-        """The failed job that the application most likely exited on, cutting this stage short."""
-        job = self._last_faulty_job
-        return job if job and _follows_closely(job.completed_ms, stage.completed_ms) else None
 
     def failed_job_of(self, stage: Stage) -> Job | None:
         return next(

@@ -22,6 +22,7 @@ from sparksleuth.detectors.reliability.task_failures import (
     FailureGroup,
     failed_among,
 )
+from sparksleuth.detectors.reliability.toll import Tolls
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.tasks import Rows
@@ -67,7 +68,7 @@ FAILURES = FindingType(
 
 def _detect(context: Context, limits: FailuresThresholds) -> Iterator[Observation]:
     facts = context.facts
-    endings = Endings(facts.run)
+    endings, tolls = Endings(facts.run), Tolls(facts)
     worst: dict[int, tuple[float, StageStats, Rows]] = {}
     for stats in facts.stage_stats:
         stage = stats.stage
@@ -86,7 +87,7 @@ def _detect(context: Context, limits: FailuresThresholds) -> Iterator[Observatio
     for rate, stats, rows in worst.values():
         recovered = endings.recovered(stats.stage)
         band = Band.CRITICAL if rate > limits.crit_rate and not recovered else Band.WARNING
-        yield _observe(Diagnosis.of(facts, stats, rows), rate, band, recovered=recovered)
+        yield _observe(Diagnosis.of(tolls, stats, rows), rate, band, recovered=recovered)
 
 
 def _observe(diagnosis: Diagnosis, rate: float, band: Band, *, recovered: bool) -> Observation:
@@ -107,6 +108,8 @@ def _observe(diagnosis: Diagnosis, rate: float, band: Band, *, recovered: bool) 
             other_failed_tasks=failed_tasks - sum(group.count for group in groups),
         ),
         memory_advice=diagnosis.memory_advice,
+        cause=diagnosis.cause,
+        is_fallout=diagnosis.is_fallout,
         word=partial(_word, diagnosis, recovered=recovered),
     )
 

@@ -1,6 +1,7 @@
 """Many of the run's jobs failed, or those that did were much of its work."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,11 +17,15 @@ from sparksleuth.detectors.contract import (
     Observation,
     Scope,
 )
+from sparksleuth.detectors.reliability.causes import Cause, causes_of
 from sparksleuth.detectors.reliability.endings import Ending, Endings, ending_of
 from sparksleuth.detectors.reliability.materiality import WasteThresholds
+from sparksleuth.detectors.reliability.stage_causes import cause_of_job
+from sparksleuth.detectors.reliability.stop_wording import word_stop
 from sparksleuth.detectors.reliability.task_failures import (
     failed_among,
 )
+from sparksleuth.detectors.reliability.toll import Toll
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts
@@ -77,6 +82,7 @@ def _detect(context: Context, limits: JobFailureThresholds) -> Iterator[Observat
         return
     # A cancelled job is a consequence or a choice, so it never makes the finding critical.
     fault_rate = len(endings.faulty_jobs) / total
+    cause, is_told = _first_cause(facts, endings)
     unwanted = sum(ending_of(job.exception) is not Ending.CANCELLED for job in failed)
     band = Band.WARNING if is_costly or unwanted / total >= limits.warn_rate else Band.INFO
     lost_ms = _task_time_ms(facts, failed)
@@ -88,8 +94,19 @@ def _detect(context: Context, limits: JobFailureThresholds) -> Iterator[Observat
         band=Band.CRITICAL if fault_rate and fault_rate >= limits.crit_rate else band,
         evidence=_evidence(facts, failed, total),
         claim=Claim(EstimateMethod.MEASURED if waste else EstimateMethod.NONE, waste),
-        word=partial(_word, endings, total, lost_ms),
+        cause=cause,
+        is_fallout=is_told,
+        word=partial(_word, facts, endings, total, lost_ms),
     )
+
+
+def _first_cause(facts: RunFacts, endings: Endings) -> tuple[Cause | None, bool]:
+    """And whether a failed stage tells of it."""
+    if endings.faulty_jobs:
+        cause = cause_of_job(facts, endings, endings.faulty_jobs[0])
+        return cause, cause is not None
+    is_told = any(endings.of_stage(stage) is Ending.SHUT_DOWN for stage in endings.failed_stages)
+    return causes_of(facts.run).stop, is_told
 
 
 def _task_time_ms(facts: RunFacts, jobs: Sequence[Job]) -> int | None:
@@ -127,33 +144,28 @@ def _evidence(facts: RunFacts, failed: Sequence[Job], total_jobs: int) -> JobFai
     )
 
 
-def _word(endings: Endings, total: int, lost_ms: int | None) -> Advice:
+def _word(facts: RunFacts, endings: Endings, total: int, lost_ms: int | None) -> Advice:
     failed, faulty = endings.failed_jobs, endings.faulty_jobs
     measured = (
         f"{len(failed):,} of {counted(total, 'job')} {'failed' if faulty else 'did not finish'}"
     )
     measured += f", after {format_duration(lost_ms)} of task time." if lost_ms else "."
+    if not faulty and (stop := causes_of(facts.run).stop):
+        advice = word_stop(stop, Toll(facts, stop))
+        return replace(advice, measured=f"{measured} {advice.measured}")
     if not faulty:
         return Advice(
             "Check why jobs were cancelled",
             f"{measured} The cause was a cancellation, and no error in a task.",
-            Remedy("The driver log says who cancelled the work or stopped the application."),
+            Remedy("The driver log says who cancelled the work."),
             "jobs were cancelled",
         )
     if cancelled := len(failed) - len(faulty):
         measured += (
             f" Of those, {cancelled:,} {'was' if cancelled == 1 else 'were'} only cancelled."
         )
-    first = min(faulty, key=lambda job: job.completed_ms or 0)
-    stage_ids = (
-        stage.id
-        for stage in endings.failed_stages
-        if first.id in stage.job_ids
-        and endings.of_stage(stage) is Ending.FAULT
-        and not endings.recovered(stage)
-    )
-    stage_id = next(stage_ids, None)
-    where = "" if stage_id is None else f" in stage {stage_id}"
+    first, stage = faulty[0], endings.first_fault(faulty[0])
+    where = f" in stage {stage.id}" if stage else ""
     remedy = Remedy(
         f"Start with the failure of job {first.id}{where}; the driver log has it in full."
     )

@@ -1,64 +1,49 @@
 """Errors whose cause can be told from their text, and what to do about each."""
 
-import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from sparksleuth.detectors.advice.memory import heap_key
-from sparksleuth.detectors.advice.remedy import (
-    Remedy,
-    change_code,
-    decrease,
-    increase,
-    size_setting,
-    switch_on,
-)
+from sparksleuth.detectors.advice.remedy import Remedy, change_code, increase, inferred, switch_on
 from sparksleuth.detectors.contract import MemoryAdvice
-from sparksleuth.impact.allocation import default_overhead_mib, overhead_key
+from sparksleuth.detectors.reliability import memory_remedies
 from sparksleuth.impact.facts import RunFacts
-from sparksleuth.impact.stage_statistics import Reads, StageStats
-from sparksleuth.model.config import Config
+from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.tasks import TaskFailure
-from sparksleuth.model.units import GIB, MIB
 
-_RAPIDS = "spark.rapids."
-_SPLIT_SIZE = "spark.sql.files.maxPartitionBytes"
+_Remedy = Callable[[RunFacts, StageStats | None], Remedy]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class KnownError:
+    name: str
     pattern: str
     """Of lower-case text."""
     action: str
     cause: str
-    remedy: Callable[[RunFacts, StageStats], Remedy]
+    """What the text itself says."""
+    remedy: _Remedy
     memory_advice: MemoryAdvice | None = None
+    likely: str | None = None
+    """What it only suggests."""
+    is_exhaustion: bool = False
+    """The executor ran out of something, which no stop of the application explains."""
+    is_symptom: bool = False
+    """A lost executor may lie behind it."""
+    takes_the_host: bool = False
 
-    @property
-    def sentence(self) -> str:
-        return f"{self.cause[0].upper()}{self.cause[1:]}."
+    def explain(self, measured: str) -> str:
+        """The cause, then its figures, then what we infer."""
+        text = f"{self.cause[0].upper()}{self.cause[1:]}. {measured}"
+        return f"{text} {inferred(self.likely)}" if self.likely else text
 
 
-def _saying(remedy: Remedy) -> Callable[[RunFacts, StageStats], Remedy]:
+def _saying(remedy: Remedy) -> _Remedy:
     return lambda _facts, _stats: remedy
 
 
-def _more_overhead(facts: RunFacts, _stats: StageStats) -> Remedy:
-    config = facts.run.config
-    key, heap_mib = overhead_key(config), config.size_mib("spark.executor.memory")
-    if key:
-        now_mib = config.size_mib(key)
-    else:
-        now_mib = default_overhead_mib(config, heap_mib) if config.app and heap_mib else None
-        key = f"spark.{'yarn.' if config.is_before((2, 3)) else ''}executor.memoryOverhead"
-    doubled = size_setting(math.ceil(2 * now_mib) * MIB) if now_mib else None
-    purpose = "to make room for Python workers and native buffers"
-    return increase(config, key, f"(twice as much) {purpose}" if doubled else purpose, doubled)
-
-
-def _more_stage_attempts(facts: RunFacts, _stats: StageStats) -> Remedy:
+def _more_stage_attempts(facts: RunFacts, _stats: StageStats | None) -> Remedy:
     remedy = Remedy("Find out why executors or their shuffle files keep being lost.")
     if facts.run.config.is_before((2, 2)):
         return remedy
@@ -66,132 +51,225 @@ def _more_stage_attempts(facts: RunFacts, _stats: StageStats) -> Remedy:
     return remedy + increase(facts.run.config, "spark.stage.maxConsecutiveAttempts", purpose)
 
 
-def _more_gpu_memory(facts: RunFacts, stats: StageStats) -> Remedy:
-    config = facts.config_of(stats)
-    remedy = Remedy("A larger JVM heap will not help.")
-    for name in ("allocFraction", "maxAllocFraction"):
-        key = f"{_RAPIDS}memory.gpu.{name}"
-        if (config.number(key) or 1) < 1:
-            remedy += increase(config, key, "for a larger GPU pool")
-    key = _RAPIDS + "sql.concurrentGpuTasks"
-    concurrent = config.integer(key)
-    if concurrent is None or concurrent > 1:
-        halved = concurrent and concurrent // 2
-        remedy += decrease(config, key, "so that fewer tasks share the GPU", halved)
-    if stats.reads is not Reads.SHUFFLE and (config.size_bytes(_SPLIT_SIZE) or 0) > GIB:
-        remedy += decrease(config, _SPLIT_SIZE, "so that each task reads less")
-    return remedy
-
-
-def _more_heap(facts: RunFacts, _stats: StageStats) -> Remedy:
-    config = facts.run.config
-    return change_code(
-        "Give each task less to hold: use more partitions, and look for a hot key or a huge row."
-    ) + increase(config, heap_key(config), "if the tasks are already even")
-
-
-def _raising(key: str, first: str) -> Callable[[RunFacts, StageStats], Remedy]:
+def _raising(key: str, first: str) -> _Remedy:
     return lambda facts, _stats: (
         change_code(first) + increase(facts.run.config, key, "if that cannot be done")
     )
 
 
-def _keep_shuffle_files(facts: RunFacts, _stats: StageStats) -> Remedy:
-    config = facts.run.config
-    if config.is_local_master:
+def _find_lost_shuffle_files(facts: RunFacts, _stats: StageStats | None) -> Remedy:
+    if facts.run.config.is_local_master:
         return Remedy("Check the disk behind spark.local.dir, and that nothing cleans it out.")
     remedy = Remedy(
         "Find out why the executor that held it died or stalled: its own log and the cluster "
         "manager's tell memory kills from preemption."
     )
-    return remedy + _shuffle_service(config, facts.run.cluster_manager)
+    return remedy + keep_shuffle_files(facts)
 
 
-def _shuffle_service(config: Config, cluster_manager: str | None) -> Remedy:
-    if cluster_manager not in ("YARN", "standalone"):
+def keep_shuffle_files(facts: RunFacts) -> Remedy:
+    if facts.run.cluster_manager not in ("YARN", "standalone"):
         return Remedy()
     purpose = "(once the workers run that service) so that shuffle files outlive an executor"
-    return switch_on(config, "spark.shuffle.service.enabled", purpose)
+    return switch_on(facts.run.config, "spark.shuffle.service.enabled", purpose)
+
+
+def _survive_preemption(facts: RunFacts, _stats: StageStats | None) -> Remedy:
+    config = facts.run.config
+    remedy = Remedy("Run long stages on machines, or in a queue, that cannot be taken back.")
+    if config.is_before((3, 1)) or facts.run.cluster_manager not in ("Kubernetes", "standalone"):
+        return remedy
+    return (
+        remedy
+        + switch_on(config, "spark.decommission.enabled", "so that Spark acts on a notice")
+        + switch_on(config, "spark.storage.decommission.enabled", "to move blocks off in time")
+        + switch_on(
+            config, "spark.storage.decommission.shuffleBlocks.enabled", "to move shuffle files too"
+        )
+    )
+
+
+def _explain_kill(facts: RunFacts, stats: StageStats | None) -> Remedy:
+    remedy = Remedy("Look for a memory kill in the machine's kernel log.")
+    if not memory_remedies.has_containers(facts):
+        return remedy + Remedy("If there is one, leave more of its memory outside the heaps.")
+    return remedy + memory_remedies.more_overhead(facts, stats, "if there is one")
 
 
 SHUFFLE_LOST = KnownError(
+    "shuffleLost",
     r"fetchfailed|^resubmitted",
     "Stop the loss of shuffle data",
     "shuffle data was lost or out of reach",
-    _keep_shuffle_files,
+    _find_lost_shuffle_files,
+    is_symptom=True,
+)
+SHUFFLE_LOST_TOO_OFTEN = KnownError(
+    "shuffleLostTooOften",
+    r"failed the maximum allowable number of times",
+    SHUFFLE_LOST.action,
+    "the stage lost its shuffle input too many times",
+    _more_stage_attempts,
+    is_symptom=True,
+)
+_EXECUTOR_LOST = KnownError(
+    "unexplained",
+    r"executorlostfailure",
+    "Find out why executors died",
+    "executors died for a reason that the log does not settle",
+    _saying(
+        Remedy(
+            "Read the lost executors' logs and the cluster manager's: the usual causes are a "
+            "kill for memory, preemption, and pauses that outlast the heartbeat timeout."
+        )
+    ),
+    is_symptom=True,
+)
+
+# These words mean something else in a task's own error, so they are sought only in a loss's reason.
+_LOSS_REASONS = (
+    KnownError(
+        "preempted",
+        r"preempt|\bspot\b|evict|decommission|deleted by a user or the framework",
+        "Keep the work off machines that are taken back",
+        "the cluster took executors back",
+        _survive_preemption,
+        is_symptom=True,
+        takes_the_host=True,
+    ),
+    KnownError(
+        "heartbeat",
+        r"heartbeat timed out",
+        "Find out why executors stalled",
+        "executors stopped sending heartbeats",
+        _saying(
+            Remedy(
+                "Check their GC logs and their machines' load. A longer spark.network.timeout "
+                "only hides a pause."
+            )
+        ),
+        likely="long pauses for garbage collection, or a machine or network that hung",
+        is_symptom=True,
+    ),
+    KnownError(
+        "hostLost",
+        r"(?:worker|slave|agent) lost|\*lost\* node|unhealthy",
+        "Find out why machines left the cluster",
+        "the executors' machines left the cluster",
+        _saying(
+            Remedy("Look in the cluster's node events for a reclaimed machine or a full disk.")
+        ),
+        is_symptom=True,
+        takes_the_host=True,
+    ),
+    KnownError(
+        "killed",
+        r"(?:code|status)(?: is)?:? 137\b|possible container oom",
+        "Find out what killed the executors",
+        "executors were killed from outside (exit code 137)",
+        _explain_kill,
+        likely="their machine or container ran out of memory",
+        is_symptom=True,
+    ),
 )
 
 # The first match wins, so a cause stands before its symptoms.
 _KNOWN_ERRORS = (
     KnownError(
-        r"exceeding (?:physical |virtual )?memory limit|oomkilled|possible container oom"
+        "containerMemory",
+        r"exceeding (?:physical |virtual )?memory limit|oomkilled"
         r"|beyond (?:the ')?(?:physical|virtual)'? memory limit",
         "Raise the memory overhead",
         "executors were killed for outgrowing their containers",
-        _more_overhead,
+        memory_remedies.more_overhead,
+        is_exhaustion=True,
     ),
+    SHUFFLE_LOST_TOO_OFTEN,
     KnownError(
-        r"failed the maximum allowable number of times",
-        SHUFFLE_LOST.action,
-        "the stage lost its shuffle input too many times",
-        _more_stage_attempts,
-    ),
-    KnownError(
+        "gpuMemory",
         r"gpu(?:splitand)?retryoom|gpu outofmemory|rmm failure|bad_alloc: out_of_memory",
         "Free up GPU memory",
         "tasks ran out of GPU memory",
-        _more_gpu_memory,
+        memory_remedies.more_rapids_memory,
+        is_exhaustion=True,
     ),
     KnownError(
+        "cudaMemory",
+        r"cuda(?: error:)? out of memory|cuda_error_out_of_memory",
+        "Free up GPU memory",
+        "the tasks' own code ran out of GPU memory",
+        memory_remedies.more_cuda_memory,
+    ),
+    KnownError(
+        "driverHeap",
+        r"(?:while getting task result|task serialization failed): java\.lang\.outofmemoryerror",
+        "Hold less on the driver",
+        "the driver ran out of heap",
+        _raising("spark.driver.memory", "Collect less, and keep large objects out of closures."),
+    ),
+    KnownError(
+        "heap",
         r"java heap space|gc overhead limit exceeded|sparkoutofmemoryerror"
         r"|exit(?:ed with)? (?:code|status):? 52\b",
         "Fit the tasks into the heap",
         "tasks ran out of heap",
-        _more_heap,
+        memory_remedies.more_heap,
         MemoryAdvice.GROW,
+        is_exhaustion=True,
     ),
     KnownError(
+        "pythonMemory",
+        r"\b(?:_?array|arrow)?memoryerror\b",
+        "Fit the work into Python's memory",
+        "Python workers ran out of memory",
+        memory_remedies.more_python_memory,
+    ),
+    KnownError(
+        "pythonCrash",
+        r"python worker exited unexpectedly",
+        "Find out why Python workers died",
+        "Python workers died without an error of their own",
+        memory_remedies.explain_python_crash,
+        likely="they were killed for their memory, or a native library crashed",
+    ),
+    KnownError(
+        "resultSize",
         r"is bigger than spark\.driver\.maxresultsize",
         "Collect less to the driver",
         "the results were too large for the driver",
         _raising("spark.driver.maxResultSize", "Write the result out, or collect less of it."),
     ),
     KnownError(
+        "kryoBuffer",
         r"kryo serialization failed: buffer overflow",
         "Fit the records into Kryo's buffer",
         "a record was too large to serialize",
         _raising("spark.kryoserializer.buffer.max", "Split up the largest records."),
     ),
     KnownError(
+        "diskFull",
         r"no space left on device",
         "Free up local disk",
         "a disk filled up",
         _saying(Remedy("Give the workers more scratch disk, or shuffle and spill less.")),
+        is_exhaustion=True,
     ),
     KnownError(
+        "notSerializable",
         r"notserializableexception",
         "Make the task serializable",
         "an object could not be serialized",
         _saying(change_code("Create that object inside the task, as in mapPartitions.")),
     ),
     KnownError(
+        "inputChanged",
         r"underlying files have been updated|failed_read_file\.file_not_exist",
         "Keep the input from changing",
         "an input file vanished while the job ran",
         _saying(change_code("Do not overwrite a path that is being read; refresh its table.")),
     ),
     SHUFFLE_LOST,
-    KnownError(
-        r"executorlostfailure",
-        "Find out why executors died",
-        "executors were lost while running its tasks",
-        _saying(
-            Remedy(
-                "Read the lost executors' logs and the cluster manager's: the usual causes are a "
-                "kill for memory, preemption, and pauses that outlast the heartbeat timeout."
-            )
-        ),
-    ),
+    _EXECUTOR_LOST,
 )
 _PATTERNS = [re.compile(error.pattern) for error in _KNOWN_ERRORS]
 
@@ -205,7 +283,16 @@ def _rank(text: str) -> int:
 
 def known_error(*texts: str | None) -> KnownError | None:
     rank = min((_rank(text) for text in texts if text), default=len(_PATTERNS))
-    return _KNOWN_ERRORS[rank] if rank < len(_PATTERNS) else None
+    if rank == len(_PATTERNS):
+        return None
+    return known_loss(*texts) if _KNOWN_ERRORS[rank] is _EXECUTOR_LOST else _KNOWN_ERRORS[rank]
+
+
+def known_loss(*texts: str | None) -> KnownError:
+    """Why an executor went, given all that was said of it."""
+    text = "\n".join(filter(None, texts)).lower()
+    reasons = (*(error for error in _KNOWN_ERRORS if error.is_exhaustion), *_LOSS_REASONS)
+    return next((each for each in reasons if re.search(each.pattern, text)), _EXECUTOR_LOST)
 
 
 def texts_of(failure: TaskFailure) -> tuple[str | None, ...]:

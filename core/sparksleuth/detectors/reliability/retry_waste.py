@@ -17,19 +17,21 @@ from sparksleuth.detectors.contract import (
     Observation,
     Scope,
 )
+from sparksleuth.detectors.reliability.causes import Cause, Causes, causes_of
 from sparksleuth.detectors.reliability.diagnosis import Diagnosis
-from sparksleuth.detectors.reliability.known_errors import SHUFFLE_LOST
+from sparksleuth.detectors.reliability.known_errors import SHUFFLE_LOST, KnownError
 from sparksleuth.detectors.reliability.materiality import WasteThresholds
+from sparksleuth.detectors.reliability.stop_wording import word_fallout
 from sparksleuth.detectors.reliability.task_failures import (
     TaskSample,
     sample_tasks,
 )
+from sparksleuth.detectors.reliability.toll import Tolls
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.replay.changes import DropRetries, DropStage
 from sparksleuth.impact.stage_statistics import StageStats
-from sparksleuth.model.stages import StageStatus
 from sparksleuth.model.tasks import Rows
 from sparksleuth.model.units import (
     counted,
@@ -65,15 +67,14 @@ RETRY_WASTE = FindingType(
 
 def _detect(context: Context, limits: RetryThresholds) -> Iterator[Observation]:
     facts = context.facts
+    causes, tolls = causes_of(facts.run), Tolls(facts)
+    widespread = _stages_of_costly_causes(facts, causes, limits)
     worst: dict[int, Observation] = {}
-    completed_id = None
     for stats in facts.stage_stats:
-        # Attempts come in order, and a finished stage runs again only when its output is gone.
-        is_rerun = stats.id == completed_id
-        if stats.stage.status is StageStatus.COMPLETE:
-            completed_id = stats.id
+        is_rerun, is_widespread = stats.row in causes.reruns, stats.row in widespread
         waste_ms = stats.retry_waste_ms + (stats.task_time_ms if is_rerun else 0)
-        if not waste_ms or waste_ms < min(limits.min_waste_ms, limits.material_min_ms):
+        is_slight = waste_ms < min(limits.min_waste_ms, limits.material_min_ms)
+        if not waste_ms or (is_slight and not is_widespread):
             continue
         rival = worst.get(stats.id)
         if not stats.stage.has_ended or (rival and waste_ms <= (rival.value or 0)):
@@ -82,10 +83,13 @@ def _detect(context: Context, limits: RetryThresholds) -> Iterator[Observation]:
         if is_rerun:
             rows = np.union1d(rows, stats.rows)
         claim = _rerun_claim(stats, waste_ms) if is_rerun else _retry_claim(stats, rows)
-        if (len(rows) >= limits.min_wasted and waste_ms >= limits.min_waste_ms) or (
-            limits.is_material(facts, waste_ms, facts.pricer.estimate(claim).high_ms or 0)
+        if (
+            is_widespread
+            or (len(rows) >= limits.min_wasted and waste_ms >= limits.min_waste_ms)
+            or limits.is_material(facts, waste_ms, facts.pricer.estimate(claim).high_ms or 0)
         ):
-            diagnosis = None if is_rerun else Diagnosis.of(facts, stats, rows)
+            diagnosis = None if is_rerun else Diagnosis.of(tolls, stats, rows)
+            cause = diagnosis.cause if diagnosis else causes.reruns[stats.row]
             worst[stats.id] = Observation(
                 kind=RETRY_WASTE,
                 stats=stats,
@@ -99,11 +103,25 @@ def _detect(context: Context, limits: RetryThresholds) -> Iterator[Observation]:
                 ),
                 claim=claim,
                 memory_advice=diagnosis.memory_advice if diagnosis else None,
+                cause=cause,
+                is_fallout=causes.is_told_elsewhere(cause),
                 word=partial(_word_retries, diagnosis)
                 if diagnosis
-                else partial(_word_rerun, facts, stats, waste_ms),
+                else partial(_word_rerun, facts, stats, waste_ms, cause),
             )
     yield from worst.values()
+
+
+def _stages_of_costly_causes(facts: RunFacts, causes: Causes, limits: RetryThresholds) -> set[int]:
+    """As stage rows. An error that costs each stage little can still cost the run much."""
+    if not len(causes.rows):
+        return set()
+    tasks = facts.run.tasks
+    is_retried = np.isin(causes.rows, facts.stage_stats[0].roles.lost_to_retry)
+    rows, codes = causes.rows[is_retried], causes.codes[is_retried]
+    wastes_ms = np.bincount(codes, tasks.duration_ms.values[rows]).tolist()
+    costly = [code for code, ms in enumerate(wastes_ms) if limits.is_material(facts, ms)]
+    return set(tasks.stage_row[rows[np.isin(codes, costly)]].tolist())
 
 
 def _retry_claim(stats: StageStats, rows: Rows) -> Claim:
@@ -139,20 +157,23 @@ def _word_retries(diagnosis: Diagnosis) -> Advice:
     return diagnosis.advice(measured, is_transient=not stats.failed_tasks)
 
 
-def _word_rerun(facts: RunFacts, stats: StageStats, waste_ms: int) -> Advice:
-    return Advice(
-        SHUFFLE_LOST.action,
+def _word_rerun(facts: RunFacts, stats: StageStats, waste_ms: int, cause: Cause) -> Advice:
+    measured = (
         f"The stage had finished, but part of its shuffle output was lost. Running "
-        f"{counted(stats.task_count, 'task')} again took {format_duration(waste_ms)} of task time.",
-        SHUFFLE_LOST.remedy(facts, stats),
-        "its lost output had to be computed again",
+        f"{counted(stats.task_count, 'task')} again took {format_duration(waste_ms)} of task time."
     )
+    if not isinstance(cause, KnownError):
+        return word_fallout(measured)
+    if cause is not SHUFFLE_LOST:
+        measured = cause.explain(measured)
+    remedy = cause.remedy(facts, stats)
+    return Advice(cause.action, measured, remedy, "its lost output had to be computed again")
 
 
 def _summarize(_kind: FindingType, limits: RetryThresholds) -> str:
     return (
         f"{format_number(limits.min_wasted)} or more repeated attempts waste "
-        f"{format_duration(limits.min_waste_ms)} in a stage, or any waste "
+        f"{format_duration(limits.min_waste_ms)} in a stage, or one error wastes "
         f"{limits.material_summary}."
     )
 

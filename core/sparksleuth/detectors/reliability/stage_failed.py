@@ -1,8 +1,10 @@
 """A stage attempt ended with a failure reason."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal
+
+import numpy as np
 
 from sparksleuth.detectors.advice.remedy import Advice, Remedy
 from sparksleuth.detectors.contract import (
@@ -12,24 +14,26 @@ from sparksleuth.detectors.contract import (
     Evidence,
     FindingType,
     FixEffort,
+    MemoryAdvice,
     Observation,
     Scope,
     Thresholds,
 )
+from sparksleuth.detectors.reliability.causes import Cause, causes_of
 from sparksleuth.detectors.reliability.diagnosis import Diagnosis
-from sparksleuth.detectors.reliability.endings import Ending, Endings, ending_of
-from sparksleuth.detectors.reliability.known_errors import (
-    SHUFFLE_LOST,
-    KnownError,
-    known_error,
-    texts_of,
+from sparksleuth.detectors.reliability.endings import Ending, Endings
+from sparksleuth.detectors.reliability.stage_causes import (
+    StageFault,
+    cause_of_job,
+    failed_rows_of,
+    fault_of,
 )
-from sparksleuth.detectors.reliability.task_failures import TaskSample, failed_among, sample_tasks
+from sparksleuth.detectors.reliability.stop_wording import describe_aftermath, word_stop
+from sparksleuth.detectors.reliability.task_failures import TaskSample, sample_tasks
+from sparksleuth.detectors.reliability.toll import Tolls
 from sparksleuth.impact.bands import Band
-from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.application import Job
-from sparksleuth.model.tasks import Rows
 from sparksleuth.model.units import counted, format_duration
 
 _FIX_THE_CULPRIT = "Fix the failure that cancelled the work"
@@ -59,55 +63,75 @@ STAGE_FAILED = FindingType(
 
 def _detect(context: Context, _limits: Thresholds) -> Iterator[Observation]:
     facts = context.facts
-    endings = Endings(facts.run)
+    endings, tolls = Endings(facts.run), Tolls(facts)
     latest = {stats.id: stats for stats in facts.stage_stats if stats.stage.failure_reason}
+    stop_is_told = False
     for stats in latest.values():
-        yield _observe(facts, endings, stats)
+        ending = endings.of_stage(stats.stage)
+        if ending is Ending.FAULT:
+            yield _failed(tolls, endings, stats)
+        elif ending is Ending.CANCELLED:
+            culprit = endings.culprit_of(stats.stage)
+            failed = None if culprit is None else latest.get(culprit)
+            cause = fault_of(facts.run, endings, failed).cause if failed else None
+            word = partial(_word_cancelled, stats, culprit)
+            yield _observe(stats, Band.INFO, word, cause, is_fallout=failed is not None)
+        else:
+            yield _stopped(tolls, endings, stats, is_told=stop_is_told)
+            stop_is_told = True
 
 
-def _observe(facts: RunFacts, endings: Endings, stats: StageStats) -> Observation:
-    stage, tasks = stats.stage, stats.tasks
-    rows = stats.rows[:0]
-    if stage.totals.failed_tasks:
-        rows = failed_among(tasks, tasks.rows_of_stage(stats.row))
-    ending, job, known = endings.of_stage(stage), endings.failed_job_of(stage), None
-    if ending is Ending.FAULT:
-        known = _known_cause(endings, stats, rows)
-        spared_its_jobs = bool(stage.job_ids) and job is None and facts.run.is_complete
-        band = Band.WARNING if spared_its_jobs or endings.recovered(stage) else Band.CRITICAL
-        word = partial(_word_fault, facts, endings, stats, rows, known)
-    elif ending is Ending.SHUT_DOWN:
-        earlier = endings.failure_before(stage)
-        band = Band.INFO if earlier else Band.WARNING
-        word = partial(_word_shutdown, stats, job, earlier)
-    else:
-        band = Band.INFO
-        word = partial(_word_cancelled, stats, endings.culprit_of(stage))
+def _failed(tolls: Tolls, endings: Endings, stats: StageStats) -> Observation:
+    run, stage = tolls.facts.run, stats.stage
+    fault = fault_of(run, endings, stats)
+    spared_its_jobs = bool(stage.job_ids) and not endings.failed_job_of(stage) and run.is_complete
+    was_survived = spared_its_jobs or endings.recovered(stage)
+    return _observe(
+        stats,
+        Band.WARNING if was_survived else Band.CRITICAL,
+        partial(_word_fault, tolls, endings, stats, fault),
+        fault.cause,
+        is_fallout=was_survived and causes_of(run).is_told_elsewhere(fault.cause),
+        memory_advice=fault.known.memory_advice if fault.known else None,
+    )
+
+
+def _stopped(tolls: Tolls, endings: Endings, stats: StageStats, *, is_told: bool) -> Observation:
+    stop = causes_of(tolls.facts.run).stop
+    if stop and stop.failed_job:
+        word = partial(_word_after_failure, stats, stop.failed_job)
+        cause = cause_of_job(tolls.facts, endings, stop.failed_job)
+        return _observe(stats, Band.INFO, word, cause, is_fallout=True)
+    word_it = partial(word_stop, stop, tolls[stop] if stop else None)
+    return _observe(stats, Band.WARNING, word_it, stop, is_fallout=is_told)
+
+
+def _observe(
+    stats: StageStats,
+    band: Band,
+    word: Callable[[], Advice],
+    cause: Cause | None,
+    *,
+    is_fallout: bool,
+    memory_advice: MemoryAdvice | None = None,
+) -> Observation:
     return Observation(
         kind=STAGE_FAILED,
         stats=stats,
         metric="stageFailureReason",
-        value_text=stage.failure_reason,
+        value_text=stats.stage.failure_reason,
         band=band,
         evidence=StageFailedEvidence(
             variant="stageFailure",
             num_tasks=stats.task_count,
-            memory_bytes_spilled=stage.totals.memory_spill_bytes,
-            failed_task_details=sample_tasks(tasks, rows),
+            memory_bytes_spilled=stats.stage.totals.memory_spill_bytes,
+            failed_task_details=sample_tasks(stats.tasks, failed_rows_of(stats)),
         ),
-        memory_advice=known.memory_advice if known else None,
+        memory_advice=memory_advice,
+        cause=cause,
+        is_fallout=is_fallout,
         word=word,
     )
-
-
-def _known_cause(endings: Endings, stats: StageStats, rows: Rows) -> KnownError | None:
-    texts = [stats.stage.failure_reason, *endings.texts_by_named_stage.get(stats.id, ())]
-    if known_error(stats.stage.failure_reason) is SHUFFLE_LOST:
-        # The reason names only the fetch. The tasks that died with the executor say why it went.
-        for code in set(stats.tasks.failure[rows].tolist()):
-            if code >= 0 and stats.tasks.failures[code].loss_reason:
-                texts += texts_of(stats.tasks.failures[code])
-    return known_error(*texts)
 
 
 def _after(stats: StageStats) -> str:
@@ -115,62 +139,43 @@ def _after(stats: StageStats) -> str:
     return "" if duration_ms is None else f" after {format_duration(duration_ms)}"
 
 
-def _word_fault(
-    facts: RunFacts, endings: Endings, stats: StageStats, rows: Rows, known: KnownError | None
-) -> Advice:
-    stage, job = stats.stage, endings.failed_job_of(stats.stage)
+def _word_fault(tolls: Tolls, endings: Endings, stats: StageStats, fault: StageFault) -> Advice:
+    facts, stage, job = tolls.facts, stats.stage, endings.failed_job_of(stats.stage)
     attempts = [facts.run.stages[row] for row in facts.run.stage_rows_by_id[stage.id]]
     failed_count = sum(bool(attempt.failure_reason) for attempt in attempts)
     measured = f"The stage ({facts.label(stats)}) failed"
     measured += f" {failed_count:,} times" if failed_count > 1 else _after(stats)
     if endings.recovered(stage):
         measured += ", and a later attempt succeeded"
-    elif job and ending_of(job.exception) is Ending.FAULT:
+    elif job and job in endings.faulty_jobs:
         measured += f" and ended job {job.id}"
     measured += "."
-    diagnosis = Diagnosis.of(facts, stats, rows) if len(rows) else None
+    toll, rows = tolls[fault.cause], failed_rows_of(stats)
+    own_rows = np.intersect1d(rows, toll.failed_rows)
+    diagnosis = Diagnosis.of(tolls, stats, own_rows) if len(own_rows) else None
     if diagnosis:
-        measured += f" {counted(len(rows), 'task attempt')} failed{diagnosis.error}."
-    if known:
+        measured += f" {counted(len(own_rows), 'task attempt')} failed{diagnosis.error}."
+    if len(toll.failed_rows) > len(own_rows) or toll.losses:
+        measured += toll.overall
+    if job and (stop := endings.stop) and stop.failed_job is job:
+        measured += f" {describe_aftermath(stop)}"
+    if known := fault.known:
         remedy = known.remedy(facts, stats)
-        return Advice(known.action, f"{measured} {known.sentence}", remedy, known.cause)
-    # Tasks that were retried for a known error need not be what ended the stage.
-    if diagnosis and not diagnosis.known:
-        return diagnosis.advice(measured, is_transient=False)
+        return Advice(known.action, known.explain(measured), remedy, known.cause)
+    if diagnosis:
+        return diagnosis.advice_on_other_error(measured, is_transient=False)
     where = f"job {job.id}" if job else "this stage"
     remedy = Remedy(f"Read the stage's failure reason, then the driver log for {where}.")
     return Advice("Fix the failure", measured, remedy, "it failed")
 
 
-def _word_shutdown(stats: StageStats, job: Job | None, earlier: Job | None) -> Advice:
-    measured = f"The application stopped under this stage{_after(stats)}"
-    if earlier:
-        return Advice(
-            _FIX_THE_CULPRIT,
-            f"{measured}, just after job {earlier.id} failed.",
-            Remedy("The stage itself was only cancelled."),
-            "it was cancelled after another job failed",
-        )
-    measured += "."
-    if ending_of(stats.stage.failure_reason) is Ending.FAULT:
-        measured += " Its failed fetches belong to those last moments, and call for no tuning."
-    if job and any("YarnClientSchedulerBackend$MonitorThread" in f for f in job.exception_frames):
-        return Advice(
-            "Find out why YARN ended the application",
-            f"{measured} The driver stopped because YARN reported the application as ended.",
-            Remedy(
-                "Read its diagnostics in the ResourceManager: it was killed, or its master died."
-            ),
-            "YARN ended the application",
-        )
+def _word_after_failure(stats: StageStats, failed_job: Job) -> Advice:
     return Advice(
-        "Find out what stopped the application",
-        measured,
-        Remedy(
-            "Read the end of the driver log and the cluster manager's diagnostics, for a kill, "
-            "a timeout, an error in the driver, or a program that exited with jobs running."
-        ),
-        "the application was stopped while it ran",
+        _FIX_THE_CULPRIT,
+        f"The application stopped under this stage{_after(stats)}, just after job "
+        f"{failed_job.id} failed.",
+        Remedy("The stage itself was only cancelled."),
+        "it was cancelled after another job failed",
     )
 
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sparksleuth.detectors.contract import Evidence
+from sparksleuth.model.error_text import masked
 from sparksleuth.model.tasks import NO_FAILURE, Rows, TaskFailure, TaskOutcome, Tasks
 
 SAMPLE_SIZE = 20
 _TRACKED_GROUPS = 50
-_VARYING = re.compile(r"0x[0-9a-f]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+")
 _PYTHON_CLASS = re.compile(r"[\w.]*(?:Error|Exception)(?=:|$)")
 # A task that succeeded runs again only because its output was lost.
-_OUTPUT_LOST = TaskFailure(reason="Resubmitted")
+OUTPUT_LOST = TaskFailure(reason="Resubmitted")
 
 
 class FailureGroup(Evidence, frozen=True):
@@ -58,12 +58,12 @@ def group_failures(tasks: Tasks, rows: Rows) -> Failures:
     sizes: Counter[TaskFailure] = Counter()
     reasons: Counter[str] = Counter()
     for code, count in Counter(tasks.failure[rows].tolist()).items():
-        failure = _OUTPUT_LOST if code == NO_FAILURE else tasks.failures[code]
+        failure = OUTPUT_LOST if code == NO_FAILURE else tasks.failures[code]
         reasons[failure.reason] += count
         key = (
             failure.reason,
             failure.class_name,
-            _VARYING.sub("", failure.message or ""),
+            masked(failure.message or ""),
             _loss_pattern(failure.loss_reason or ""),
             failure.exit_caused_by_app,
         )
@@ -81,7 +81,7 @@ def group_failures(tasks: Tasks, rows: Rows) -> Failures:
 def _loss_pattern(loss_reason: str) -> tuple[str, Sequence[str]]:
     """The exit code is the one number that tells losses apart."""
     exit_codes = re.findall(r"(?i)(?:code|status):? (-?\d+)", loss_reason)
-    return _VARYING.sub("", loss_reason), tuple(exit_codes)
+    return masked(loss_reason), tuple(exit_codes)
 
 
 def _group(failure: TaskFailure, count: int) -> FailureGroup:
@@ -111,7 +111,7 @@ def sample_tasks(tasks: Tasks, rows: Rows) -> tuple[TaskSample, ...]:
             attempt_number=int(tasks.attempt[row]),
             host=tasks.host.at(row),
             executor_id=tasks.executor.at(row),
-            reason=(tasks.failure_at(row) or _OUTPUT_LOST).reason,
+            reason=(tasks.failure_at(row) or OUTPUT_LOST).reason,
             peak_exec_mem=tasks.peak_execution_memory_bytes.at(row),
             mem_spilled=tasks.memory_spill_bytes.at(row),
             shuffle_write=tasks.shuffle_write_bytes.at(row),
