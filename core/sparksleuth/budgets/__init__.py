@@ -1,0 +1,1 @@
+"""Limits that a pipeline sets on a run."""

@@ -1,0 +1,1 @@
+"""Fetches event logs from a Spark History Server."""
