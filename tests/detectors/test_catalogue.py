@@ -33,7 +33,7 @@ def test_the_catalogue_has_every_type():
 
 @pytest.mark.parametrize(("detector", "kind"), EMITTED, ids=[kind.type for _, kind in EMITTED])
 def test_a_type_is_presented_documented_and_identified(detector, kind):
-    assert re.fullmatch(r"[A-Z]{2,5}", kind.tag)
+    assert re.fullmatch(r"[A-Z]{2,6}", kind.tag)
     assert re.fullmatch(r"[A-Z][^.]+", kind.name)
     assert re.fullmatch(r"[A-Z].{5,60}[^.]", kind.action_label)
     assert re.fullmatch(r"[A-Z].+\.", kind.generic_advice)

@@ -70,7 +70,7 @@ def test_log_text_never_drives_the_terminal(hostile_report):
 def test_text_leads_with_the_verdict_and_fits_the_terminal():
     lines = to_text(report_for("join-skew.zstd"), width=70).splitlines()
     assert "Start with stage 4: a hot key holds up the join" in lines[:4]
-    assert "        Stage 4, SortMergeJoin on customer · 16.6s of run time" in lines
+    assert "         Stage 4, SortMergeJoin on customer · 16.6s of run time" in lines
     assert max(map(len, lines)) <= 70
 
 
@@ -115,7 +115,7 @@ def test_text_calls_little_garbage_collection_no_pressure():
     log.stage([10_000] * 4, gc_ms=0)
     log.stage([20_000] * 4, gc_ms=0)
     text = to_text(build_report(log.end().analysis()))
-    assert "GC    Try a smaller heap: stages 0, 1 and 2" in text
+    assert "GC     Try a smaller heap: stages 0, 1 and 2" in text
 
 
 def test_text_gives_a_fix_once_in_the_verdict():

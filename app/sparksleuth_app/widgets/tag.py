@@ -43,7 +43,7 @@ class Tag:
 
 def tag_column_px() -> int:
     """Room for any tag, so that what follows tags lines up."""
-    return TEXT_INDENT_PX + Type.TAG.width_px("INCMP") + 6
+    return TEXT_INDENT_PX + Type.TAG.width_px("DRIVER") + 6
 
 
 def _size(tag: Tag, aligned: bool) -> QSize:

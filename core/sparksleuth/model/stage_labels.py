@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from sparksleuth.model.discovery import Purpose, discovery_of
 from sparksleuth.model.operators import (
     AGGREGATES,
     SCAN,
@@ -16,12 +17,11 @@ from sparksleuth.model.plans import PlanNode
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
 from sparksleuth.model.units import counted, first_line, shorten
-from sparksleuth.model.writes_targets import TargetKind
+from sparksleuth.model.writes_targets import Target, TargetKind
 
 _KEY_CHARACTERS = 40
 _LABEL_CHARACTERS = 90
 _TARGET_CHARACTERS = 45
-_LISTING = re.compile(r"Listing leaf files and directories for (\d{1,9}) paths?")
 # The last directory that is no partition, and the partitions under it.
 _TABLE_DIRECTORY = re.compile(r"(?<![^/])[^/=]+(?:/[^/]*=[^/]*)*$")
 _PLUMBING = re.compile(
@@ -38,13 +38,13 @@ _PYTHON_MARKS = ("PythonRDD", "org.apache.spark.api.python")
 
 def stage_label(run: Run, stage: Stage) -> str:
     """`SortMergeJoin on customer`, `HashAggregate by sku from sales.orders`, `textFile → map`."""
+    if label := discovery_label(run, stage):
+        return label
     nodes = [node for node in run.plan_nodes_of(stage) if not _PLUMBING.search(operator_of(node))]
     target = _written_by(run, stage, nodes)
     if target is not None:
         nodes = [node for node in nodes if not _WRITE.match(operator_of(node))]
-    label = (
-        _describe_nodes(nodes) if nodes else discovery_label(run, stage) or _describe_scopes(stage)
-    )
+    label = _describe_nodes(nodes) if nodes else _describe_scopes(stage)
     if target is None:
         return shorten(label, _LABEL_CHARACTERS)
     target = shorten(target, _TARGET_CHARACTERS)
@@ -73,8 +73,11 @@ def _written_by(run: Run, stage: Stage, nodes: Sequence[PlanNode]) -> str | None
     if any(write.discards_rows for write in writes):
         return None
     target = next((write.target for write in writes if write.target), None)
-    if target is None:
-        return "output"
+    return target_label(target) if target else "output"
+
+
+def target_label(target: Target) -> str:
+    """A table's name, or a path from its table's directory on."""
     if target.kind is not TargetKind.PATH:
         return target.name.removeprefix("spark_catalog.")
     match = _TABLE_DIRECTORY.search(target.name.rstrip("/"))
@@ -83,14 +86,16 @@ def _written_by(run: Run, stage: Stage, nodes: Sequence[PlanNode]) -> str | None
 
 def discovery_label(run: Run, stage: Stage) -> str | None:
     """Spark lists files and reads their schema in jobs of its own, before any query starts."""
-    if stage.scope_names != ("mapPartitions", "parallelize"):
+    found = discovery_of(run, stage)
+    if found is None:
         return None
-    for job_id in stage.job_ids:
-        job = run.jobs_by_id.get(job_id)
-        if job and (listing := _LISTING.match(job.description or "")):
-            return f"List files in {counted(int(listing[1]), 'path')}"
-    is_opening_files = "DataFrameReader." in first_line(stage.call_stack or "")
-    return "Read file schema" if is_opening_files else None
+    if found.purpose is Purpose.INFERENCE:
+        return f"Infer {found.format or 'file'} schema"
+    if found.purpose is Purpose.METADATA:
+        return "Read file schema"
+    return (
+        f"List files in {counted(found.path_count, 'path')}" if found.path_count else "List files"
+    )
 
 
 def _rank(operator: str) -> int:

@@ -15,7 +15,7 @@ from sparksleuth.report import schema
 from sparksleuth.report.what_if_text import describe_what_if
 
 _BAND_STYLES = {Band.CRITICAL: "bold red", Band.WARNING: "bold yellow", Band.INFO: "bold blue"}
-_TAG_WIDTH = 5
+_TAG_WIDTH = 6
 _FINDINGS_PER_GROUP = 3
 _STAGES_LISTED = 8
 _MAX_WIDTH = 110

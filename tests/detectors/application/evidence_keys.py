@@ -3,6 +3,8 @@
 KEYS = {
     "incompleteRun": "",
     "coldStart": "dynamicAllocation",
+    "driverTime": "variant target fileCount callSites",
+    "discovery": "listingJobs metadataJobs inferenceJobs taskCount inferredBytes",
     "autoscalingChurn": "shortLivedExecutorCount dynamicAllocation",
     "configAudit": "property",
     "utilization": "cpuUtilizationPct",

@@ -22,14 +22,15 @@ def test_a_narrow_stage_leaves_cores_idle():
     }
 
 
-def test_a_pause_is_laid_to_the_driver_and_its_query():
+def test_a_pause_calls_for_fewer_cores_and_is_left_to_driver_time_to_explain():
     log = Log()
     query = log.query(Node("Scan"))
     log.stage([10_000] * 4, execution=query)
     log.add(SQL + "SQLExecutionEnd", {"executionId": query, "time": EPOCH_MS + 40_000})
     log.stage([5000] * 4, at_ms=40_000)
     (finding,) = log.end().findings("utilization")
-    assert "30.0s, came after stage 0, while query 0 was open" in finding.advice.measured
+    assert finding.advice.measured.endswith("100% passed with no stage running.")
+    assert finding.advice.action == "Hold fewer cores"
     # The run is over before the idle timeout, so dynamic allocation would release nothing.
     assert changes(finding) == {"spark.executor.instances": ("decrease", None)}
 
@@ -70,10 +71,11 @@ def test_a_run_without_an_end_is_not_judged():
 
 
 def test_one_core_that_did_next_to_nothing():
-    log = Log(executors=1, cores=1)
+    log = Log(executors=1, cores=1, name="Spark shell")
     log.stage([100])
     analysis = log.end(100_000).analysis()
     assert analysis.verdict.title == "The run held 1 core and left it over 99% idle"
+    assert analysis.verdict.steps[0].heading == "Close the session when it is not in use"
     measured = " ".join(finding.advice.measured for finding in analysis.findings)
     assert "The run held 1 core, and tasks used under 1% of" in measured
     assert "One executor held 1.4 GiB while" in measured

@@ -5,6 +5,9 @@ from sparksleuth.detectors.application.cache_utilization import CACHE_UTILIZATIO
 from sparksleuth.detectors.application.cold_start import COLD_START, ColdStartEvidence
 from sparksleuth.detectors.application.config_audit import CONFIG_AUDIT, ConfigEvidence
 from sparksleuth.detectors.application.core_locality import CORE_LOCALITY, LocalityEvidence
+from sparksleuth.detectors.application.discovery import DISCOVERY, DiscoveryEvidence
+from sparksleuth.detectors.application.driver_time import DRIVER_TIME, DriverEvidence
+from sparksleuth.detectors.application.driver_waits import Phase
 from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.detectors.application.memory_utilization import MEMORY_UTILIZATION, MemoryEvidence
 from sparksleuth.detectors.application.right_sizing import RIGHT_SIZING, RightSizingEvidence
@@ -25,6 +28,7 @@ from sparksleuth_app.findings.columns import (
     AT_STAKE,
     SAVING,
     count,
+    duration,
     optional,
     percent,
     subject,
@@ -72,6 +76,31 @@ def _short_lived(entry: Entry) -> tuple[str, str]:
     return executors, f"dynamic allocation {evidence.dynamic_allocation}"
 
 
+def _driver_phase(entry: Entry) -> tuple[str, str]:
+    evidence = entry.evidence(DriverEvidence)
+    where = evidence.target or " → ".join(evidence.call_sites) or entry.finding.advice.action
+    return _PHASES[evidence.variant], where
+
+
+def _discovery_jobs(entry: Entry) -> tuple[str, str]:
+    evidence = entry.evidence(DiscoveryEvidence)
+    jobs = {
+        "listing": evidence.listing_jobs,
+        "footer or header": evidence.metadata_jobs,
+        "inference": evidence.inference_jobs,
+    }
+    kinds = ", ".join(f"{number:,} {kind}" for kind, number in jobs.items() if number)
+    return counted(sum(jobs.values()), "job"), kinds
+
+
+_PHASES = {
+    Phase.STARTUP: "Start-up",
+    Phase.PLANNING: "Inside queries",
+    Phase.COMMIT: "Committing writes",
+    Phase.BETWEEN: "Between queries",
+    Phase.SESSION: "Session left open",
+}
+_TIME = duration("Time", lambda e: e.value and 1000 * e.value)
 _COLD_START = subject(
     "Wait for the first executor",
     lambda e: (_wait(e), f"dynamic allocation {e.evidence(ColdStartEvidence).dynamic_allocation}"),
@@ -102,6 +131,19 @@ _SETTING = (
 CARDS = {
     INCOMPLETE_RUN: Declaration((), lead=lambda _entry: "the log has no end"),
     COLD_START: Declaration(_advised(_COLD_START, SAVING), lead=lambda e: f"waited {_wait(e)}"),
+    DRIVER_TIME: Declaration(
+        _advised(subject("No stage ran", _driver_phase), _TIME, SAVING),
+        counts=("finding", "findings"),
+    ),
+    DISCOVERY: Declaration(
+        _advised(
+            subject("Opening files", _discovery_jobs),
+            count("Tasks", lambda e: e.evidence(DiscoveryEvidence).task_count),
+            _TIME,
+            SAVING,
+        ),
+        lead=lambda e: f"took {_wait(e)}",
+    ),
     UTILIZATION: Declaration(
         _advised(*_UTILIZATION, AT_STAKE),
         lead=lambda e: f"{format_percent(e.value)} busy",

@@ -1,9 +1,7 @@
-"""Advice on cores that ran no task: what they waited for, and how to hold fewer."""
+"""Advice on cores that ran no task: where that was, and how to hold fewer."""
 
 import math
 from typing import NamedTuple
-
-import numpy as np
 
 from sparksleuth.detectors.advice.remedy import (
     Advice,
@@ -15,10 +13,9 @@ from sparksleuth.detectors.advice.remedy import (
     switch_on,
 )
 from sparksleuth.impact.facts import RunFacts
-from sparksleuth.impact.intervals import merged, stage_windows
 from sparksleuth.model.config import DYNAMIC_ALLOCATION, Config
-from sparksleuth.model.plans import Execution
 from sparksleuth.model.run import Run
+from sparksleuth.model.sessions import is_interactive
 from sparksleuth.model.units import counted, format_duration, format_percent
 
 MIN_EXECUTORS = DYNAMIC_ALLOCATION + "minExecutors"
@@ -41,16 +38,21 @@ def idle_capacity_advice(facts: RunFacts, measured: str) -> Advice:
         return Advice("Hold fewer cores", measured, shrink)
     idle_ms = split.driver_core_ms + split.executor_core_ms
     if split.is_mostly_driver:
-        return Advice(
-            "Cut the time that cores wait for the driver",
-            f"{measured} Of the idle time, {format_percent(100 * split.driver_core_ms / idle_ms)} "
-            f"passed with no stage running.{_longest_pause(facts)}",
-            change_code(
-                "Find what the driver does meanwhile (planning, listing or committing "
-                "files, local code, a session left open) and shorten it."
+        share = format_percent(100 * split.driver_core_ms / idle_ms)
+        measured += f" Of the idle time, {share} passed with no stage running"
+        if is_interactive(facts.run):
+            return Advice(
+                "Close the session when it is not in use",
+                f"{measured}, in an interactive session.",
+                shrink,
+                "an open session holds its cores",
             )
-            + shrink,
-            "the cores wait for the driver",
+        is_local = facts.run.config.is_local_master
+        return Advice(
+            "Expect idle cores while the driver works" if is_local else "Hold fewer cores",
+            f"{measured}.",
+            shrink,
+            "it holds cores while no stage runs",
         )
     return Advice(
         "Give the idle cores work" + (", or release them" if shrink.changes else ""),
@@ -174,36 +176,6 @@ def _cap(
         else f"below {limit}, if the widest stages may take longer"
     )
     return Remedy(f"{verb} {key} {target}.", (ConfChange(key, Direction.DECREASE, enough),))
-
-
-def _longest_pause(facts: RunFacts) -> str:
-    run, held = facts.run, facts.allocation
-    starts, ends = merged(*stage_windows(run.stages))
-    if not len(starts) or not len(held.starts_ms):
-        return ""
-    froms = np.r_[held.starts_ms.min(), ends].clip(held.starts_ms.min())
-    tos = np.r_[starts, held.ends_ms.max()].clip(None, held.ends_ms.max())
-    longest = int((tos - froms).argmax())
-    from_ms, to_ms = int(froms[longest]), int(tos[longest])
-    if to_ms <= from_ms:
-        return ""
-    place = "before the first stage"
-    if longest:
-        before = next(s for s in run.stages if s.completed_ms == int(ends[longest - 1]))
-        place = f"after {'the last stage' if longest == len(starts) else f'stage {before.id}'}"
-    query = _query_open_during(run, from_ms, to_ms)
-    during = f", while query {query.id} was open" if query else ""
-    return f" The longest pause, {format_duration(to_ms - from_ms)}, came {place}{during}."
-
-
-def _query_open_during(run: Run, from_ms: int, to_ms: int) -> Execution | None:
-    """The innermost one that covers most of the span."""
-    for query in reversed(run.executions):
-        if query.start_ms is not None and query.end_ms is not None:
-            covered_ms = min(to_ms, query.end_ms) - max(from_ms, query.start_ms)
-            if 2 * covered_ms > to_ms - from_ms:
-                return query
-    return None
 
 
 def _emptiest_stage(facts: RunFacts) -> str:

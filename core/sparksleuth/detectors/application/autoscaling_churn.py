@@ -15,6 +15,7 @@ from sparksleuth.detectors.advice.remedy import (
     Advice,
     Remedy,
     increase,
+    inferred,
 )
 from sparksleuth.detectors.application.executors import (
     Switch,
@@ -157,18 +158,17 @@ def _word(facts: RunFacts, short: Sequence[_Life], removed: int, stalled_ms: int
     if facts.run.config.allocates_dynamically and 2 * len(lost) <= len(short):
         remedy = _outlast_pauses(facts, short, stalled_ms)
         return Advice(AUTOSCALING_CHURN.action_label, measured, remedy, "executors come and go")
+    reason = "they crashed or were preempted"
     if lost:
-        reason = (
-            f"{len(lost):,} of them went while running tasks, so they crashed or were preempted"
-        )
+        measured += f" {len(lost):,} of them went while running tasks."
     elif facts.run.app.is_databricks:
-        reason = "The cluster's autoscaling or the loss of spot nodes took them"
+        reason = "the cluster's autoscaling or the loss of spot nodes took them"
     else:
-        reason = "Dynamic allocation is off, so they crashed or were preempted"
+        measured += " Dynamic allocation is off."
     return Advice(
         "Find out why executors go",
-        measured,
-        Remedy(f"{reason}: read their removal reasons and their own logs."),
+        f"{measured} {inferred(reason)}",
+        Remedy("Read their removal reasons and their own logs."),
         "executors keep being lost",
     )
 

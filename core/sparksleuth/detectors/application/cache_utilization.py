@@ -15,6 +15,7 @@ from sparksleuth.detectors.advice.remedy import (
     Remedy,
     change_code,
     increase,
+    inferred,
     size_setting,
     switch_on,
 )
@@ -210,10 +211,9 @@ def _word_partial(facts: RunFacts, cache: _Cache, share: float) -> Advice:
         f"{format_bytes(cache.uncached_bytes)}."
     )
     if cache.rdd.uses_disk:
-        remedy = change_code(
-            "Its level includes disk, so memory is not the limit: look for executors that went "
-            "away, or an unpersist that came too early."
-        )
+        measured += " Its level includes disk, so memory is not the limit. "
+        measured += inferred("executors went away, or it was unpersisted too early")
+        remedy = change_code("Look for lost executors, and unpersist only after the last use.")
         return Advice("Keep the cached partitions", measured, remedy, "cached data is lost")
     remedy = change_code("Persist it with MEMORY_AND_DISK, or cache fewer columns and rows.")
     return Advice(

@@ -6,6 +6,8 @@ from sparksleuth.detectors.application import (
     cold_start,
     config_audit,
     core_locality,
+    discovery,
+    driver_time,
     incomplete_run,
     memory_utilization,
     right_sizing,
@@ -16,6 +18,8 @@ from sparksleuth.detectors.contract import AnyDetector
 DETECTORS: tuple[AnyDetector, ...] = (
     incomplete_run.DETECTOR,
     cold_start.DETECTOR,
+    driver_time.DETECTOR,
+    discovery.DETECTOR,
     utilization.DETECTOR,
     right_sizing.DETECTOR,
     memory_utilization.DETECTOR,

@@ -12,6 +12,7 @@ from sparksleuth.detectors.advice.remedy import (
     Remedy,
     change_code,
     increase,
+    inferred,
 )
 from sparksleuth.detectors.application.executors import (
     Switch,
@@ -99,16 +100,21 @@ def _detect(context: Context, limits: ColdStartThresholds) -> Iterator[Observati
 
 
 def _word(config: Config, gap_ms: int, had_executors: bool) -> Advice:
-    return Advice(
-        COLD_START.action_label,
+    measured = (
         f"The first stage waited {format_duration(gap_ms)} for an executor"
-        f"{', since the earlier ones had gone' if had_executors else ''}.",
-        _remedy(config, had_executors),
-        "it waits for the first executor",
+        f"{', since the earlier ones had gone' if had_executors else ''}."
     )
+    remedy = _ask_sooner(config, had_executors)
+    if remedy is None:
+        measured += " " + inferred("the cluster was slow to grant what was asked for at start-up")
+        remedy = change_code(
+            "Check the queue or quota, and keep nodes warm with the image and dependencies "
+            "already on them."
+        )
+    return Advice(COLD_START.action_label, measured, remedy, "it waits for the first executor")
 
 
-def _remedy(config: Config, had_executors: bool) -> Remedy:
+def _ask_sooner(config: Config, had_executors: bool) -> Remedy | None:
     if config.allocates_dynamically and not config.integer(MIN_EXECUTORS):
         keep_one = increase(config, MIN_EXECUTORS, "so that one is always there", to=1)
         if had_executors:
@@ -116,10 +122,7 @@ def _remedy(config: Config, had_executors: bool) -> Remedy:
         if not initial_executors(config):
             purpose = "so that executors start while the driver prepares its first job"
             return increase(config, DYNAMIC_ALLOCATION + "initialExecutors", purpose) + keep_one
-    return change_code(
-        "Executors were asked for at start-up, so the wait is the cluster's: check the queue or "
-        "quota, and keep nodes warm with the image and dependencies already on them."
-    )
+    return None
 
 
 def _summarize(_kind: FindingType, limits: ColdStartThresholds) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sparksleuth.detectors.advice.remedy import Advice, Remedy
+from sparksleuth.detectors.advice.remedy import Advice, Remedy, inferred
 from sparksleuth.detectors.contract import (
     BandPolicy,
     Context,
@@ -40,11 +40,9 @@ def _detect(context: Context, _limits: Thresholds) -> Iterator[Observation]:
 def _word() -> Advice:
     return Advice(
         INCOMPLETE_RUN.action_label,
-        INCOMPLETE_RUN.generic_advice,
-        Remedy(
-            "The application may still be running, its driver may have been killed, or the log "
-            "was rotated or cut. If it has ended since, fetch the log again."
-        ),
+        f"{INCOMPLETE_RUN.generic_advice} "
+        + inferred("the application is still running, its driver was killed, or the log was cut"),
+        Remedy("If it has ended since, fetch the log again."),
     )
 
 

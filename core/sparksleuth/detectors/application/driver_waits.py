@@ -1,0 +1,132 @@
+"""Divides the time in which no stage ran by what the driver was at."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from sparksleuth.impact.spans import Spans
+from sparksleuth.model.plans import Execution
+from sparksleuth.model.run import Run
+from sparksleuth.model.sessions import is_interactive, is_stream
+from sparksleuth.model.stages import Stage
+
+# Finding a query's write takes a walk of its plan, which a quick commit is not worth.
+_NOTABLE_TAIL_MS = 1000
+
+
+class Phase(StrEnum):
+    STARTUP = "startup"
+    PLANNING = "planning"
+    """All the rest of a query's time: planning, broadcasts, commands and results."""
+    COMMIT = "commit"
+    BETWEEN = "betweenQueries"
+    SESSION = "session"
+
+
+class QueryWait(NamedTuple):
+    query: Execution
+    ms: int
+
+
+def stage_spans(run: Run, stages: Iterable[Stage]) -> Spans:
+    """One that never ended lasts as long as its jobs."""
+    return Spans.of(
+        (stage.submitted_ms, stage.completed_ms or _end_of_jobs_ms(run, stage))
+        for stage in stages
+        if stage.submitted_ms
+    )
+
+
+def _end_of_jobs_ms(run: Run, stage: Stage) -> int:
+    end_ms = run.end_ms or 0
+    jobs = (run.jobs_by_id[job_id] for job_id in stage.job_ids)
+    return max((job.completed_ms or end_ms for job in jobs), default=end_ms)
+
+
+class DriverWaits:
+    def __init__(self, run: Run, explained: Spans) -> None:
+        """`explained` is the time that another finding counts."""
+        self._run = run
+        self._busy = stage_spans(run, run.stages)
+        whole = Spans.of([(run.origin_ms, run.end_ms or 0)])
+        self.idle = whole.without(self._busy).without(explained)
+
+    @cached_property
+    def by_phase(self) -> dict[Phase, Spans]:
+        run, queries = self._run, Spans.of(self._query_windows.values())
+        commits = Spans.of(self._commit_windows.values())
+        phases = {
+            Phase.COMMIT: self.idle.within(commits),
+            Phase.PLANNING: self.idle.within(queries).without(commits),
+        }
+        outside = self.idle.without(queries)
+        if is_interactive(run):
+            return {**phases, Phase.SESSION: outside}
+        first_work_ms = min((*self._busy.starts_ms[:1], *queries.starts_ms[:1]), default=0)
+        startup = Spans.of([(run.origin_ms, first_work_ms)])
+        phases[Phase.STARTUP] = outside.within(startup)
+        if not is_stream(run):  # It waits for its trigger.
+            phases[Phase.BETWEEN] = outside.without(startup)
+        return phases
+
+    def by_query(self, phase: Phase) -> list[QueryWait]:
+        """The longest first, and of equal ones the innermost."""
+        windows = self._commit_windows if phase is Phase.COMMIT else self._query_windows
+        waits_ms = self.by_phase[phase].ms_in_each(windows.values()).tolist()
+        waits = [QueryWait(*pair) for pair in zip(windows, waits_ms, strict=True) if pair[1]]
+        return sorted(waits, key=lambda wait: (-wait.ms, -wait.query.id))
+
+    def is_after_its_stages(self, wait: QueryWait) -> bool:
+        """Whether most of a query's wait came once its last stage was done."""
+        last_ms = self._last_stage_ends_ms.get(wait.query.id)
+        if last_ms is None:
+            return False
+        (after_ms,) = self.idle.ms_in_each([(last_ms, wait.query.end_ms or 0)])
+        return bool(2 * after_ms > wait.ms)
+
+    def ran_stages(self, query: Execution) -> bool:
+        return bool(self._busy.ms_in_each([self._query_windows[query]])[0])
+
+    @cached_property
+    def _last_stage_ends_ms(self) -> dict[int, int]:
+        ends_ms: dict[int, int] = {}
+        for stage in self._run.stages:
+            if stage.execution_id is not None and stage.completed_ms:
+                latest_ms = ends_ms.get(stage.execution_id, 0)
+                ends_ms[stage.execution_id] = max(latest_ms, stage.completed_ms)
+        return ends_ms
+
+    @cached_property
+    def _query_windows(self) -> dict[Execution, tuple[int, int]]:
+        """Spark can lose a query's end, so without one it counts up to its last stage."""
+        return {
+            query: (query.start_ms, query.end_ms or self._last_stage_ends_ms.get(query.id, 0))
+            for query in self._run.executions
+            if query.start_ms
+        }
+
+    @cached_property
+    def _commit_windows(self) -> dict[Execution, tuple[int, int]]:
+        """From a write's last stage to the end of its statement."""
+        run, windows = self._run, {}
+        writing = {
+            stage.execution_id
+            for stage in run.stages
+            if stage.totals.output_bytes or stage.totals.output_records
+        }
+        for query, (_, end_ms) in self._query_windows.items():
+            last_ms = self._last_stage_ends_ms.get(query.id)
+            if last_ms is None:
+                continue
+            root = run.executions_by_id.get(query.id if query.root_id is None else query.root_id)
+            if query.id in writing:
+                is_nested = root is not None and root is not query and (root.end_ms or 0) > end_ms
+                if root and is_nested and run.writes.of(root):
+                    end_ms = root.end_ms or end_ms
+                windows[query] = last_ms, end_ms
+            elif end_ms - last_ms >= _NOTABLE_TAIL_MS and any(
+                write.command.family and not write.discards_rows for write in run.writes.of(query)
+            ):
+                windows[query] = last_ms, end_ms
+        return windows

@@ -1,0 +1,27 @@
+"""Whether an application waits for input by design."""
+
+import re
+
+from sparksleuth.model.run import Run
+
+_SESSION_NAME = re.compile(
+    r"Spark shell|PySparkShell|SparkR$|sparklyr|Zeppelin|livy-session-|Thrift JDBC/ODBC Server"
+    r"|Spark Connect server"
+)
+_REPL_KEYS = ("spark.repl.class.outputDir", "spark.repl.class.uri")
+_DATABRICKS_JOB_CLUSTER = re.compile(r"job-\d+-run-|dlt-execution-")
+_MICRO_BATCH = re.compile(r"runId = [\w-]+(?:\s|<br/>)+batch = |Streaming job from ")
+
+
+def is_interactive(run: Run) -> bool:
+    """A shell, notebook or SQL server. Databricks runs its jobs in a shell too."""
+    config = run.config
+    if run.app.is_databricks:
+        cluster = config.text("spark.databricks.clusterUsageTags.clusterName") or ""
+        is_job = config.text("spark.databricks.clusterSource") in ("JOB", "PIPELINE")
+        return not (is_job or _DATABRICKS_JOB_CLUSTER.match(cluster))
+    return bool(_SESSION_NAME.match(run.app.name or "")) or any(map(config.is_set, _REPL_KEYS))
+
+
+def is_stream(run: Run) -> bool:
+    return any(_MICRO_BATCH.search(job.description) for job in run.jobs if job.description)

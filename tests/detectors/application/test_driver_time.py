@@ -1,0 +1,163 @@
+import pytest
+
+import sparksleuth
+from tests.support.paths import CORPUS, LOGS, needs_corpus
+from tests.support.synthetic import EPOCH_MS, SQL, Log, Node
+
+WORK = [20_000] * 4
+
+
+def driver_findings(name):
+    analysis = sparksleuth.analyze(sparksleuth.load(LOGS / "causes" / f"{name}.zstd"))
+    return [finding for finding in analysis.findings if finding.type == "driverTime"]
+
+
+def end_query(log, query, after_ms=0):
+    log.now_ms += after_ms
+    log.add(SQL + "SQLExecutionEnd", {"executionId": query, "time": EPOCH_MS + log.now_ms})
+
+
+def write(log, path, *, commit_ms, files=500):
+    command = "Execute InsertIntoHadoopFsRelationCommand"
+    text = f"{command} {path}, false, Parquet"
+    node = Node(command, text, metrics={"number of written files": files})
+    query = log.query(node)
+    log.stage(WORK, execution=query, nodes=[node], output=1000)
+    end_query(log, query, commit_ms)
+
+
+@pytest.mark.parametrize(
+    ("name", "variant", "words"),
+    [
+        ("driver-loop", "betweenQueries", "11.1s, came between collect at driver_scenarios.py:23"),
+        ("slow-planning", "planning", "mostly before or between its stages"),
+        ("hive-commit", "commit", "to commit default.receipts (300 files"),
+    ],
+)
+def test_a_real_wait_is_placed_and_its_twin_has_none(name, variant, words):
+    (finding,) = driver_findings(name)
+    assert finding.evidence.variant == variant
+    assert words in finding.advice.measured
+    assert "Likely cause: " in finding.advice.measured
+    assert not driver_findings(f"{name}-fixed")
+
+
+@pytest.mark.parametrize(("startup_ms", "high_ms"), [(25_000, None), (80_000, 54_000)])
+def test_only_start_up_beyond_the_ordinary_counts(startup_ms, high_ms):
+    log = Log()
+    log.stage(WORK, at_ms=startup_ms)
+    found = [(f.evidence.variant, f.estimate.high_ms) for f in log.end().findings("driverTime")]
+    assert found == ([("startup", high_ms)] if high_ms else [])
+
+
+def test_start_up_tells_of_a_late_executor():
+    log = Log(executors=0)
+    log.add_executor("1", at_ms=75_000)
+    log.stage(WORK, at_ms=80_000)
+    (finding,) = log.end().findings("driverTime")
+    assert "The first executor came after 1m 15s" in finding.advice.measured
+
+
+def test_a_cold_start_is_not_counted_again():
+    log = Log(executors=0)
+    log.add_executor("1", at_ms=60_000)
+    log.stage([], extra=[{"index": 0, "launch_ms": 60_000, "duration_ms": 5000}])
+    assert log.end().findings("coldStart")
+    assert not log.findings("driverTime")
+
+
+def test_commits_are_one_finding_that_names_the_longest():
+    log = Log()
+    write(log, "s3a://lake/orders", commit_ms=10_000)
+    write(log, "s3a://lake/returns", commit_ms=30_000)
+    (finding,) = log.end().findings("driverTime")
+    assert (finding.observation.value, finding.evidence.target) == (40, "returns")
+    assert "2 writes" in finding.advice.measured
+    assert "returns (500 files" in finding.advice.measured
+    assert "magic committer" in finding.advice.remedy.text
+
+
+def test_one_file_is_not_too_many():
+    log = Log()
+    write(log, "hdfs://nn/orders", commit_ms=30_000, files=1)
+    (finding,) = log.end().findings("driverTime")
+    assert "fewer files" not in finding.advice.remedy.text
+    assert "object store" not in finding.advice.recommendation
+
+
+@pytest.mark.parametrize(
+    ("has_stage", "action"),
+    [(True, "Bring less data to the driver"), (False, "Cut the commands that run on the driver")],
+)
+def test_the_end_of_a_query_that_writes_nothing_is_no_commit(has_stage, action):
+    log = Log()
+    log.stage(WORK)
+    query = log.query(Node("Scan"))
+    if has_stage:
+        log.stage(WORK, execution=query)
+    end_query(log, query, 30_000)
+    (finding,) = log.end().findings("driverTime")
+    assert (finding.evidence.variant, finding.advice.action) == ("planning", action)
+
+
+def test_pauses_at_one_place_outweigh_a_longer_one_elsewhere():
+    log = Log()
+    log.stage(WORK, name="count at /srv/app/job.py:1")
+    log.now_ms += 8000
+    for _ in range(30):
+        log.stage([100], name="collect at /srv/app/job.py:7", at_ms=log.now_ms + 500)
+    (finding,) = log.end().findings("driverTime")
+    assert finding.evidence.call_sites == ("collect at job.py:7",) * 2
+    assert finding.advice.action == "Run fewer, larger jobs"
+
+
+@pytest.mark.parametrize(
+    ("output", "action"),
+    [(0, "Stop Spark once its work is done"), (1000, "Shorten the commit of the output")],
+)
+def test_time_after_the_last_job(output, action):
+    log = Log()
+    log.stage(WORK, output=output)
+    (finding,) = log.end(60_000).findings("driverTime")
+    assert (finding.observation.value, finding.advice.action) == (40, action)
+
+
+@pytest.mark.parametrize(
+    "session", [{"name": "PySparkShell"}, {"conf": {"spark.repl.class.outputDir": "/repl"}}]
+)
+def test_an_open_session_is_no_saving(session):
+    log = Log(**session)
+    log.stage(WORK, at_ms=100_000)
+    (finding,) = log.end(600_000).findings("driverTime")
+    assert (finding.evidence.variant, finding.saving, finding.band) == ("session", None, "info")
+    assert "interactive session" in finding.advice.measured
+
+
+def test_a_stream_may_wait_for_its_trigger():
+    log = Log()
+    for batch in range(3):
+        log.stage([1000], at_ms=batch * 60_000)
+    assert log.end().findings("driverTime")
+    for event in log.events:
+        if event["Event"] == "SparkListenerJobStart":
+            event["Properties"]["spark.job.description"] = "\nid = 1a\nrunId = 2b\nbatch = 0"
+    assert not log.findings("driverTime")
+
+
+def test_a_stage_that_is_still_running_is_no_pause():
+    log = Log()
+    log.stage([100_000])
+    del log.events[-2:]
+    assert log.run().duration_ms == 100_000
+    assert not log.findings("driverTime")
+
+
+@needs_corpus
+def test_half_a_run_goes_to_the_commit_of_a_hive_insert():
+    log = CORPUS / "public" / "databricks91-rollover-shuffle-heavy.zip"
+    commit, _, idle = sparksleuth.analyze(sparksleuth.load(log)).verdict.steps
+    assert commit.heading == "Write default.dec_tbl_a as a native Parquet or Delta table"
+    assert "52m 35s (50% of the run) after its last task" in commit.text
+    assert "1,872 files, 218 GiB" in commit.text
+    assert "used 6% of that core time" in idle.text
+    assert "driver" not in idle.text
