@@ -33,9 +33,10 @@ def test_similar_branches_count_only_at_a_real_cost():
     assert not repeats(branch(), branch(where="(v#3 > 2)"), other_ms=500_000)
 
 
-def test_similar_branches_over_the_same_files_may_save_all_but_one():
+@pytest.mark.parametrize("timer", ["scan time", "exclusive time"])
+def test_similar_branches_over_the_same_files_may_save_all_but_one(timer):
     def saving(second_size):
-        scans = (scan(size=size, metrics={"scan time": 12_000}) for size in (GIB, second_size))
+        scans = (scan(size=size, metrics={timer: 12_000}) for size in (GIB, second_size))
         pair = (aggregate(Node("Filter", f"Filter (v#3 = {n})", s)) for n, s in enumerate(scans))
         (finding,) = repeats(*pair)
         assert finding.advice.action == "Read db.sales once, not twice"

@@ -141,6 +141,13 @@ def test_the_steepest_of_several_cuts_is_named():
     assert "on shop cuts them to 62,500,000, of which 31,250,000 survive" in finding.advice.measured
 
 
+def test_a_shuffle_counts_the_rows_of_an_input_that_does_not():
+    written = {"shuffle records written": 1000}
+    sides = (Node("Exchange", None, Node("SerializeFromObject"), metrics=written) for _ in "lr")
+    (finding,) = found(grouped(node("SortMergeJoin [a#1], [b#2], Inner", 1_000_000, *sides)))
+    assert (finding.evidence.left_rows, finding.evidence.left_table) == (1000, None)
+
+
 def test_unknown_inputs_are_not_clean():
     assert "explodingJoin" in not_run(run_queries(grouped(fan_out(orders=None))))
 

@@ -18,15 +18,16 @@ def word_fan_out(fan: FanOut) -> Advice:
     made = (
         f"Joining {left} ({counted(fan.rows_in[0], 'row')}) to {right} "
         f"({format_count(fan.rows_in[1])}){f' on {keys}' if keys else ''} makes "
-        f"{counted(fan.rows_out, 'row')}, {format_ratio(fan.expansion)} the larger input."
+        f"{counted(fan.rows_out, 'row')}, {format_ratio(fan.expansion)} the larger input"
     )
     action, guess, fix = _diagnose(fan)
-    sentences = made, _fate(fan), guess and inferred(guess)
+    sentences = f"{made}; {_fate(fan)}", guess and inferred(guess)
     if fan.drops_surplus and fan.rows_surviving:
         surplus = format_ratio(fan.rows_out / fan.rows_surviving)
         cause = f"a join makes {surplus} the rows that survive"
     else:
-        cause = f"a join multiplies its rows {format_ratio(fan.expansion)}"
+        later = " before an aggregate" if fan.cut is Cut.AGGREGATE else ""
+        cause = f"a join multiplies its rows {format_ratio(fan.expansion)}{later}"
     return Advice(action, " ".join(filter(None, sentences)), change_code(fix), cause)
 
 
@@ -47,7 +48,7 @@ def _cutter_name(fan: FanOut) -> str:
 
 def _fate(fan: FanOut) -> str:
     joins = sum(is_join(operator_of(node)) for node in fan.passed)
-    opening = f"They pass {counted(joins, 'more join')} before" if joins else "Then"
+    opening = f"they pass {counted(joins, 'more join')} before" if joins else "then"
     verb = "folds them into" if fan.cut is Cut.AGGREGATE else "cuts them to"
     rest = fan.rows_surviving != fan.rows_after_cutter
     later = f", of which {format_count(fan.rows_surviving)} survive further on" if rest else ""

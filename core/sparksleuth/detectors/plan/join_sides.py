@@ -3,6 +3,7 @@
 import re
 
 from sparksleuth.detectors.plan.index import Place, descend
+from sparksleuth.detectors.plan.operator_costs import ROWS_HANDED_ON
 from sparksleuth.model.operators import (
     BROADCAST_EXCHANGE,
     CARTESIAN_PRODUCT,
@@ -29,7 +30,7 @@ def input_rows(execution: Execution, side: PlanNode) -> int | None:
     for node in descend(side, *_KEEPING_ROW_COUNT):
         # Photon's reader counts a broadcast row once on every executor.
         if operator_of(node) != "ShuffleExchangeSource":
-            rows = execution.metric(node, *OUTPUT_ROWS)
+            rows = execution.metric(node, *ROWS_HANDED_ON)
             if rows is not None:
                 return rows
     if operator_of(node) == "Union":

@@ -34,6 +34,7 @@ ASSUMPTIONS = (
     "and bytes."
 )
 SCAN_TIME = ("scan time",)
+ROWS_HANDED_ON = (*OUTPUT_ROWS, "shuffle records written")
 
 _LIGHT_ROW_MS = 10 / NS_PER_MS
 _HASHED_ROW_MS = 50 / NS_PER_MS
@@ -41,7 +42,6 @@ _LIGHT = frozenset({"Filter", "Project", "Range", "Expand", "Generate", "Union",
 _RUNS_OBJECTS = re.compile(
     r"Map(Partitions|Elements|Groups)|CoGroup|AppendColumns|ObjectHashAggregate"
 )
-_ROWS = (*OUTPUT_ROWS, "shuffle records written")
 _CALL = re.compile(r"([A-Za-z_<][\w.<>]*)\(")
 _CHEAP_CALLS = frozenset(
     """abs array bigint cast ceil checkoverflow coalesce concat contains date_add date_sub datediff
@@ -81,7 +81,8 @@ def timer_ms(execution: Execution, node: PlanNode, *names: str) -> float | None:
 
 def rows_out_of(execution: Execution, node: PlanNode) -> int:
     counts = (
-        execution.metric(below, *_ROWS) for below in descend(node, "Project", "Sort", "Window")
+        execution.metric(below, *ROWS_HANDED_ON)
+        for below in descend(node, "Project", "Sort", "Window")
     )
     return max(0, next((count for count in counts if count is not None), 0))
 
@@ -148,6 +149,8 @@ class StageCosts:
         if operator == EXCHANGE:
             timer = "shuffle write time" if self._writes_shuffle(node) else "fetch wait time"
             return _Cost(timer_ms(execution, node, timer) or 0, self._pass_ms(node))
+        if (own_ms := timer_ms(execution, node, "exclusive time")) is not None:
+            return _Cost(own_ms)  # Photon times every operator.
         if operator == "Sort":
             *_, source = descend(node, "Sort")
             return _Cost(timer_ms(execution, node, "sort time") or 0, self._pass_ms(source))
