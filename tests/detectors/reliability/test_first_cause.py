@@ -54,6 +54,7 @@ def test_gpu_memory_is_one_cause_in_three_stages():
     assert step.lead.stage_id == 34
     for words in ("GPU memory", "112 attempts in 3 stages", "13m 29s", "cancelled 4 other jobs"):
         assert words in step.text
+    assert step.recommendation.startswith("Tasks ran out of GPU memory: 112 attempts")
     assert [key.rpartition(".")[2] for key in changes(step.lead)] == [
         *("allocFraction", "maxAllocFraction", "concurrentGpuTasks", "maxPartitionBytes")
     ]
@@ -95,7 +96,7 @@ def test_one_error_in_two_stages_and_two_that_only_read_alike():
     assert "8 attempts in 2 stages" in step.text
     findings = [f for f in real("two-errors-in-two-stages").findings if f.type == "retryWaste"]
     assert len({finding.observation.cause for finding in findings}) == 2
-    assert not any("In all" in finding.advice.measured for finding in findings)
+    assert not any("2 stages" in finding.advice.measured for finding in findings)
 
 
 def test_masking():

@@ -97,6 +97,8 @@ class _Tracer:
 
     def causes(self) -> Causes:
         tasks, rows = self._run.tasks, self._rows
+        if not len(rows):
+            return Causes(self._stop, self._losses, rows, np.empty(0, np.int32), (), self._reruns())
         at_ms = self._stop.at_ms if self._stop else None
         is_late = tasks.finish_ms[rows] > (np.inf if at_ms is None else at_ms)
         # Attempts that failed alike, in one stage and on one executor, have one cause.

@@ -71,11 +71,17 @@ class Diagnosis:
         is_sole = self.failures.dominant_count == len(self.rows)
         return f"{'' if is_sole else ', most often'} with {error_name(self.failures.dominant)}"
 
+    @property
+    def overall(self) -> str:
+        """A known cause can show as several errors, so none is named for it."""
+        name = error_name(self.failures.dominant)
+        return self.toll.overall("" if self.known else f" with {name}")
+
     def advice(self, measured: str, *, is_transient: bool) -> Advice:
         if isinstance(self.cause, Stop):
             return word_fallout(measured)
         if len(self.toll.stage_ids) > 1:
-            measured += self.toll.overall
+            measured = f"{self.overall}Here, {measured}"
         if known := self.known:
             remedy = known.remedy(self.facts, self.stats)
             return Advice(known.action, known.explain(measured), remedy, known.cause)

@@ -168,20 +168,22 @@ def _word(reason: KnownError, toll: Toll) -> Advice:
     facts, losses = toll.facts, toll.losses
     when = f"{toll.since_start(losses[0].at_ms)} into the run"
     if len(losses) == 1:
-        measured = f"Executor {losses[0].executor.id} was lost {when}."
+        measured = f"Executor {losses[0].executor.id} was lost {when}"
     else:
         hosts = {loss.executor.host for loss in losses}
         where = "" if None in hosts else f" on {counted(len(hosts), 'host')}"
-        measured = f"{len(losses):,} executors{where} were lost, the first {when}."
+        measured = f"{len(losses):,} executors{where} were lost, the first {when}"
+    if waste_ms := toll.task_time_ms(toll.wasted_rows):
+        measured += f", at a cost of {format_duration(waste_ms)} of task time"
     stats = facts.judged_by_id.get(toll.stage_ids[0]) if toll.stage_ids else None
     remedy = reason.remedy(facts, stats)
     if len(toll.recomputed_rows) and not reason.takes_the_host:
         remedy += keep_shuffle_files(facts)
-    measured = reason.explain(f"{measured} {_describe_cost(toll)}")
+    measured = reason.explain(f"{measured}. {_describe_effects(toll)}")
     return Advice(reason.action, measured, remedy, reason.cause)
 
 
-def _describe_cost(toll: Toll) -> str:
+def _describe_effects(toll: Toll) -> str:
     effects = []
     if failed := len(toll.failed_rows):
         effects.append(f"{counted(failed, 'task attempt')} failed")
@@ -190,10 +192,7 @@ def _describe_cost(toll: Toll) -> str:
     if not effects:
         return "No task failed or ran again for it."
     text = " and ".join(effects)
-    text = f"{text[0].upper()}{text[1:]} ({name_stages(toll.stage_ids, _NAMED_STAGES)})"
-    if waste_ms := toll.task_time_ms(toll.wasted_rows):
-        text += f", at a cost of {format_duration(waste_ms)} of task time"
-    return f"{text}."
+    return f"{text[0].upper()}{text[1:]} ({name_stages(toll.stage_ids, _NAMED_STAGES)})."
 
 
 def _summarize(_kind: FindingType, _limits: ExecutorLossThresholds) -> str:

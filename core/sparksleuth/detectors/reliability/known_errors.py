@@ -34,8 +34,8 @@ class KnownError:
     takes_the_host: bool = False
 
     def explain(self, measured: str) -> str:
-        """The cause, then its figures, then what we infer."""
-        text = f"{self.cause[0].upper()}{self.cause[1:]}. {measured}"
+        """The cause shares the first sentence, which is all that a narrow verdict shows."""
+        text = f"{self.cause[0].upper()}{self.cause[1:]}: {measured[0].lower()}{measured[1:]}"
         return f"{text} {inferred(self.likely)}" if self.likely else text
 
 

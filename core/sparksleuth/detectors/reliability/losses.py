@@ -29,7 +29,7 @@ def losses_of(run: Run, failed_rows: Rows, stop: Stop | None) -> list[Loss]:
     tasks = run.tasks
     codes = [n for n, each in enumerate(tasks.failures) if each.reason == EXECUTOR_LOST_REASON]
     rows_by_executor: dict[str | None, list[int]] = {}
-    for row in failed_rows[np.isin(tasks.failure[failed_rows], codes)].tolist():
+    for row in failed_rows[np.isin(tasks.failure[failed_rows], codes)].tolist() if codes else ():
         rows_by_executor.setdefault(tasks.executor.at(row), []).append(row)
     lost = [
         executor

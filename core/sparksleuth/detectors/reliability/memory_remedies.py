@@ -70,7 +70,7 @@ def _room_for_python(facts: RunFacts, stats: StageStats | None, condition: str) 
         doubled = size_setting(math.ceil(2 * cap_mib) * MIB)
         return increase(config, _PYTHON_MEMORY, condition, doubled)
     if not has_containers(facts):
-        return Remedy(f"Run fewer tasks at once on each machine {condition}.")
+        return Remedy(f"{condition.capitalize()}, run fewer tasks at once on each machine.")
     if config.is_before((2, 4)):
         return more_overhead(facts, stats, condition)
     return increase(config, _PYTHON_MEMORY, condition)

@@ -154,9 +154,9 @@ def _word_fault(tolls: Tolls, endings: Endings, stats: StageStats, fault: StageF
     own_rows = np.intersect1d(rows, toll.failed_rows)
     diagnosis = Diagnosis.of(tolls, stats, own_rows) if len(own_rows) else None
     if diagnosis:
-        measured += f" {counted(len(own_rows), 'task attempt')} failed{diagnosis.error}."
+        measured += f" {counted(len(own_rows), 'task attempt')} in it failed{diagnosis.error}."
     if len(toll.failed_rows) > len(own_rows) or toll.losses:
-        measured += toll.overall
+        measured = (diagnosis.overall if diagnosis else toll.overall()) + measured
     if job and (stop := endings.stop) and stop.failed_job is job:
         measured += f" {describe_aftermath(stop)}"
     if known := fault.known:

@@ -68,18 +68,17 @@ class Toll:
     def since_start(self, at_ms: int) -> str:
         return format_duration(max(0, at_ms - self.facts.run.origin_ms))
 
-    @cached_property
-    def overall(self) -> str:
-        """A sentence with its leading space, or nothing where no attempt failed."""
+    def overall(self, error: str = "") -> str:
+        """A sentence with a space after it, or nothing where no attempt failed."""
         tasks, rows = self.facts.run.tasks, self.failed_rows
         if not len(rows):
             return ""
-        text = f" In all, {counted(len(rows), 'attempt')}"
+        text = counted(len(rows), "attempt")
         if len(self.stage_ids) > 1:
             stages = self.facts.run.stages
             failed_in = {stages[row].id for row in np.unique(tasks.stage_row[rows]).tolist()}
             text += f" in {counted(len(failed_in), 'stage')}"
-        text += " failed for this cause"
+        text += f" failed{error}"
         if len(rows) > 1 and (first_ms := int(tasks.finish_ms[rows].min())) >= 0:
             text += f", the first {self.since_start(first_ms)} into the run"
         if lost_ms := self.task_time_ms(self.wasted_rows):
@@ -87,7 +86,7 @@ class Toll:
             text += f", at a cost of {format_duration(lost_ms)} of task time ({share} of the run's)"
         if self.losses:
             text += f", and {counted(len(self.losses), 'executor')} died"
-        return f"{text}."
+        return f"{text}. "
 
     def _rows_that(self, outcome: TaskOutcome) -> Rows:
         rows = causes_of(self.facts.run).rows_of(self.cause)
