@@ -1,6 +1,5 @@
 """Thresholds that a user moved: checking them, and saying where they were in force."""
 
-import json
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -8,14 +7,14 @@ from typing import NamedTuple
 
 import msgspec
 
+from sparksleuth.analysis.option_files import OptionFileError, quoted, read_option_file
 from sparksleuth.detectors.catalogue import CATALOGUE
 from sparksleuth.detectors.contract import AnyDetector, Context, Scope, Thresholds
-from sparksleuth.model.units import format_number, shorten
+from sparksleuth.model.units import format_number
 
 Value = float | tuple[float, ...]
 Tuning = Mapping[type[Thresholds], Thresholds]
 
-_MAX_FILE_BYTES = 1 << 20
 _DETECTORS = {detector.type: detector for detector in CATALOGUE}
 
 
@@ -30,26 +29,9 @@ class Moved(NamedTuple):
 
 def read_overrides(path: Path) -> object:
     try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_FILE_BYTES + 1)
-        if len(data) > _MAX_FILE_BYTES:
-            raise ThresholdsError("it is over 1 MiB, so it is no thresholds file")
-        return json.loads(data, object_pairs_hook=_without_repeats)
-    except OSError as error:
-        raise ThresholdsError(f"it cannot be read ({error.strerror})") from None
-    except ThresholdsError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise ThresholdsError(f"it is not valid JSON ({error})") from None
-
-
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    members: dict[str, object] = {}
-    for name, value in pairs:
-        if name in members:
-            raise ThresholdsError(f"{_quoted(name)} is given twice")
-        members[name] = value
-    return members
+        return read_option_file(path)
+    except OptionFileError as error:
+        raise ThresholdsError(str(error)) from None
 
 
 def tuning_of(overrides: object) -> Tuning:
@@ -87,12 +69,8 @@ def _tunable_detector(name: str) -> AnyDetector:
 def _unknown(name: object, known: Iterable[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in known}
     if close := get_close_matches(str(name).lower(), by_lower_case, n=1):
-        return f"{_quoted(name)}; the nearest is {by_lower_case[close[0]]}"
-    return f"{_quoted(name)}; the choices are {', '.join(by_lower_case.values())}"
-
-
-def _quoted(value: object) -> str:
-    return shorten(json.dumps(value, default=repr), 60)
+        return f"{quoted(name)}; the nearest is {by_lower_case[close[0]]}"
+    return f"{quoted(name)}; the choices are {', '.join(by_lower_case.values())}"
 
 
 def _checked(name: str, value: object, default: Value) -> Value:
@@ -108,9 +86,9 @@ def _checked(name: str, value: object, default: Value) -> Value:
 
 def _checked_number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float):
-        raise ThresholdsError(f"{name} must be a number, not {_quoted(value)}")
+        raise ThresholdsError(f"{name} must be a number, not {quoted(value)}")
     if not 0 <= value < 1e300:
-        raise ThresholdsError(f"{name} must be finite and not negative, not {_quoted(value)}")
+        raise ThresholdsError(f"{name} must be finite and not negative, not {quoted(value)}")
     return value
 
 

@@ -23,8 +23,14 @@ _SENTENCE_END = re.compile(r"(?<=[.”]) (?=[A-Z0-9])")
 
 
 def to_text(
-    report: schema.Report, note: str | None = None, *, width: int = 100, colour: bool = False
+    report: schema.Report,
+    note: str | None = None,
+    *,
+    width: int = 100,
+    colour: bool = False,
+    listed: Sequence[schema.FindingRow] | None = None,
 ) -> str:
+    """`listed` narrows the findings below the verdict, whose steps need the whole report."""
     buffer = io.StringIO()
     console = Console(
         file=buffer, width=min(width, _MAX_WIDTH), force_terminal=colour, legacy_windows=False
@@ -32,7 +38,7 @@ def to_text(
     teller = _Teller()
     blocks = (
         *_verdict(report, teller),
-        *_other_findings(report, teller),
+        *_other_findings(report, report.findings if listed is None else listed, teller),
         *_checks(report),
         *_what_if(report),
     )
@@ -124,8 +130,10 @@ def _verdict(report: schema.Report, teller: _Teller) -> Iterator[RenderableType]
         yield from ("", _entry(_tag(row, str(number)), *lines))
 
 
-def _other_findings(report: schema.Report, teller: _Teller) -> Iterator[RenderableType]:
-    rows = {row.id: row for row in report.findings}
+def _other_findings(
+    report: schema.Report, listed: Sequence[schema.FindingRow], teller: _Teller
+) -> Iterator[RenderableType]:
+    rows = {row.id: row for row in listed}
     shown = {
         finding_id
         for step in report.verdict.steps
@@ -134,7 +142,7 @@ def _other_findings(report: schema.Report, teller: _Teller) -> Iterator[Renderab
     by_type: dict[str, list[schema.FindingRow]] = {}
     for group in report.recommendations:
         for finding_id in group.finding_ids:
-            if finding_id not in shown:
+            if finding_id in rows and finding_id not in shown:
                 by_type.setdefault(group.type, []).append(rows[finding_id])
     groups = sorted(
         (sorted(members, key=_band_rank) for members in by_type.values()),

@@ -1,6 +1,5 @@
 """A scenario's result in words, for the text and Markdown reports."""
 
-from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
 from sparksleuth.impact.forecast import MAX_MODEL_ERROR_PCT
 from sparksleuth.model.units import format_duration, format_percent
 from sparksleuth.report import schema
@@ -27,8 +26,6 @@ def describe_what_if(what_if: schema.WhatIf, report: schema.Report) -> str:
     text += f" Model error: {format_percent(what_if.model_error_pct, 1)}."
     if what_if.model_error_pct > MAX_MODEL_ERROR_PCT:
         text += " The replay fits this run badly, so take the figure as a rough guide."
-    if report.summary.outcome.failed_jobs or any(
-        row.type == INCOMPLETE_RUN.type for row in report.findings
-    ):
+    if report.summary.outcome.failed_jobs or not report.metrics.run_complete:
         text += " The run failed or its log is cut short: this covers only the work that it shows."
     return text
