@@ -86,7 +86,7 @@ def test_the_verdicts_title_without_a_finding():
     failed.stage([1000] * 4, failure="Out of luck\n\tat Job.run")
     partial.stage([1000] * 4)
     assert healthy.end().analysis().verdict.title.startswith("This run looks healthy")
-    assert failed.end().analysis().verdict.title == "1 of 1 job failed"
+    assert failed.end().analysis().verdict.title.startswith("1 of 1 job failed: ")
     assert failed.analysis().outcome.failure_reason == "Out of luck"
     assert "incomplete" in partial.analysis().verdict.title
     assert "No stage finished" in Log().end(5).analysis().verdict.title
@@ -96,7 +96,7 @@ def test_a_roll_up_never_counts_the_same_seconds_twice():
     log = Log(executors=4)
     for _ in range(2):
         log.stage([10_000, 1000, 1000, 1000], at_ms=0)
-    group = log.end(50_000).analysis().fix_groups[0]
+    group = log.end().analysis().fix_groups[0]
     assert (len(group.members), group.stage_count, group.recoverable_ms) == (2, 2, 9000)
 
 
@@ -131,19 +131,17 @@ def test_a_failure_comes_before_any_saving_and_quotes_its_reason():
 
 def test_idle_capacity_leads_once_when_nothing_else_matters():
     log = Log(executors=10)
-    log.stage([1000] * 20)
-    verdict = log.end(100_000).analysis().verdict
-    assert verdict.title == "The run held 20 cores and left them 99% idle"
+    log.stage([100_000], input=1)
+    verdict = log.end().analysis().verdict
+    assert verdict.title == "The run held 20 cores and left them 95% idle"
     assert sum(step.is_about_idle_capacity for step in verdict.steps) == 1
 
 
-def test_a_slight_saving_is_not_the_title_of_an_idle_run():
-    def verdict(run_ms):
+def test_a_slight_saving_is_no_step_of_an_idle_run():
+    def types(run_ms):
         log = Log(executors=10)
         log.stage([9000] + [1000] * 19)
-        return log.end(run_ms).analysis().verdict
+        return [step.lead.type for step in log.end(run_ms).analysis().verdict.steps]
 
-    slight = verdict(1_000_000)
-    assert slight.title == "The run held 20 cores and left them over 99% idle"
-    assert [step.lead.type for step in slight.steps] == ["rightSizing"]
-    assert verdict(100_000).title.startswith("Start with stage 0")
+    assert types(1_000_000) == ["driverTime", "utilization"]
+    assert "straggler" in types(100_000)

@@ -62,12 +62,13 @@ def test_what_binds_a_stage(metrics, bound):
 
 
 def test_beside_a_failure_only_a_large_saving_is_a_step():
-    def types(other_ms):
+    def types(later_ms):
         log = Log()
         log.stage(TAIL)
-        log.stage([other_ms] * 4, name="count at other.py:1")
         log.stage([10], reason="ExceptionFailure", failure="Job aborted due to stage failure: boom")
+        if later_ms:
+            log.stage([later_ms] * 4, name="count at other.py:1")
         return [step.lead.type for step in log.end().analysis().verdict.steps]
 
     assert "straggler" in types(10_000)
-    assert "straggler" not in types(100_000)
+    assert "straggler" not in types(100_000) + types(None)

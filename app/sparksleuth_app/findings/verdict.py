@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QLayout, QSizePolicy, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.steps import Step
+from sparksleuth.detectors.advice.remedy import INFERENCE_MARK
 from sparksleuth.impact.savings import provenance_of
 from sparksleuth.impact.stage_profile import active_spans_ms, longest_stages
 from sparksleuth.impact.stage_statistics import StageStats
@@ -142,7 +143,9 @@ def _advice(step: Step) -> ClampedParagraph:
     advice = step.lead.advice
     rest = step.recommendation.removeprefix(advice.measured).strip()
     measured = _first_sentence(advice.measured)
-    abridged = [f"{measured} {rest}"]
+    _, mark, inference = advice.measured.partition(INFERENCE_MARK)
+    abridged = [f"{measured} {mark}{inference} {rest}"] if mark else []
+    abridged.append(f"{measured} {rest}")
     if step.failure_reason:
         return ClampedParagraph(step.recommendation, _FAILURE_LINES, Role.MUTED, [*abridged, rest])
     if first_change := next((part.text for part in advice.remedy.parts if part.changes), None):

@@ -15,8 +15,9 @@ _WORDS = {
     Bound.SHUFFLE: "bound by the shuffle ({} of task time)",
     Bound.IO: "{} off the CPU, likely on I/O",
     Bound.PYTHON: "{} off the JVM's CPU, likely in Python",
+    Bound.GPU: "{} off the CPU, likely on the GPU or I/O",
     Bound.WAITING: "{} off the CPU, likely waiting",
-    Bound.UNKNOWN: "with no CPU time logged to say what bound it",
+    Bound.UNKNOWN: "with no CPU time logged",
 }
 
 
@@ -27,11 +28,24 @@ def describe_heavy_stages(facts: RunFacts) -> list[str]:
         return []
     heavy = [stats for stats in facts.stage_stats if stats.duration_ms > _HEAVY_RUN_SHARE * run_ms]
     longest = sorted(heavy, key=lambda stats: -stats.duration_ms)[:_MOST_DESCRIBED]
-    return [_describe(facts, stats, run_ms) for stats in heavy if stats in longest]
+    alike: dict[tuple[str, str], list[str]] = {}
+    for stats in (stats for stats in heavy if stats in longest):
+        alike.setdefault((facts.label(stats), _words(facts, stats, run_ms)), []).append(
+            str(stats.id)
+        )
+    return [
+        f"Stage {ids[0]} ({label}) took {words}."
+        if len(ids) == 1
+        else f"Stages {', '.join(ids[:-1])} and {ids[-1]} ({label}) each took {words}."
+        for (label, words), ids in alike.items()
+    ]
 
 
-def _describe(facts: RunFacts, stats: StageStats, run_ms: int) -> str:
-    bound, pct = bottleneck_of(stats.stage, runs_python=is_python_stage(facts.run, stats.stage))
-    share = format_percent(min(100, 100 * stats.duration_ms / run_ms))
-    words = _WORDS[bound].format(format_percent(pct))
-    return f"Stage {stats.id} ({facts.label(stats)}) took {share} of the run, {words}."
+def _words(facts: RunFacts, stats: StageStats, run_ms: int) -> str:
+    run, stage = facts.run, stats.stage
+    share = f"{format_percent(min(100, 100 * stats.duration_ms / run_ms))} of the run"
+    if not stage.totals.run_time_ms:
+        return f"{share}, with no task time logged"
+    uses_gpu = any(node.name.startswith("Gpu") for node in run.plan_nodes_of(stage))
+    bound, pct = bottleneck_of(stage, runs_python=is_python_stage(run, stage), uses_gpu=uses_gpu)
+    return f"{share}, {_WORDS[bound].format(format_percent(pct))}"

@@ -1,5 +1,6 @@
 """Where to look first, and what to tell someone who reads nothing else."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -14,9 +15,12 @@ from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.replay.changes import Range
 from sparksleuth.impact.savings import format_core_time
 from sparksleuth.impact.scorecard import NOTABLE_UNUSED_PCT
+from sparksleuth.model.application import JobStatus
 from sparksleuth.model.units import MS_PER_HOUR, counted, format_duration, format_percent
 
 _STEPS = 3
+# A cause is worded to follow the name of its stage.
+_SUBJECTS = {"it": "The run", "its": "The run's"}
 _BESIDE_FAILURE_RUN_SHARE = 0.1
 
 
@@ -84,8 +88,13 @@ def verdict_of(
 
 
 def _leading(facts: RunFacts, ranked: Sequence[Step], outcome: Outcome) -> tuple[Step, ...]:
-    """Beside a failure, only a large saving is worth a word."""
-    least_ms = _BESIDE_FAILURE_RUN_SHARE * (facts.run.duration_ms or 0) * bool(outcome.failed_jobs)
+    """Beside a failure, only a large saving is worth a word, and none if it ended the run."""
+    least_ms = 0.0
+    if outcome.failed_jobs:
+        ended = [job for job in facts.run.jobs if job.completed_ms is not None]
+        last = max(ended, key=lambda job: job.completed_ms or 0, default=None)
+        went_on = last is not None and last.status is not JobStatus.FAILED
+        least_ms = _BESIDE_FAILURE_RUN_SHARE * (facts.run.duration_ms or 0) if went_on else math.inf
     steps = (s for s in ranked if s.matters and (s.lead.is_failure or s.weight_ms >= least_ms))
     return tuple(islice(steps, _STEPS))
 
@@ -94,7 +103,9 @@ def _title(
     facts: RunFacts, steps: Sequence[Step], not_run: Sequence[Check], outcome: Outcome
 ) -> str:
     if outcome.failed_jobs:
-        return f"{outcome.failed_jobs:,} of {counted(outcome.total_jobs, 'job')} failed"
+        failed = f"{outcome.failed_jobs:,} of {counted(outcome.total_jobs, 'job')} failed"
+        cause = steps[0].lead.advice.cause if steps and steps[0].lead.is_failure else None
+        return f"{failed}: {cause}" if cause else failed
     if steps:
         return _lead_title(facts, steps[0])
     if not outcome.is_complete:
@@ -112,7 +123,8 @@ def _lead_title(facts: RunFacts, step: Step) -> str:
         share = "over 99%" if idle_pct == 100 else f"{idle_pct}%"
         return f"The run held {counted(cores, 'core')} and left {them} {share} idle"
     if step.place is None:
-        return advice.action
+        subject, _, rest = (advice.cause or advice.action).partition(" ")
+        return f"{_SUBJECTS.get(subject, subject[0].upper() + subject[1:])} {rest}"
     return f"Start with {step.place}" + (f": {advice.cause}" if advice.cause else "")
 
 

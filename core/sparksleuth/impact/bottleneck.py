@@ -16,6 +16,8 @@ class Bound(StrEnum):
     """Inferred: off the CPU, in tasks that read or write files."""
     PYTHON = "python"
     """Inferred: off the JVM's CPU, in tasks that call Python."""
+    GPU = "gpu"
+    """Inferred: off the CPU, in tasks that run GPU operators."""
     WAITING = "waiting"
     """Inferred: off the CPU, with too little data to explain it."""
     UNKNOWN = "unknown"
@@ -32,7 +34,7 @@ class Bottleneck(NamedTuple):
 _SLOWEST_IO_BYTES_PER_MS = 1000
 
 
-def bottleneck_of(stage: Stage, *, runs_python: bool) -> Bottleneck:
+def bottleneck_of(stage: Stage, *, runs_python: bool = False, uses_gpu: bool = False) -> Bottleneck:
     totals = stage.totals
     if not totals.run_time_ms:
         return Bottleneck(Bound.UNKNOWN, None)
@@ -46,6 +48,8 @@ def bottleneck_of(stage: Stage, *, runs_python: bool) -> Bottleneck:
     file_bytes = (totals.input_bytes or 0) + (totals.output_bytes or 0)
     if totals.cpu_time_ns is None:
         times_ms[Bound.UNKNOWN] = rest_ms
+    elif uses_gpu:
+        times_ms[Bound.GPU] = rest_ms
     elif runs_python:
         times_ms[Bound.PYTHON] = rest_ms
     elif file_bytes + (totals.disk_spill_bytes or 0) >= _SLOWEST_IO_BYTES_PER_MS * rest_ms:

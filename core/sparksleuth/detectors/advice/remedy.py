@@ -6,6 +6,8 @@ from enum import StrEnum
 from sparksleuth.model.config import Config
 from sparksleuth.model.units import GIB, KIB, MIB
 
+INFERENCE_MARK = "Likely cause: "
+
 
 class Direction(StrEnum):
     INCREASE = "increase"
@@ -66,7 +68,7 @@ class Advice:
 
 def inferred(clause: str) -> str:
     """The sentence for what the log suggests but does not show. Only these begin so."""
-    return f"Likely cause: {clause}."
+    return f"{INFERENCE_MARK}{clause}."
 
 
 def change_code(sentence: str) -> Remedy:
