@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from sparksleuth.model.run import Run
@@ -9,7 +10,7 @@ from sparksleuth.model.stages import Stage
 
 _LISTING = re.compile(r"Listing leaf files and directories for (\d{1,9}) paths?")
 _READER_CALL = re.compile(r"[\w.]*\bData(?:Frame|Stream)Reader\.(\w+)")
-_PATH_SCOPES = {("mapPartitions", "parallelize"), ("map", "mapPartitions", "parallelize")}
+_PATH_SCOPES = (("mapPartitions", "parallelize"), ("map", "mapPartitions", "parallelize"))
 _TEXT_SCOPES = frozenset({"Scan text", "binaryFiles"})
 _TEXT_FORMATS = ("csv", "json", "xml")
 
@@ -31,8 +32,14 @@ class Discovery(NamedTuple):
     """A reader asked for it, and not a query on a table that is in a catalog."""
 
 
+@lru_cache(maxsize=256)
+def _reader_call(call_stack: str | None) -> str | None:
+    match = _READER_CALL.match(call_stack or "")
+    return match[1] if match else None
+
+
 def discovery_of(run: Run, stage: Stage) -> Discovery | None:
-    call = _READER_CALL.match(stage.call_stack or "")
+    call = _reader_call(stage.call_stack)
     is_over_paths = stage.scope_names in _PATH_SCOPES
     for job_id in stage.job_ids if is_over_paths else ():
         job = run.jobs_by_id.get(job_id)
@@ -40,7 +47,7 @@ def discovery_of(run: Run, stage: Stage) -> Discovery | None:
             return Discovery(Purpose.LISTING, int(listing[1]), is_by_path=call is not None)
     if call is None:
         return None
-    text_format = call[1].upper() if call[1] in _TEXT_FORMATS else None
+    text_format = call.upper() if call in _TEXT_FORMATS else None
     if is_over_paths and not text_format:
         # Databricks replaces a listing's description, but only a listing ends with a map.
         return Discovery(Purpose.LISTING if stage.scope_names[0] == "map" else Purpose.METADATA)

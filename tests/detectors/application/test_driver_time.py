@@ -100,6 +100,16 @@ def test_the_end_of_a_query_that_writes_nothing_is_no_commit(has_stage, action):
     assert (finding.evidence.variant, finding.advice.action) == ("planning", action)
 
 
+def test_many_brief_waits_call_for_fewer_queries():
+    log = Log()
+    for _ in range(30):
+        query = log.query(Node("Scan"))
+        log.stage([100], execution=query, at_ms=log.now_ms + 500)
+        end_query(log, query)
+    (finding,) = log.end().findings("driverTime")
+    assert finding.advice.action == "Run fewer, larger queries"
+
+
 def test_pauses_at_one_place_outweigh_a_longer_one_elsewhere():
     log = Log()
     log.stage(WORK, name="count at /srv/app/job.py:1")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code
 from sparksleuth.detectors.application.driver_waits import stage_spans
@@ -88,7 +89,16 @@ def discovery_spans(facts: RunFacts, limits: DiscoveryThresholds) -> Spans:
     return _spans(facts, _jobs(facts), limits)
 
 
+_jobs_found: WeakKeyDictionary[RunFacts, list[_Job]] = WeakKeyDictionary()
+
+
 def _jobs(facts: RunFacts) -> list[_Job]:
+    if facts not in _jobs_found:
+        _jobs_found[facts] = _find_jobs(facts)
+    return _jobs_found[facts]
+
+
+def _find_jobs(facts: RunFacts) -> list[_Job]:
     jobs, tasks = [], facts.run.tasks
     for stats in facts.stage_stats:
         stage = stats.stage
@@ -103,8 +113,7 @@ def _jobs(facts: RunFacts) -> list[_Job]:
 def _spans(facts: RunFacts, jobs: Sequence[_Job], limits: DiscoveryThresholds) -> Spans:
     if not jobs:
         return Spans.of(())
-    rows = {job.stats.row for job in jobs}
-    others = stage_spans(facts.run, (s.stage for s in facts.stage_stats if s.row not in rows))
+    others = stage_spans(facts.run, but_rows=[job.stats.row for job in jobs])
     windows = sorted(job.window_ms for job in jobs)
     gaps = [(end_ms, start_ms) for (_, end_ms), (start_ms, _) in pairwise(windows)]
     windows += [

@@ -1,14 +1,16 @@
 """Names the code on either side of the driver's pauses between queries."""
 
 import re
-from bisect import bisect_left, bisect_right
 from typing import NamedTuple
+
+import numpy as np
 
 from sparksleuth.impact.spans import Spans
 from sparksleuth.model.run import Run
 from sparksleuth.model.units import first_line, shorten
 
 _SITE_CHARACTERS = 60
+_NONE = -1
 # PySpark's calls reach the JVM by reflection, and some jobs start on a pool's thread.
 _NOT_USER_CODE = re.compile(
     r" at (?:\w*Accessor\w*\.java|<unknown>|CompletableFuture|FutureTask|ThreadPoolExecutor).*"
@@ -19,8 +21,6 @@ _DIRECTORY = re.compile(r"(?<= at )\S*/")
 class Action(NamedTuple):
     """A query, or a stage outside any."""
 
-    start_ms: int
-    end_ms: int
     name: str
     call_site: str
     has_output: bool = False
@@ -39,43 +39,43 @@ class Pauses(NamedTuple):
 
 
 def longest_pauses(run: Run, spans: Spans) -> Pauses:
-    by_start = sorted(_actions(run))
-    by_end = sorted(by_start, key=lambda action: action.end_ms)
-    starts_ms, ends_ms = [a.start_ms for a in by_start], [a.end_ms for a in by_end]
-    alike: dict[tuple[str | None, str | None], Pauses] = {}
-    windows = zip(spans.starts_ms.tolist(), spans.ends_ms.tolist(), strict=True)
-    for from_ms, to_ms in sorted(windows, key=lambda window: window[0] - window[1]):
-        ended, begun = bisect_right(ends_ms, from_ms), bisect_left(starts_ms, to_ms)
-        before = by_end[ended - 1] if ended else None
-        after = by_start[begun] if begun < len(by_start) else None
-        key = before.call_site if before else None, after.call_site if after else None
-        known = alike.get(key) or Pauses(before, after, 0, 0)
-        total_ms = known.total_ms + to_ms - from_ms
-        alike[key] = Pauses(known.before, known.after, known.repeats + 1, total_ms)
-    return max(alike.values(), key=lambda pauses: pauses.total_ms)
+    queries = [query for query in run.executions if query.start_ms]
+    stages = [
+        stage
+        for stage in run.stages
+        if stage.execution_id not in run.executions_by_id
+        and stage.submitted_ms
+        and stage.completed_ms
+    ]
+    starts_ms = np.array([q.start_ms for q in queries] + [s.submitted_ms for s in stages], np.int64)
+    ends_ms = np.array(
+        [q.end_ms or q.start_ms for q in queries] + [s.completed_ms for s in stages], np.int64
+    )
+    texts = [query.description for query in queries] + [stage.name for stage in stages]
+    by_start, by_end = starts_ms.argsort(kind="stable"), ends_ms.argsort(kind="stable")
+    befores = np.r_[_NONE, by_end][ends_ms[by_end].searchsorted(spans.starts_ms, side="right")]
+    afters = np.r_[by_start, _NONE][starts_ms[by_start].searchsorted(spans.ends_ms)]
+
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
+    sites = np.array([*map(numbers.get, texts), len(numbers)], np.int64)
+    _, places = np.unique(sites[befores] * (len(numbers) + 1) + sites[afters], return_inverse=True)
+    is_here = places == np.bincount(places, spans.lengths_ms).argmax()
+    lengths_ms = spans.lengths_ms * is_here
+
+    def action(index: int) -> Action | None:
+        if index == _NONE:
+            return None
+        site = short_call_site(texts[index])
+        if index < len(queries):
+            return Action(f"query {queries[index].id}", site)
+        stage = stages[index - len(queries)]
+        return Action(f"stage {stage.id}", site, bool(stage.totals.output_bytes))
+
+    longest = lengths_ms.argmax()
+    before, after = action(int(befores[longest])), action(int(afters[longest]))
+    return Pauses(before, after, int(is_here.sum()), int(lengths_ms.sum()))
 
 
 def short_call_site(text: str | None) -> str:
     site = _DIRECTORY.sub("", first_line((text or "").strip())[: 10 * _SITE_CHARACTERS])
     return shorten(_NOT_USER_CODE.sub("", site), _SITE_CHARACTERS)
-
-
-def _actions(run: Run) -> list[Action]:
-    texts = {query.description for query in run.executions} | {stage.name for stage in run.stages}
-    sites = {text: short_call_site(text) for text in texts}
-    actions = [
-        Action(q.start_ms, q.end_ms or q.start_ms, f"query {q.id}", sites[q.description])
-        for q in run.executions
-        if q.start_ms
-    ]
-    return actions + [
-        Action(
-            s.submitted_ms,
-            s.completed_ms,
-            f"stage {s.id}",
-            sites[s.name],
-            bool(s.totals.output_bytes),
-        )
-        for s in run.stages
-        if s.submitted_ms and s.completed_ms and run.execution_of(s) is None
-    ]

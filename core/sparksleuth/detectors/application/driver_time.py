@@ -45,6 +45,8 @@ _COMMIT_RETURNED = Range(0.4, 0.85, 1)
 # The log shows that the driver was busy, and not how much of its work is needless.
 _UNSEEN_RETURNED = Range(0, 0.3, 0.9)
 _BRIEF_PAUSE_MS = 1000
+_BRIEF_QUERY_WAIT_MS = 3000
+_MANY_QUERIES = 20
 _LOOK_AT_DRIVER = "Take thread dumps of the driver, or read its log for that time."
 
 
@@ -140,9 +142,9 @@ def _account(facts: RunFacts, waits: DriverWaits, phase: Phase) -> _Account:
         case Phase.STARTUP:
             return _Account(DriverEvidence(phase), partial(_word_startup, facts, waits, time))
         case Phase.COMMIT:
-            return _commit(facts, waits.by_query(phase), time)
+            return _commit(facts, waits, time)
         case Phase.PLANNING:
-            longest = waits.by_query(phase)[0]
+            longest = waits.longest_wait(phase)
             site = short_call_site(longest.query.description)
             evidence = DriverEvidence(phase, call_sites=(site,) if site else ())
             word = partial(_word_planning, waits, longest, site, time)
@@ -179,8 +181,9 @@ def _word_startup(facts: RunFacts, waits: DriverWaits, time: str) -> Advice:
     return Advice("Shorten the start-up", measured, change_code(fix), "it is slow to start")
 
 
-def _commit(facts: RunFacts, commits: list[QueryWait], time: str) -> _Account:
-    query, writes = commits[0].query, facts.run.writes
+def _commit(facts: RunFacts, waits: DriverWaits, time: str) -> _Account:
+    longest = waits.longest_wait(Phase.COMMIT)
+    query, writes = longest.query, facts.run.writes
     candidates = writes.of(query) or writes.under_root_of(query)
     write = next((each for each in candidates if each.target), next(iter(candidates), None))
     evidence = DriverEvidence(
@@ -188,31 +191,30 @@ def _commit(facts: RunFacts, commits: list[QueryWait], time: str) -> _Account:
         target_label(write.target) if write and write.target else None,
         write.execution.metric(write.node, *FILES_WRITTEN) if write else None,
     )
-    return _Account(evidence, partial(_word_commit, facts, commits, write, evidence, time), query)
+    is_alone = longest.ms >= (1 - MATERIAL_SHARE) * waits.by_phase[Phase.COMMIT].total_ms
+    if is_alone:
+        time = _time(facts, longest.ms)
+    return _Account(
+        evidence, partial(_word_commit, longest, write, evidence, time, is_alone), query
+    )
 
 
 def _word_commit(
-    facts: RunFacts,
-    commits: list[QueryWait],
-    write: Write | None,
-    evidence: DriverEvidence,
-    time: str,
+    longest: QueryWait, write: Write | None, evidence: DriverEvidence, time: str, is_alone: bool
 ) -> Advice:
-    (query, longest_ms), target = commits[0], evidence.target or "the output"
+    query, target = longest.query, evidence.target or "the output"
     advice = commit_advice(write, target, evidence.file_count)
     amounts = [counted(evidence.file_count, "file")] if evidence.file_count else []
     if write and write.output_bytes:
         amounts.append(format_bytes(write.output_bytes))
     what = f"{target} ({', '.join(amounts)})" if amounts else target
-    if sum(commit.ms for commit in commits[1:]) < MATERIAL_SHARE * longest_ms:
-        measured = (
-            f"Query {query.id} stayed open for {_time(facts, longest_ms)} after its last task, to "
-            f"commit {what}."
-        )
+    if is_alone:
+        measured = f"Query {query.id} stayed open for {time} after its last task, to commit {what}."
     else:
         measured = (
-            f"{len(commits):,} writes stayed open after their last task, for {time} in all. The "
-            f"longest commit, of {what} in query {query.id}, took {format_duration(longest_ms)}."
+            f"{longest.waiting_queries:,} writes stayed open after their last task, for {time} in "
+            f"all. The longest commit, of {what} in query {query.id}, took "
+            f"{format_duration(longest.ms)}."
         )
     return Advice(
         advice.action,
@@ -229,7 +231,11 @@ def _word_planning(waits: DriverWaits, longest: QueryWait, site: str, time: str)
         f"For {time}, a query was open and no stage ran. The longest wait, "
         f"{format_duration(longest.ms)}, was in {name}"
     )
-    if not waits.ran_stages(query):
+    if longest.waiting_queries > _MANY_QUERIES and longest.ms < _BRIEF_QUERY_WAIT_MS:
+        action, when = "Run fewer, larger queries", f"one of {longest.waiting_queries:,}"
+        cause = "each query costs the driver a little, and there are many"
+        fix = "Do more in each query: merge a loop's rounds, or lengthen a stream's trigger."
+    elif not waits.ran_stages(query):
         action, when = "Cut the commands that run on the driver", "which ran no stage at all"
         cause = "it waits for a catalog or a file system"
         fix = "Change many partitions in one command, and do not repair or list whole tables."

@@ -1,15 +1,19 @@
 """Divides the time in which no stage ran by what the driver was at."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from sparksleuth.impact.spans import Spans
 from sparksleuth.model.plans import Execution
 from sparksleuth.model.run import Run
 from sparksleuth.model.sessions import is_interactive, is_stream
 from sparksleuth.model.stages import Stage
+from sparksleuth.model.tasks import Ints
 
 # Finding a query's write takes a walk of its plan, which a quick commit is not worth.
 _NOTABLE_TAIL_MS = 1000
@@ -27,15 +31,20 @@ class Phase(StrEnum):
 class QueryWait(NamedTuple):
     query: Execution
     ms: int
+    waiting_queries: int
+    """How many waited in that phase, this one included."""
 
 
-def stage_spans(run: Run, stages: Iterable[Stage]) -> Spans:
-    """One that never ended lasts as long as its jobs."""
-    return Spans.of(
-        (stage.submitted_ms, stage.completed_ms or _end_of_jobs_ms(run, stage))
-        for stage in stages
-        if stage.submitted_ms
-    )
+_stage_bounds_ms: WeakKeyDictionary[Run, tuple[Ints, Ints]] = WeakKeyDictionary()
+
+
+def stage_spans(run: Run, but_rows: Sequence[int] = ()) -> Spans:
+    """When a stage was running. One that never ended lasts as long as its jobs."""
+    if run not in _stage_bounds_ms:
+        starts = np.array([stage.submitted_ms or 0 for stage in run.stages], np.int64)
+        ends = np.array([s.completed_ms or _end_of_jobs_ms(run, s) for s in run.stages], np.int64)
+        _stage_bounds_ms[run] = starts, ends * (starts > 0)
+    return Spans.between(*(np.delete(ms, list(but_rows)) for ms in _stage_bounds_ms[run]))
 
 
 def _end_of_jobs_ms(run: Run, stage: Stage) -> int:
@@ -48,7 +57,7 @@ class DriverWaits:
     def __init__(self, run: Run, explained: Spans) -> None:
         """`explained` is the time that another finding counts."""
         self._run = run
-        self._busy = stage_spans(run, run.stages)
+        self._busy = stage_spans(run)
         whole = Spans.of([(run.origin_ms, run.end_ms or 0)])
         self.idle = whole.without(self._busy).without(explained)
 
@@ -70,12 +79,12 @@ class DriverWaits:
             phases[Phase.BETWEEN] = outside.without(startup)
         return phases
 
-    def by_query(self, phase: Phase) -> list[QueryWait]:
-        """The longest first, and of equal ones the innermost."""
+    def longest_wait(self, phase: Phase) -> QueryWait:
+        """Of equal ones, that of the innermost query."""
         windows = self._commit_windows if phase is Phase.COMMIT else self._query_windows
-        waits_ms = self.by_phase[phase].ms_in_each(windows.values()).tolist()
-        waits = [QueryWait(*pair) for pair in zip(windows, waits_ms, strict=True) if pair[1]]
-        return sorted(waits, key=lambda wait: (-wait.ms, -wait.query.id))
+        waits_ms = self.by_phase[phase].ms_in_each(windows.values())
+        index = len(waits_ms) - 1 - int(waits_ms[::-1].argmax())
+        return QueryWait(list(windows)[index], int(waits_ms[index]), int((waits_ms > 0).sum()))
 
     def is_after_its_stages(self, wait: QueryWait) -> bool:
         """Whether most of a query's wait came once its last stage was done."""
@@ -92,9 +101,9 @@ class DriverWaits:
     def _last_stage_ends_ms(self) -> dict[int, int]:
         ends_ms: dict[int, int] = {}
         for stage in self._run.stages:
-            if stage.execution_id is not None and stage.completed_ms:
-                latest_ms = ends_ms.get(stage.execution_id, 0)
-                ends_ms[stage.execution_id] = max(latest_ms, stage.completed_ms)
+            query_id, end_ms = stage.execution_id, stage.completed_ms
+            if query_id is not None and end_ms and end_ms > ends_ms.get(query_id, 0):
+                ends_ms[query_id] = end_ms
         return ends_ms
 
     @cached_property
@@ -115,9 +124,12 @@ class DriverWaits:
             for stage in run.stages
             if stage.totals.output_bytes or stage.totals.output_records
         }
-        for query, (_, end_ms) in self._query_windows.items():
-            last_ms = self._last_stage_ends_ms.get(query.id)
-            if last_ms is None:
+        for query_id, last_ms in self._last_stage_ends_ms.items():
+            query = run.executions_by_id.get(query_id)
+            end_ms = query.end_ms if query else None
+            if query is None or end_ms is None:
+                continue
+            if query_id not in writing and end_ms - last_ms < _NOTABLE_TAIL_MS:
                 continue
             root = run.executions_by_id.get(query.id if query.root_id is None else query.root_id)
             if query.id in writing:
@@ -125,7 +137,7 @@ class DriverWaits:
                 if root and is_nested and run.writes.of(root):
                     end_ms = root.end_ms or end_ms
                 windows[query] = last_ms, end_ms
-            elif end_ms - last_ms >= _NOTABLE_TAIL_MS and any(
+            elif any(
                 write.command.family and not write.discards_rows for write in run.writes.of(query)
             ):
                 windows[query] = last_ms, end_ms
