@@ -37,7 +37,9 @@ from sparksleuth.model.units import (
     round_to,
 )
 
-_SYMPTOMS = frozenset({"tinyTask", "gc", "straggler", "skew", "stageShape", "stageSlowness"})
+_SYMPTOMS = frozenset(
+    ("tinyTask", "gc", "straggler", "skew", "stageShape", "stageSlowness", "serialJobs")
+)
 # A schema spares the whole pass, but the next job may then have to warm up the executors.
 _INFERENCE_SPARED = Range(0.6, 0.9, 1)
 # The files that a query reads must still be listed.

@@ -228,7 +228,7 @@ def _word_planning(waits: DriverWaits, longest: QueryWait, site: str, time: str)
     query = longest.query
     name = f"query {query.id} ({site})" if site else f"query {query.id}"
     measured = (
-        f"For {time}, a query was open and no stage ran. The longest wait, "
+        f"For {time}, a query was open and no stage ran; the longest wait, "
         f"{format_duration(longest.ms)}, was in {name}"
     )
     if longest.waiting_queries > _MANY_QUERIES and longest.ms < _BRIEF_QUERY_WAIT_MS:
@@ -264,8 +264,8 @@ def _word_between(pauses: Pauses, time: str) -> Advice:
     if after is None:
         place = f"after the last action, {before}" if before else "outside any action"
     length = format_duration(pauses.total_ms)
-    measured = f"For {time}, neither a job nor a query ran. " + (
-        f"The longest pause, {length}, came {place}."
+    measured = f"For {time}, neither a job nor a query ran; " + (
+        f"the longest pause, {length}, came {place}."
         if pauses.repeats == 1
         else f"{pauses.repeats:,} pauses at one place took {length}, the longest {place}."
     )
