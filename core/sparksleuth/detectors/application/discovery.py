@@ -38,7 +38,16 @@ from sparksleuth.model.units import (
 )
 
 _SYMPTOMS = frozenset(
-    ("tinyTask", "gc", "straggler", "skew", "stageShape", "stageSlowness", "serialJobs")
+    (
+        "tinyTask",
+        "gc",
+        "straggler",
+        "skew",
+        "stageShape",
+        "stageSlowness",
+        "serialJobs",
+        "partitionSizing",
+    )
 )
 # A schema spares the whole pass, but the next job may then have to warm up the executors.
 _INFERENCE_SPARED = Range(0.6, 0.9, 1)
