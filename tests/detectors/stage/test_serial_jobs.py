@@ -34,6 +34,16 @@ def test_the_saving_allows_for_rounds_that_depend_on_each_other():
     assert "save at job.py:1" in finding.advice.measured
 
 
+def test_the_stretches_of_one_loop_are_one_finding():
+    log = Log(executors=4)
+    for _ in range(3):
+        log.stage([100_000] * 8, name="count at job.py:2")
+        for _ in range(20):
+            log.stage([1000])
+    (finding,) = log.end().findings("serialJobs")
+    assert (finding.observation.value, finding.evidence.busy_pct) == (60, 12.5)
+
+
 @pytest.mark.parametrize(
     ("stacks", "origin"), [((FIT, TUNE), "crossValidation"), ((FIT, SCORE), "modelSearch")]
 )

@@ -1,15 +1,21 @@
 """Tells which call in the user's code a job belongs to."""
 
+import re
+
 from sparksleuth.model.application import Job
 from sparksleuth.model.run import Run
 
 # A stream's batches must follow each other, and listing files is no loop of the user's.
-_STARTED_BY_SPARK = ("runId = ", "Streaming job", "Listing leaf files")
+_STARTED_BY_SPARK = re.compile("runId = |Streaming job|Listing leaf files")
+
+
+def is_started_by_spark(job: Job) -> bool:
+    return bool(_STARTED_BY_SPARK.search(job.description or ""))
 
 
 def action_of(run: Run, job: Job) -> tuple[str, int] | None:
     """Equal for the jobs of one query. `None` for a job that Spark itself chose to run."""
-    if job.description and any(mark in job.description for mark in _STARTED_BY_SPARK):
+    if is_started_by_spark(job):
         return None
     if job.execution_id is None:
         return "job", job.id

@@ -4,12 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sparksleuth.detectors.stage.actions import action_of
+import numpy as np
+from msgspec import Struct
+
+from sparksleuth.detectors.stage.actions import action_of, is_started_by_spark
 from sparksleuth.detectors.stage.narrow_stages import NarrowThresholds, narrow_stages
-from sparksleuth.detectors.stage.task_slots import TaskSlots
+from sparksleuth.detectors.stage.task_slots import peak_slots
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.application import Job, JobStatus
+from sparksleuth.model.tasks import Ints
 from sparksleuth.model.units import first_line
 
 
@@ -24,96 +28,102 @@ class JobSeriesThresholds(NarrowThresholds, frozen=True):
     min_run_share: float = 0.1
 
 
-class SmallJob(NamedTuple):
+class SmallJob(Struct, frozen=True, gc=False):
     job: Job
-    start_ms: int
-    end_ms: int
     stages: Sequence[StageStats]
-
-    @property
-    def call_site(self) -> str | None:
-        return self.stages[-1].stage.name
-
-    @property
-    def width(self) -> int:
-        return max(stats.task_count for stats in self.stages)
+    call_site: str | None
 
 
 class JobSeries(NamedTuple):
+    """One loop, which may have run in several stretches."""
+
     jobs: Sequence[SmallJob]
+    job_time_ms: int
+    span_ms: int
+    """Of the stretches together."""
     slots: int
-
-    @property
-    def job_time_ms(self) -> int:
-        return sum(each.end_ms - each.start_ms for each in self.jobs)
-
-    @property
-    def span_ms(self) -> int:
-        return self.jobs[-1].end_ms - self.jobs[0].start_ms
-
-    @property
-    def stages(self) -> list[StageStats]:
-        return [stats for each in self.jobs for stats in each.stages]
-
-    @property
-    def width(self) -> int:
-        """The most tasks in any of its stages."""
-        return max(each.width for each in self.jobs)
 
 
 def job_series(facts: RunFacts, limits: JobSeriesThresholds) -> Iterator[JobSeries]:
-    slots = TaskSlots(facts)
     least_ms = max(limits.min_series_ms, limits.min_run_share * (facts.run.duration_ms or 0))
-    for chain in _chains(facts, limits.max_gap_ms):
-        if len(chain) < limits.min_actions or chain[-1].end_ms - chain[0].start_ms < least_ms:
-            continue
-        room = slots.within_reach(chain[len(chain) // 2].stages[0])
-        # A stage with enough work to divide has a better fix, and a finding of its own.
-        narrow = narrow_stages(facts, limits)
-        small = [
-            each
-            for each in chain
-            if each.width <= limits.small_core_share * room
-            and not any(stats.id in narrow or _opens_files(stats) for stats in each.stages)
-        ]
-        rounds = Counter(each.call_site for each in small)
-        series = JobSeries([j for j in small if rounds[j.call_site] >= limits.min_rounds], room)
-        actions = {action_of(facts.run, each.job) for each in series.jobs}
+    slots = peak_slots(facts)
+    jobs = _small_jobs(facts, limits, slots)
+    starts_ms, ends_ms = _windows([each.job for each in jobs])
+    elapsed_ms = np.r_[0, (ends_ms - starts_ms).cumsum()]
+    if not jobs or elapsed_ms[-1] < least_ms:
+        return
+    breaks = (np.flatnonzero(starts_ms[1:] - ends_ms[:-1] > limits.max_gap_ms) + 1).tolist()
+    by_call_site: dict[str | None, list[tuple[list[SmallJob], int, int]]] = {}
+    for first, after in zip([0, *breaks], [*breaks, len(jobs)], strict=True):
+        stretch, time_ms = jobs[first:after], int(elapsed_ms[after] - elapsed_ms[first])
+        span_ms = int(ends_ms[after - 1] - starts_ms[first])
         # Where other work fills most of the span, the small jobs are only its by-products.
-        if len(actions) >= max(1, limits.min_actions) and series.job_time_ms >= max(
-            least_ms, series.span_ms / 2
-        ):
-            yield series
+        if 2 * time_ms >= span_ms and _has_actions(facts, stretch, limits.min_actions):
+            sites = Counter([each.call_site for each in stretch])
+            by_call_site.setdefault(sites.most_common(1)[0][0], []).append(
+                (stretch, time_ms, span_ms)
+            )
+    for stretches in by_call_site.values():
+        parts, times_ms, spans_ms = zip(*stretches, strict=True)
+        if sum(times_ms) >= least_ms:
+            members = [job for part in parts for job in part]
+            yield JobSeries(members, sum(times_ms), sum(spans_ms), slots)
 
 
-def _chains(facts: RunFacts, max_gap_ms: float) -> Iterator[list[SmallJob]]:
-    """Of the jobs that each began after all earlier ones had ended."""
-    stages_by_job: dict[int, list[StageStats]] = {}
+def _small_jobs(facts: RunFacts, limits: JobSeriesThresholds, slots: int) -> list[SmallJob]:
+    """Those that ran alone and share a call site with others."""
+    stages_of: dict[int, list[StageStats]] = {}
+    most_tasks, large_job_ids = limits.small_core_share * slots, set()
+    # A stage with enough work to divide has a better fix, and a finding of its own.
+    narrow = narrow_stages(facts, limits)
     for stats in facts.judged_stages:
-        if stats.stage.job_ids:
-            stages_by_job.setdefault(stats.stage.job_ids[0], []).append(stats)
-    chain: list[SmallJob] = []
-    busy_until_ms = 0
-    for job in facts.run.jobs:
-        if job.submitted_ms is None or job.completed_ms is None:
-            continue
-        gap_ms = job.submitted_ms - busy_until_ms
-        busy_until_ms = max(busy_until_ms, job.completed_ms)
-        if gap_ms > max_gap_ms and chain:
-            yield chain
-            chain = []
-        if gap_ms < 0:
-            if chain and chain[-1].end_ms > job.submitted_ms:
-                chain.pop()
-        elif (
-            job.status is JobStatus.SUCCEEDED
-            and job.id in stages_by_job
-            and action_of(facts.run, job)
-        ):
-            chain.append(SmallJob(job, job.submitted_ms, job.completed_ms, stages_by_job[job.id]))
-    if chain:
-        yield chain
+        stage = stats.stage
+        if stage.job_ids:
+            stages_of.setdefault(stage.job_ids[0], []).append(stats)
+            if stats.task_count > most_tasks or stage.id in narrow:
+                large_job_ids.add(stage.job_ids[0])
+    small = [
+        SmallJob(job, stages, stages[-1].stage.name)
+        for job in _alone(facts.run.jobs)
+        if job.status is JobStatus.SUCCEEDED
+        and job.id not in large_job_ids
+        and (stages := stages_of.get(job.id))
+        and not (job.description and is_started_by_spark(job))
+    ]
+    rounds = Counter([each.call_site for each in small])
+    looping = {
+        name
+        for name, example in {each.call_site: each for each in small}.items()
+        if rounds[name] >= limits.min_rounds
+        and "DataFrameReader." not in first_line(example.stages[-1].stage.call_stack or "")
+    }
+    return [each for each in small if each.call_site in looping]
 
 
-def _opens_files(stats: StageStats) -> bool:
-    return "DataFrameReader." in first_line(stats.stage.call_stack or "")
+def _windows(jobs: Sequence[Job]) -> tuple[Ints, Ints]:
+    return (
+        np.array([job.submitted_ms for job in jobs], np.int64),
+        np.array([job.completed_ms for job in jobs], np.int64),
+    )
+
+
+def _alone(jobs: Sequence[Job]) -> list[Job]:
+    """Those that no other job overlaps, in the order of their starts."""
+    timed = [job for job in jobs if job.submitted_ms is not None and job.completed_ms is not None]
+    if not timed:
+        return []
+    starts_ms, ends_ms = _windows(timed)
+    order = starts_ms.argsort(kind="stable")
+    starts_ms, ends_ms = starts_ms[order], ends_ms[order]
+    is_clear = starts_ms[1:] >= np.maximum.accumulate(ends_ms)[:-1]
+    is_alone = np.r_[True, is_clear] & np.r_[is_clear, True] & (ends_ms >= starts_ms)
+    return [timed[index] for index in order[is_alone].tolist()]
+
+
+def _has_actions(facts: RunFacts, jobs: Sequence[SmallJob], least: float) -> bool:
+    actions = set()
+    for each in jobs:
+        actions.add(action_of(facts.run, each.job))
+        if len(actions) >= least:
+            return True
+    return False

@@ -143,8 +143,8 @@ def _widenings(facts: RunFacts, limits: NarrowThresholds) -> Iterator[Widening]:
     slots = TaskSlots(facts)
     for stats in facts.judged_stages:
         if (
-            stats.task_count <= limits.narrow_core_share * slots.peak
-            and stats.run_time_ms >= limits.narrow_min_task_ms * stats.task_count
+            stats.run_time_ms >= limits.narrow_min_task_ms * stats.task_count
+            and stats.task_count <= limits.narrow_core_share * slots.peak
             and not facts.is_short(stats, WARNING_RUN_SHARE)
             and _has_work_to_divide(stats)
             and (widening := widening_of(slots, stats))

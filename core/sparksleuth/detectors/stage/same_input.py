@@ -67,10 +67,11 @@ def _alike(facts: RunFacts, limits: SameInputThresholds) -> Iterator[list[StageS
     readers = [
         stats
         for stats in facts.judged_stages
-        if stats.reads is Reads.INPUT
+        if stats.input_bytes
+        and cached_ids.isdisjoint(stats.stage.rdd_ids)
+        and stats.reads is Reads.INPUT
         and _records(stats)
         and not stats.stage.failure_reason
-        and cached_ids.isdisjoint(stats.stage.rdd_ids)
     ]
     if all(stats.stage.execution_id is not None for stats in readers):
         return

@@ -45,7 +45,7 @@ class SerialJobsEvidence(Evidence, frozen=True):
     last_job_id: int
     job_time_ms: int
     busy_pct: float
-    """Of the cores, from the first job's start to the last one's end."""
+    """Of the cores, while the series ran."""
     suggested_parallelism: int
 
 
@@ -66,11 +66,15 @@ SERIAL_JOBS = FindingType(
 def _detect(context: Context, limits: JobSeriesThresholds) -> Iterator[Observation]:
     for series in job_series(context.facts, limits):
         origin = _origin(series, limits)
-        at_once = min(_MOST_AT_ONCE, series.slots // max(1, series.width))
+        stages = [stats for each in series.jobs for stats in each.stages]
+        width = max(1, max([stats.task_count for stats in stages]))
+        at_once = min(_MOST_AT_ONCE, series.slots // width)
         if origin is None or at_once < 2:
             continue
-        stages, job_time_ms = series.stages, series.job_time_ms
-        busy_share = sum(stats.task_time_ms for stats in stages) / (series.slots * series.span_ms)
+        job_time_ms = series.job_time_ms
+        busy_share = sum(stats.task_time_ms for stats in stages) / (
+            series.slots * max(1, series.span_ms)
+        )
         evidence = SerialJobsEvidence(
             origin,
             series.jobs[0].job.id,
@@ -84,7 +88,7 @@ def _detect(context: Context, limits: JobSeriesThresholds) -> Iterator[Observati
             metric="jobCount",
             value=len(series.jobs),
             band=Band.INFO,
-            stage_ids=tuple(sorted(stats.id for stats in stages)),
+            stage_ids=tuple(sorted([stats.stage.id for stats in stages])),
             evidence=evidence,
             claim=Claim(
                 EstimateMethod.MODELED,
@@ -101,13 +105,13 @@ def _detect(context: Context, limits: JobSeriesThresholds) -> Iterator[Observati
                 low=origin is SeriesOrigin.LOOP,
                 high=False,
             ),
-            word=partial(_word, series, evidence),
+            word=partial(_word, series, width, evidence),
         )
 
 
 def _origin(series: JobSeries, limits: JobSeriesThresholds) -> SeriesOrigin | None:
     """`None` for the iterations of one algorithm, which have to follow each other."""
-    stacks = Counter(each.stages[-1].stage.call_stack or "" for each in series.jobs)
+    stacks = Counter([each.stages[-1].stage.call_stack or "" for each in series.jobs])
 
     def jobs_in(*packages: str) -> int:
         return sum(n for stack, n in stacks.items() if any(name in stack for name in packages))
@@ -119,16 +123,17 @@ def _origin(series: JobSeries, limits: JobSeriesThresholds) -> SeriesOrigin | No
     return None if 2 * jobs_in(*_ITERATIVE_LIBRARIES) > len(series.jobs) else SeriesOrigin.LOOP
 
 
-def _word(series: JobSeries, evidence: SerialJobsEvidence) -> Advice:
+def _word(series: JobSeries, width: int, evidence: SerialJobsEvidence) -> Advice:
     at_once = evidence.suggested_parallelism
     measured = (
         f"{len(series.jobs):,} jobs ran one after another for {format_duration(series.span_ms)}, "
-        f"with no more than {counted(series.width, 'task')} in a stage. They kept "
+        f"with no more than {counted(width, 'task')} in a stage. They kept "
         f"{format_percent(evidence.busy_pct)} of the {series.slots:,} task slots busy."
     )
     cause = "small jobs run one at a time"
     if evidence.origin is SeriesOrigin.LOOP:
-        ((call_site, count),) = Counter(each.call_site for each in series.jobs).most_common(1)
+        call_sites = Counter(each.call_site for each in series.jobs)
+        ((call_site, count),) = call_sites.most_common(1)
         if call_site and not _NO_USER_CODE.search(call_site):
             measured += f" {count:,} of them come from {call_site}."
         remedy = change_code(

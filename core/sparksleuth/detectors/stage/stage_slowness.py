@@ -1,7 +1,7 @@
 """A stage runs for very long, or for much of the run on a few of the cores."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Hashable, Iterator
+from functools import cache, partial
 
 from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code, inferred
 from sparksleuth.detectors.advice.too_few_tasks import NarrowReason, too_few_tasks
@@ -71,6 +71,7 @@ STAGE_SLOWNESS = FindingType(
 def _detect(context: Context, limits: StageSlownessThresholds) -> Iterator[Observation]:
     facts = context.facts
     slots, narrow = TaskSlots(facts), narrow_stages(facts, limits)
+    causes_by_stage = cache(partial(_reread_causes, context))
     long_ms = max(1, limits.info_min * _MS_PER_MINUTE)
     for stats in facts.judged_stages:
         # A narrow stage that reads a shuffle is `partitionSizing`'s to report.
@@ -88,8 +89,7 @@ def _detect(context: Context, limits: StageSlownessThresholds) -> Iterator[Obser
             why = too_few_tasks(facts, stats, is_held_down=bool(found.widening.held_slots))
             word = partial(found.advice, why, found.widening.task_count)
         else:
-            rereads = same_inputs(facts, context.thresholds(SameInputThresholds))
-            cause = next((same.cause for same in rereads if stats.id in same.stage_ids), None)
+            cause = causes_by_stage().get(stats.id)
         yield Observation(
             kind=STAGE_SLOWNESS,
             stats=stats,
@@ -103,6 +103,12 @@ def _detect(context: Context, limits: StageSlownessThresholds) -> Iterator[Obser
             is_fallout=cause is not None,
             word=word,
         )
+
+
+def _reread_causes(context: Context) -> dict[int, Hashable]:
+    """A slow pass over a shared input is told under `repeatedRead`."""
+    found = same_inputs(context.facts, context.thresholds(SameInputThresholds))
+    return {stage_id: same.cause for same in found for stage_id in same.stage_ids}
 
 
 def _claim(stats: StageStats, narrow: NarrowStage | None) -> Claim:
