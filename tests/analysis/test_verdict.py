@@ -1,6 +1,9 @@
 import pytest
 
+import sparksleuth
+from sparksleuth.analysis.backing import backing_events
 from sparksleuth.impact.bottleneck import Bound, bottleneck_of
+from tests.support.paths import LOGS
 from tests.support.synthetic import Log, Node
 
 GIB = 1 << 30
@@ -72,3 +75,19 @@ def test_beside_a_failure_only_a_large_saving_is_a_step():
 
     assert "straggler" in types(10_000)
     assert "straggler" not in types(100_000) + types(None)
+
+
+def test_two_errors_at_one_call_site_stay_two_steps():
+    analysis = sparksleuth.analyze(sparksleuth.load(LOGS / "causes/two-errors-in-two-stages.zstd"))
+    failures = [
+        step
+        for step in analysis.verdict.steps
+        if step.lead.is_failure or step.lead.type == "retryWaste"
+    ]
+    assert [len(step.repeats) for step in failures] == [0, 0]
+
+
+def test_a_lost_executor_leads_to_its_removal_event():
+    run = sparksleuth.load(LOGS / "executor-lost.zstd")
+    (loss,) = (each for each in sparksleuth.analyze(run).findings if each.type == "executorLoss")
+    assert "ExecutorRemoved" in repr(backing_events(run, loss))

@@ -21,7 +21,7 @@ from sparksleuth_app.findings.footer import VerdictFooter
 from sparksleuth_app.reference import anchor_of, finding_tag, reference_link
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selection
-from sparksleuth_app.run.wording import BAND_ROLES, stage_number
+from sparksleuth_app.run.wording import BAND_ROLES, conf_changes, stage_number
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.what_if.scenario import Scenario, verdict_scenario
@@ -147,7 +147,9 @@ def _advice(step: Step) -> ClampedParagraph:
     abridged = [f"{measured} {mark}{inference} {rest}"] if mark else []
     abridged.append(f"{measured} {rest}")
     if step.failure_reason:
-        return ClampedParagraph(step.recommendation, _FAILURE_LINES, Role.MUTED, [*abridged, rest])
+        # Where the error is one that we know, our words say more than Spark's.
+        ours = [f"{measured} {advice.remedy.text}"] if conf_changes(step.lead) else [rest]
+        return ClampedParagraph(step.recommendation, _FAILURE_LINES, Role.MUTED, abridged + ours)
     if first_change := next((part.text for part in advice.remedy.parts if part.changes), None):
         abridged.append(f"{measured} {first_change}")
     abridged.append(f"{measured} {_first_sentence(first_change or rest)}")

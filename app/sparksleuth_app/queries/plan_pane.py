@@ -115,9 +115,6 @@ class PlanPane(QWidget):
         has_news = bool(changes and (changes.added or changes.dropped))
         self._changes_row.setVisible(has_news or not picture.graph.is_final)
         self._search()
-        if picture.is_whole and drawing.current is None:
-            self.canvas.fit()
-            return
         inside = (v for v in reversed(picture.layout.nodes) if v.segment in picture.excerpt.scope)
         subject = next(iter(picture.targets), None) or max(inside, key=lambda v: v.time_ms or 0)
         areas = [drawing.bounds]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.detectors.reliability.executor_loss import ExecutorLossEvidence
 from sparksleuth.eventlog import event_keys
 from sparksleuth.eventlog.event_keys import EventKey
 from sparksleuth.impact.stage_statistics import StageStats
@@ -75,5 +76,8 @@ def _telling_executor(run: Run, finding: Finding) -> Executor | None:
     if finding.type == "autoscalingChurn":
         gone = (each for each in added if each.removed_ms is not None)
         return min(gone, key=lambda e: (e.removed_ms or 0) - (e.added_ms or 0), default=None)
-    executor_id = getattr(finding.evidence, "executor_id", None)
+    subject = finding.evidence
+    if isinstance(subject, ExecutorLossEvidence):
+        subject = subject.executors[0]
+    executor_id = getattr(subject, "executor_id", None)
     return next((each for each in run.executors if each.id == executor_id), None)

@@ -82,7 +82,7 @@ def _marks(facts: RunFacts, finding: Finding) -> Iterator[Hashable]:
         return
     stage, evidence = finding.stats.stage, finding.evidence
     keys = ("rule", "variant", "direction", "cause")
-    fault = finding.kind, *(getattr(evidence, key, None) for key in keys)
+    fault = finding.kind, finding.observation.cause, *(getattr(evidence, key, None) for key in keys)
     # Without its numbers, a loop's write to day=01 is the same as its write to day=02.
     yield fault, stage.name, normal_name(facts.label(finding.stats))
     if shape := plan_shape(facts.run, stage):
