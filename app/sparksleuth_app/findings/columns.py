@@ -75,7 +75,11 @@ def _saving_cell(entry: Entry) -> Cell:
     if saving.meaning == OF_RUN_TIME:
         low, is_range, high = saving.figure.partition("–")
         return (
-            TitledCell(high, f"at least {low}", type_=Type.STRONG)
+            TitledCell(
+                high,
+                "at most" if low == format_duration(0) else f"at least {low}",
+                type_=Type.STRONG,
+            )
             if is_range
             else TextCell(low, Type.STRONG)
         )

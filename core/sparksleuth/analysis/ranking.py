@@ -14,6 +14,7 @@ from sparksleuth.detectors.reliability.stage_failed import STAGE_FAILED
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.fingerprints import normal_name, plan_shape
+from sparksleuth.model.sessions import is_interactive
 
 _NO_FAILURE = 3
 
@@ -93,7 +94,8 @@ def _with_one_idle_step(facts: RunFacts, steps: list[Step]) -> list[Step]:
     """Three detectors report idle capacity: by replay, by core time and by memory."""
     preferred = [RIGHT_SIZING, UTILIZATION]
     # A fix changes how many cores the run can use, so its size is judged only after that.
-    if facts.run.config.is_local_master or any(step.matters and step.saving_ms for step in steps):
+    awaits_fix = any(step.matters and step.saving_ms for step in steps)
+    if awaits_fix or facts.run.config.is_local_master or is_interactive(facts.run):
         preferred = [UTILIZATION, MEMORY_UTILIZATION]
     idle = [step for step in steps if step.is_about_idle_capacity]
     kept = next((step for kind in preferred for step in idle if step.lead.kind is kind), None)

@@ -36,6 +36,8 @@ def run_time_saving(low_ms: float, high_ms: float) -> Saving | None:
     if round_whole(high_ms) == 0:
         return None
     low, high = format_duration(low_ms), format_duration(high_ms)
+    if round_whole(low_ms) == 0:
+        return Saving(f"up to {high}", OF_RUN_TIME)
     return Saving(high if low == high else f"{low}–{high}", OF_RUN_TIME)
 
 
@@ -88,6 +90,8 @@ def provenance_of(estimate: Estimate) -> str | None:
         if estimate.claim.method is EstimateMethod.MEASURED
         else "Modelled from logged figures and assumed rates"
     )
+    if estimate.claim.serial_share.low < 1:
+        return f"{source}; the log shows the wait, and how much of it a fix returns is assumed."
     return (
         source
         + {
