@@ -13,16 +13,19 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis, analyze
     from sparksleuth.analysis.what_if import Prediction
+    from sparksleuth.comparison.compare import Comparison, compare
     from sparksleuth.eventlog.errors import LogError
     from sparksleuth.eventlog.reader import load
     from sparksleuth.model.run import Run
 
-__all__ = ["Analysis", "LogError", "Prediction", "Run", "analyze", "load"]
+__all__ = ["Analysis", "Comparison", "LogError", "Prediction", "Run", "analyze", "compare", "load"]
 __version__ = "0.1.0"
 
 _HOMES = {
     "Analysis": "analysis.analysis",
     "analyze": "analysis.analysis",
+    "Comparison": "comparison.compare",
+    "compare": "comparison.compare",
     "LogError": "eventlog.errors",
     "load": "eventlog.reader",
     "Prediction": "analysis.what_if",

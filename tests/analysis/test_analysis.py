@@ -11,10 +11,14 @@ from tests.support.synthetic import Log
 
 
 def test_the_public_names():
-    assert sparksleuth.__all__ == ["Analysis", "LogError", "Prediction", "Run", "analyze", "load"]
+    assert sparksleuth.__all__ == [
+        *("Analysis", "Comparison", "LogError", "Prediction", "Run"),
+        *("analyze", "compare", "load"),
+    ]
     run = sparksleuth.load(str(LOGS / "spill.zstd"))
     assert isinstance(run, sparksleuth.Run)
     assert isinstance(sparksleuth.analyze(run), sparksleuth.Analysis)
+    assert isinstance(sparksleuth.compare(run, sparksleuth.analyze(run)), sparksleuth.Comparison)
 
 
 def test_ids_follow_the_published_recipe():

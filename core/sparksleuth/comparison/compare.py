@@ -1,0 +1,89 @@
+"""The one comparison from which the window, the command and the MCP server all read."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from sparksleuth.analysis.analysis import Analysis, analyze
+from sparksleuth.comparison.comparability import comparability_of
+from sparksleuth.comparison.differences import Differences
+from sparksleuth.comparison.findings_delta import findings_delta
+from sparksleuth.comparison.matching import match_stages, matched_coverage
+from sparksleuth.comparison.metrics import metric_deltas
+from sparksleuth.comparison.options import DEFAULT_OPTIONS, CompareOptions
+from sparksleuth.comparison.pairing import StagePair
+from sparksleuth.comparison.sides import Side
+from sparksleuth.comparison.verdict import ComparisonVerdict, verdict_of
+from sparksleuth.model.run import Run
+
+_TRUSTED_COVERAGE = 0.9
+
+
+class MatchConfidence(StrEnum):
+    OK = "ok"
+    LOW = "low"
+    INSUFFICIENT = "insufficient"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Differences):
+    def __repr__(self) -> str:
+        return f"<Comparison, {self.verdict.tone}: {self.verdict.title}>"
+
+    @cached_property
+    def verdict(self) -> ComparisonVerdict:
+        return verdict_of(self)
+
+    @property
+    def pairs(self) -> tuple[StagePair, ...]:
+        return self.matching.pairs
+
+    @cached_property
+    def pairs_by_change(self) -> tuple[StagePair, ...]:
+        """The largest change in executor run time first, either way."""
+        return tuple(sorted(self.pairs, key=lambda p: -abs(p.deltas.executor_run_time.delta or 0)))
+
+    @property
+    def confidence(self) -> MatchConfidence:
+        if self.matching.runtime_coverage is None:
+            return MatchConfidence.INSUFFICIENT
+        return MatchConfidence.LOW if self.reason else MatchConfidence.OK
+
+    @property
+    def reason(self) -> str | None:
+        """Why the confidence is not `OK`."""
+        coverage = self.matching.runtime_coverage
+        if coverage is None:
+            return "Neither log has executor run time by which to weigh the stages."
+        reasons = []
+        if coverage < _TRUSTED_COVERAGE:
+            share = f"Only {int(100 * coverage)}%" if coverage else "None"
+            reasons.append(f"{share} of the executor run time is in stages that both runs have.")
+        if self.baseline.run.app.name != self.candidate.run.app.name:
+            reasons.append("The applications have different names, so they may be different jobs.")
+        return " ".join(reasons) or None
+
+
+def compare(
+    baseline: Analysis | Run, candidate: Analysis | Run, options: CompareOptions = DEFAULT_OPTIONS
+) -> Comparison:
+    """Say how the candidate differs from the baseline. A `Run` is analyzed first.
+
+    Two analyses should come from the same thresholds, or findings will seem to come and go.
+    """
+    before, after = (
+        Side(each if isinstance(each, Analysis) else analyze(each))
+        for each in (baseline, candidate)
+    )
+    matching = match_stages(before, after, options)
+    return Comparison(
+        baseline=before.analysis,
+        candidate=after.analysis,
+        baseline_stages=before.stages,
+        candidate_stages=after.stages,
+        metrics=metric_deltas(before, after, options.noise_band),
+        matching=matching,
+        matched_coverage=matched_coverage(before, after),
+        findings=findings_delta(before, after, matching.pairs),
+        comparability=comparability_of(before, after, matching, options),
+    )

@@ -1,0 +1,26 @@
+"""Everything that was measured of two runs, before any of it is put into words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.comparison.comparability import Comparability
+from sparksleuth.comparison.findings_delta import FindingsDelta
+from sparksleuth.comparison.matching import Matching
+from sparksleuth.comparison.metrics import MetricDelta
+from sparksleuth.comparison.sides import ComparedStage
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Differences:
+    baseline: Analysis
+    candidate: Analysis
+    baseline_stages: Mapping[int, ComparedStage]
+    candidate_stages: Mapping[int, ComparedStage]
+    """Every stage that ran, by id."""
+    metrics: Mapping[str, MetricDelta]
+    """By key, in the order of the report."""
+    matching: Matching
+    matched_coverage: float
+    findings: FindingsDelta
+    comparability: Comparability

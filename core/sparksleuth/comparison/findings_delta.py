@@ -1,0 +1,110 @@
+"""Which findings came, went or changed band between two runs."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.comparison.pairing import StagePair
+from sparksleuth.comparison.sides import Side
+from sparksleuth.impact.bands import Band
+
+_UNPAIRED = "unpaired"
+
+
+@dataclass(frozen=True, eq=False)
+class FindingGroup:
+    """Findings of one rule and band that only one of the runs has."""
+
+    rule: str
+    type: str
+    band: Band
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class BandChange:
+    """Findings of one rule that both runs have, in different bands."""
+
+    rule: str
+    type: str
+    base_band: Band
+    cand_band: Band
+    baseline: tuple[Finding, ...]
+    candidate: tuple[Finding, ...]
+
+    @property
+    def is_worse(self) -> bool:
+        return self.cand_band.rank < self.base_band.rank
+
+
+@dataclass(frozen=True, eq=False)
+class FindingsDelta:
+    introduced: tuple[FindingGroup, ...]
+    resolved: tuple[FindingGroup, ...]
+    changed: tuple[BandChange, ...]
+
+
+def findings_delta(baseline: Side, candidate: Side, pairs: Sequence[StagePair]) -> FindingsDelta:
+    before = _by_identity(baseline, {pair.baseline.id: pair for pair in pairs})
+    after = _by_identity(candidate, {pair.candidate.id: pair for pair in pairs})
+    introduced: list[Finding] = []
+    resolved: list[Finding] = []
+    changed: dict[tuple[str, str, Band, Band], list[tuple[Finding, Finding]]] = {}
+    for identity in before | after:
+        old, new = before.get(identity, []), after.get(identity, [])
+        old, new = _without_bands_of(old, new), _without_bands_of(new, old)
+        for was, now in zip(old, new, strict=False):
+            changed.setdefault((_rule(now), now.type, was.band, now.band), []).append((was, now))
+        introduced += new[len(old) :]
+        resolved += old[len(new) :]
+    changes = (
+        BandChange(*key, tuple(was for was, _ in both), tuple(now for _, now in both))
+        for key, both in changed.items()
+    )
+    return FindingsDelta(
+        _grouped(introduced),
+        _grouped(resolved),
+        tuple(sorted(changes, key=lambda c: (c.rule, c.base_band.rank, c.cand_band.rank, c.type))),
+    )
+
+
+def _rule(finding: Finding) -> str:
+    return str(getattr(finding.evidence, "rule", None) or finding.type)
+
+
+def _by_identity(side: Side, pairs: Mapping[int, StagePair]) -> dict[Hashable, list[Finding]]:
+    grouped: dict[Hashable, list[Finding]] = {}
+    for finding in side.analysis.findings:
+        identity = finding.type, _rule(finding), _place(finding, pairs)
+        grouped.setdefault(identity, []).append(finding)
+    return grouped
+
+
+def _place(finding: Finding, pairs: Mapping[int, StagePair]) -> Hashable:
+    """The same for both runs."""
+    if finding.stats:
+        return pairs.get(finding.stats.id, _UNPAIRED)
+    if execution := finding.observation.execution:
+        # Stages pair only within two aligned queries, so any one pair names both.
+        pair = next((pairs[each] for each in execution.stage_ids if each in pairs), None)
+        return pair.baseline.stats.stage.execution_id if pair else _UNPAIRED
+    return "run", getattr(finding.evidence, "property", None)
+
+
+def _without_bands_of(findings: Iterable[Finding], others: Iterable[Finding]) -> list[Finding]:
+    to_cancel = Counter(other.band for other in others)
+    kept = []
+    for finding in findings:
+        to_cancel[finding.band] -= 1
+        if to_cancel[finding.band] < 0:
+            kept.append(finding)
+    return kept
+
+
+def _grouped(findings: Iterable[Finding]) -> tuple[FindingGroup, ...]:
+    members: dict[tuple[str, str, Band], list[Finding]] = {}
+    for finding in findings:
+        members.setdefault((_rule(finding), finding.type, finding.band), []).append(finding)
+    groups = (FindingGroup(*key, tuple(each)) for key, each in members.items())
+    return tuple(sorted(groups, key=lambda group: (group.rule, group.band.rank, group.type)))

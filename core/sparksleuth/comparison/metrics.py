@@ -1,0 +1,167 @@
+"""Whole-run figures side by side. They do not depend on which stages pair."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sparksleuth.comparison.deltas import Delta, cpu_time_ms
+from sparksleuth.comparison.sides import Side
+from sparksleuth.model.units import (
+    UNKNOWN,
+    format_bytes,
+    format_count,
+    format_duration,
+    format_number,
+    format_percent,
+)
+
+
+class Direction(StrEnum):
+    UNAVAILABLE = "unavailable"
+    UNCHANGED = "unchanged"
+    NEUTRAL = "neutral"
+    IMPROVEMENT = "improvement"
+    REGRESSION = "regression"
+
+
+@dataclass(frozen=True)
+class Metric:
+    key: str
+    label: str
+    format: Callable[[float | None], str]
+    measure: Callable[[Side], float | None]
+    needs: str = "task metrics"
+    """What a log lacks when the figure is unknown."""
+    is_volume: bool = False
+    """More or less of it is neither good nor bad."""
+
+
+@dataclass(frozen=True)
+class MetricDelta(Delta):
+    metric: Metric
+    within_noise: bool
+
+    @property
+    def key(self) -> str:
+        return self.metric.key
+
+    @property
+    def label(self) -> str:
+        return self.metric.label
+
+    @property
+    def direction(self) -> Direction:
+        if self.delta is None:
+            return Direction.UNAVAILABLE
+        if self.delta == 0:
+            return Direction.UNCHANGED
+        if self.metric.is_volume:
+            return Direction.NEUTRAL
+        return Direction.IMPROVEMENT if self.delta < 0 else Direction.REGRESSION
+
+    @property
+    def unavailable_reason(self) -> str | None:
+        if self.baseline is None and self.candidate is None:
+            return f"Neither log has {self.metric.needs}."
+        if self.delta is not None:
+            return None
+        role = "baseline" if self.baseline is None else "candidate"
+        return f"The {role}'s log lacks {self.metric.needs}."
+
+
+def format_share(share: float | None) -> str:
+    """A small share keeps a digit, so that one failure in a million is not 0%."""
+    if share is not None and 0 < share < 0.001:
+        return f"{format_number(float(f'{100 * share:.1g}'))}%"
+    return format_percent(None if share is None else 100 * share, 1)
+
+
+def format_change(change: Delta) -> str:
+    """`+12.5%`, `-3%`."""
+    share = change.relative_difference
+    if share is None:
+        return UNKNOWN if change.delta is None else "up from 0"
+    return ("-" if share < 0 else "+") + format_share(abs(share))
+
+
+def _format_hours(hours: float | None) -> str:
+    return format_number(float(f"{hours:.3g}") if hours and hours < 100 else hours and round(hours))
+
+
+def _task_skew(side: Side) -> float | None:
+    skews = sorted(skew for stage in side.stages.values() if (skew := stage.task_skew) is not None)
+    return skews[math.ceil(95 * len(skews) / 100) - 1] if skews else None
+
+
+def _failed_task_rate(side: Side) -> float | None:
+    return side.totals.failed_tasks / side.totals.task_ends if side.totals.task_ends else None
+
+
+def _executors_added(side: Side) -> int | None:
+    return sum(executor.added_ms is not None for executor in side.run.executors) or None
+
+
+_METRICS = (
+    Metric(
+        "wallClock",
+        "Wall-clock duration",
+        format_duration,
+        lambda s: s.run.duration_ms,
+        "a start and a later timestamp",
+    ),
+    Metric("shuffleSpill", "Memory spill", format_bytes, lambda s: s.totals.memory_spill_bytes),
+    Metric("taskSkew", "Task skew (p95)", format_share, _task_skew, "a finished stage with tasks"),
+    Metric("failedTaskRate", "Failed-task rate", format_share, _failed_task_rate, "finished tasks"),
+    Metric("diskSpill", "Disk spill", format_bytes, lambda s: s.totals.disk_spill_bytes),
+    Metric("gcTime", "GC time", format_duration, lambda s: s.totals.gc_time_ms),
+    Metric(
+        "inputBytes",
+        "Input read",
+        format_bytes,
+        lambda s: s.totals.input_bytes,
+        "input metrics",
+        is_volume=True,
+    ),
+    Metric(
+        "outputBytes",
+        "Output written",
+        format_bytes,
+        lambda s: s.totals.output_bytes,
+        "output metrics",
+        is_volume=True,
+    ),
+    Metric("executorRunTime", "Executor run-time", format_duration, lambda s: s.totals.run_time_ms),
+    Metric("taskCount", "Task count", format_count, lambda s: s.totals.task_ends, is_volume=True),
+    Metric(
+        "executorsAdded",
+        "Executors added",
+        format_count,
+        _executors_added,
+        "executor events",
+        is_volume=True,
+    ),
+    Metric(
+        "executorCpuTime",
+        "Executor CPU time",
+        format_duration,
+        lambda s: cpu_time_ms(s.totals),
+        "the tasks' CPU time",
+    ),
+    Metric(
+        "allocatedCoreHours",
+        "Allocated core-hours",
+        _format_hours,
+        lambda s: s.analysis.facts.allocation.core_hours,
+        "the executors' lifetimes and cores",
+    ),
+)
+METRICS: Mapping[str, Metric] = {metric.key: metric for metric in _METRICS}
+
+
+def metric_deltas(baseline: Side, candidate: Side, noise_band: float) -> dict[str, MetricDelta]:
+    deltas = {}
+    for metric in _METRICS:
+        figures = metric.measure(baseline), metric.measure(candidate)
+        deltas[metric.key] = MetricDelta(*figures, metric, Delta(*figures).is_within(noise_band))
+    return deltas

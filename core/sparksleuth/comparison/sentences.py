@@ -1,0 +1,137 @@
+"""What a reader should know beside the verdict's title."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from sparksleuth.comparison.differences import Differences
+from sparksleuth.comparison.metrics import Direction, format_change, format_share
+from sparksleuth.model.units import format_bytes, format_count, format_number, round_to
+
+_LISTED = 5
+
+
+def sentences_of(found: Differences) -> list[str]:
+    parts = (_bridge, _volume, _caveats, _incomplete_logs, _metrics, _findings)
+    return [sentence for part in parts for sentence in part(found)]
+
+
+def format_factor(ratio: float) -> str:
+    """Two decimals, since a change of a few percent counts here."""
+    return f"{ratio:,.2f}×" if ratio >= 0.1 else f"{format_number(float(f'{ratio:.2g}'))}×"
+
+
+def format_executors(mean: float | None) -> str:
+    return format_number(None if mean is None else round_to(mean, 1))
+
+
+def _listed(items: Sequence[str]) -> str:
+    if len(items) > _LISTED + 1:
+        items = [*items[:_LISTED], f"{len(items) - _LISTED} more"]
+    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
+
+
+def _is_whole(found: Differences) -> bool:
+    return found.baseline.run.is_complete and found.candidate.run.is_complete
+
+
+def _bridge(found: Differences) -> Iterator[str]:
+    bridge, noise_band = found.comparability.wall_clock_bridge, found.comparability.noise_band
+    factors = (
+        bridge.wall_clock,
+        bridge.task_time,
+        bridge.mean_executors,
+        bridge.task_share_of_allocation,
+    )
+    ratios = [format_factor(each.ratio) for each in factors if each.ratio is not None]
+    has_moved = any(each.has_moved(noise_band) for each in factors)
+    if len(ratios) < len(factors) or not has_moved or not _is_whole(found):
+        return
+    sentence = (
+        "Run time is {} the baseline's: {} the task time, on {} the executors, kept {} as busy"
+    )
+    size_ratio = (bridge.explained_wall_clock or 0) / (bridge.wall_clock.ratio or 1)
+    if size_ratio and abs(size_ratio - 1) > max(noise_band, 0.005):
+        sentence += f", each with {format_factor(size_ratio)} the cores"
+    yield sentence.format(*ratios) + "."
+
+
+def _volume(found: Differences) -> Iterator[str]:
+    volume, noise_band = found.comparability.volume, found.comparability.noise_band
+    changes = [
+        f"{verb} {format_figure(figure.candidate)}{unit} against {format_figure(figure.baseline)}"
+        for verb, figure, format_figure, unit, applies in (
+            (
+                "read",
+                volume.input_bytes,
+                format_bytes,
+                "",
+                volume.input_bytes.has_moved(noise_band),
+            ),
+            ("wrote", volume.output_rows, format_count, " rows", volume.output_rows.delta),
+        )
+        if applies
+    ]
+    if changes and _is_whole(found):
+        yield f"The data differs: the candidate {_listed(changes)}."
+
+
+def _caveats(found: Differences) -> Iterator[str]:
+    caveats, wall = found.comparability.caveats, found.metrics["wallClock"]
+    if not found.matching.alignment.accepted:
+        yield "Under half of the queries resemble each other, so no stages were paired."
+    elif left := caveats.unmatched_stages:
+        share = f", with {format_share(left.runtime_share)} of its executor run time,"
+        yield (
+            f"{left.count:,} of the baseline's {left.of:,} stages"
+            f"{'' if left.runtime_share is None else share} "
+            f"{'has' if left.count == 1 else 'have'} no counterpart."
+        )
+    executors = caveats.executors
+    if executors and not wall.within_noise and (executors.delta or 0) * (wall.delta or 0) < 0:
+        yield (
+            f"The candidate had {format_executors(executors.candidate)} executors on average "
+            f"against {format_executors(executors.baseline)}, which may account for the change."
+        )
+    if tasks := caveats.task_count:
+        before, after = format_count(tasks.baseline), format_count(tasks.candidate)
+        yield f"The number of tasks went from {before} to {after}."
+    if caveats.queue:
+        yield "The runs were in different YARN queues."
+    if caveats.code_files:
+        yield f"The code may differ: see {_listed([each.key for each in caveats.code_files])}."
+
+
+def _incomplete_logs(found: Differences) -> Iterator[str]:
+    for role, analysis in (("baseline", found.baseline), ("candidate", found.candidate)):
+        if not analysis.run.is_complete:
+            yield f"The {role}'s log has no end, so its totals are lower bounds."
+
+
+def _metrics(found: Differences) -> Iterator[str]:
+    known = [m for m in found.metrics.values() if m.delta is not None and not m.metric.is_volume]
+    moved = [each for each in known if not each.within_noise]
+    if known and not moved:
+        yield f"No measure of cost moved by {format_share(found.comparability.noise_band)} or more."
+    # Less of something is no gain in a log that stops early.
+    words = ("Worse", "Better") if _is_whole(found) else ("Higher", "Lower")
+    for word, direction in zip(words, (Direction.REGRESSION, Direction.IMPROVEMENT), strict=True):
+        changes = [
+            f"{each.label} {format_change(each)}"
+            for each in moved
+            if each.direction is direction and each.key != "wallClock"
+        ]
+        if changes:
+            yield f"{word}: {', '.join(changes)}."
+
+
+def _findings(found: Differences) -> Iterator[str]:
+    delta = found.findings
+    balance = Counter(each.tag for group in delta.introduced for each in group.findings)
+    balance.subtract(each.tag for group in delta.resolved for each in group.findings)
+    for opening, tags in (
+        ("More findings", {tag for tag, count in balance.items() if count > 0}),
+        ("Fewer findings", {tag for tag, count in balance.items() if count < 0}),
+        ("More severe", {each.candidate[0].tag for each in delta.changed if each.is_worse}),
+    ):
+        if tags:
+            yield f"{opening}: {', '.join(sorted(tags))}."

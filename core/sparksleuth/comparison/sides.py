@@ -1,0 +1,79 @@
+"""One of the two runs, with each stage's attempts taken together."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.stages import StageTotals
+
+_PATH = re.compile(
+    r"(?<![^\s,;=(\['\"])(?:[a-zA-Z][\w+.-]*:)?[^\s,;=()\[\]'\"/]*/[^\s,;()\[\]'\"]*"
+)
+
+
+def with_short_paths(text: str) -> str:
+    """Each path is cut to its last segment."""
+    if "/" not in text:
+        return text
+    return _PATH.sub(lambda path: path[0].rstrip("/").rpartition("/")[2] or "/", text)
+
+
+@dataclass(frozen=True, eq=False)
+class ComparedStage:
+    stats: StageStats
+    """The attempt that the detectors judge, else the last."""
+    attempts: tuple[StageStats, ...]
+    totals: StageTotals
+    """Over all attempts."""
+
+    @property
+    def id(self) -> int:
+        return self.stats.id
+
+    @property
+    def name(self) -> str:
+        return self.stats.stage.name or ""
+
+    @property
+    def label(self) -> str:
+        return with_short_paths(self.name)
+
+    @property
+    def duration_ms(self) -> int | None:
+        known = [ms for each in self.attempts if (ms := each.stage.duration_ms) is not None]
+        return sum(known) if known else None
+
+    @property
+    def task_skew(self) -> float | None:
+        """Its longest task as a share of its duration."""
+        stats = self.stats
+        return stats.max_ms / stats.duration_ms if stats.task_count and stats.duration_ms else None
+
+
+class Side:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis, self.run, facts = analysis, analysis.run, analysis.facts
+        self.stages: dict[int, ComparedStage] = {}
+        """By id, ascending."""
+        for stage_id, rows in self.run.stage_rows_by_id.items():
+            attempts = tuple(facts.stage_stats[row] for row in rows)
+            totals = attempts[0].stage.totals
+            if len(attempts) > 1:
+                totals = StageTotals.combined(each.stage.totals for each in attempts)
+            judged = facts.judged_by_id.get(stage_id, attempts[-1])
+            self.stages[stage_id] = ComparedStage(judged, attempts, totals)
+
+    @cached_property
+    def totals(self) -> StageTotals:
+        return totals_of(self.stages.values())
+
+
+def totals_of(stages: Iterable[ComparedStage]) -> StageTotals:
+    return StageTotals.combined(stage.totals for stage in stages)
+
+
+def run_time_ms(stages: Iterable[ComparedStage]) -> int:
+    return sum(stage.totals.run_time_ms or 0 for stage in stages)

@@ -1,0 +1,111 @@
+"""Whether the candidate is better or worse, in one line."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sparksleuth.comparison.differences import Differences
+from sparksleuth.comparison.metrics import format_share
+from sparksleuth.comparison.sentences import sentences_of
+from sparksleuth.model.units import counted, format_duration
+
+
+class Tone(StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+    SAME = "same"
+    EQUIVALENT = "equivalent"
+    MIXED = "mixed"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class ComparisonVerdict:
+    title: str
+    tone: Tone
+    sentences: tuple[str, ...]
+
+
+def verdict_of(found: Differences) -> ComparisonVerdict:
+    sentences = sentences_of(found)
+    tone, title = _by_time(found)
+    if found.baseline.outcome.failed_jobs or found.candidate.outcome.failed_jobs:
+        sentences.insert(0, f"{_times(found)}, but a run that fails may have done less work.")
+        tone, title = _by_failures(found)
+    return ComparisonVerdict(title, tone, tuple(sentences))
+
+
+def _times(found: Differences) -> str:
+    wall = found.metrics["wallClock"]
+    before, after = (
+        "an unknown time" if ms is None else format_duration(ms)
+        for ms in (wall.baseline, wall.candidate)
+    )
+    return f"The candidate's log covers {after} and the baseline's {before}"
+
+
+def _by_failures(found: Differences) -> tuple[Tone, str]:
+    before, after = found.baseline.outcome.failed_jobs, found.candidate.outcome.failed_jobs
+    if before == after:
+        return Tone.SAME, f"{counted(after, 'job')} failed in each run"
+    title = f"{counted(after, 'job') if after else 'No job'} failed in the candidate"
+    title += f", against {before or 'none'} in the baseline"
+    if after > before:
+        return Tone.WORSE, title
+    if not found.candidate.run.is_complete:  # It may have stopped before it could fail.
+        return Tone.UNKNOWN, f"{title}, but the candidate's log has no end"
+    return Tone.BETTER, title
+
+
+def _by_time(found: Differences) -> tuple[Tone, str]:
+    wall, cost = found.metrics["wallClock"], found.metrics["allocatedCoreHours"]
+    if wall.delta is None or wall.relative_difference is None:
+        return Tone.UNKNOWN, "The runs cannot be compared: a log does not show how long it ran"
+    if not (found.baseline.run.is_complete and found.candidate.run.is_complete):
+        return Tone.UNKNOWN, _times(found)
+
+    if wall.within_noise:
+        tone, change = Tone.SAME, "took about as long as the baseline"
+    else:
+        tone, word = (Tone.BETTER, "faster") if wall.delta < 0 else (Tone.WORSE, "slower")
+        share = format_share(abs(wall.relative_difference))
+        change = f"was {format_duration(abs(wall.delta))} ({share}) {word}"
+
+    checks = found.comparability
+    if _is_set_up_alike(found) and checks.volume.equal is not False:
+        if checks.volume.equal and (title := _equivalence(found, change)):
+            return Tone.EQUIVALENT, title
+        if checks.volume.equal:
+            return tone, f"The candidate {change}, with the same settings, plan and data volume"
+        return tone, f"The candidate {change}; the logs do not show whether the output is the same"
+    if tone is not Tone.SAME and not cost.within_noise and (cost.delta or 0) * wall.delta < 0:
+        share = format_share(abs(cost.relative_difference or 0))
+        amount = f"{share} more" if tone is Tone.BETTER else f"{share} fewer"
+        return Tone.MIXED, f"The candidate {change}, but held {amount} core-hours"
+    return tone, f"The candidate {change}"
+
+
+def _is_set_up_alike(found: Differences) -> bool:
+    """Stages can all pair and still run other operators, as when a UDF was replaced."""
+    checks = found.comparability
+    has_other_operators = any(pair.has_other_operators for pair in found.matching.pairs)
+    return bool(checks.conf.equal and checks.plan.equal and not has_other_operators)
+
+
+def _equivalence(found: Differences, change: str) -> str | None:
+    bridge, noise_band = found.comparability.wall_clock_bridge, found.comparability.noise_band
+    factors = {
+        "task time": bridge.task_time,
+        "the number of executors": bridge.mean_executors,
+        "how busy the cores were": bridge.task_share_of_allocation,
+    }
+    moved = [name for name, factor in factors.items() if factor.has_moved(noise_band)]
+    if bridge.wall_clock.is_within(noise_band):
+        ending = f", despite a change in {' and in '.join(moved)}" if moved else ""
+        return f"The runs did the same work in the same time{ending}"
+    held = (bridge.wall_clock.ratio or 0) * (bridge.mean_executors.ratio or 0)
+    if moved == ["the number of executors"] and abs(held - 1) <= noise_band:
+        more = "more" if (bridge.mean_executors.delta or 0) > 0 else "fewer"
+        return (
+            f"The runs did the same work; the candidate {change} only for having {more} executors"
+        )
+    return None

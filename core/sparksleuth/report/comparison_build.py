@@ -1,0 +1,171 @@
+"""A `Comparison` as its report, which every format then renders."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypedDict
+
+from sparksleuth import __version__
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.tuning import describe_moved, moved_thresholds
+from sparksleuth.comparison.compare import Comparison
+from sparksleuth.comparison.findings_delta import BandChange, FindingGroup
+from sparksleuth.comparison.matching import Replanned
+from sparksleuth.comparison.pairing import StagePair
+from sparksleuth.comparison.sides import ComparedStage, run_time_ms, with_short_paths
+from sparksleuth.detectors.catalogue import CATALOGUE
+from sparksleuth.report import comparison_schema as rows
+from sparksleuth.report.comparison_redaction import redact_comparison
+from sparksleuth.report.finding_rows import finding_row
+from sparksleuth.report.schema import AppIdentity, Generator
+
+_CHANGES_SHOWN = 5
+
+
+def build_comparison(comparison: Comparison, *, redacted: bool = False) -> rows.ComparisonReport:
+    baseline, candidate, matching = comparison.baseline, comparison.candidate, comparison.matching
+    findings = comparison.findings
+    report = rows.ComparisonReport(
+        generator=Generator(
+            name="sparksleuth", version=__version__, build_id=f"sparksleuth-{__version__}"
+        ),
+        baseline_app=AppIdentity.model_validate(baseline.run.app, from_attributes=True),
+        candidate_app=AppIdentity.model_validate(candidate.run.app, from_attributes=True),
+        verdict=rows.VerdictRow.model_validate(comparison.verdict),
+        baseline_skipped_lines=baseline.run.reading.skipped_lines,
+        confidence=comparison.confidence,
+        reason=comparison.reason,
+        matched_coverage=comparison.matched_coverage,
+        runtime_coverage=matching.runtime_coverage,
+        metrics=[rows.MetricRow.model_validate(each) for each in comparison.metrics.values()],
+        findings=rows.FindingsSection(
+            introduced=[_counted(candidate, g, 0, len(g.findings)) for g in findings.introduced],
+            resolved=[_counted(baseline, g, len(g.findings), 0) for g in findings.resolved],
+            changed=[_changed(comparison, change) for change in findings.changed],
+        ),
+        stage_pairs=[_pair(pair) for pair in matching.pairs],
+        unmatched=_stage_ids(*matching.unmatched),
+        replanned=[_replanned(group) for group in matching.replanned],
+        bookkeeping_stage_ids=_stage_ids(*matching.bookkeeping),
+        execution_alignment=rows.ExecutionAlignment.model_validate(matching.alignment),
+        comparability=rows.ComparabilitySection.model_validate(comparison.comparability),
+        tuned_thresholds=_tuned_thresholds(candidate),
+        largest_changes=_largest_changes(comparison),
+    )
+    return redact_comparison(report, baseline.run, candidate.run) if redacted else report
+
+
+class _Places(TypedDict):
+    stages: list[str]
+    stage_labels: list[str]
+    keys: list[str]
+
+
+def _places(analysis: Analysis, findings: Sequence[Finding]) -> _Places:
+    run = analysis.run
+    stage_rows = (run.stage_rows_by_id.get(each) for f in findings for each in f.stage_ids)
+    names = {name for found in stage_rows if found and (name := run.stages[found[0]].name)}
+    return _Places(
+        stages=sorted(names),
+        stage_labels=sorted(set(map(with_short_paths, names))),
+        keys=sorted({finding_row(analysis.facts, finding).key for finding in findings}),
+    )
+
+
+def _counted(
+    analysis: Analysis, group: FindingGroup, base_count: int, cand_count: int
+) -> rows.FindingCountRow:
+    return rows.FindingCountRow(
+        rule=group.rule,
+        type=group.type,
+        impact_band=group.band,
+        base_count=base_count,
+        cand_count=cand_count,
+        delta=cand_count - base_count,
+        **_places(analysis, group.findings),
+    )
+
+
+def _changed(comparison: Comparison, change: BandChange) -> rows.FindingChangeRow:
+    return rows.FindingChangeRow(
+        rule=change.rule,
+        type=change.type,
+        base_impact_band=change.base_band,
+        cand_impact_band=change.cand_band,
+        count=len(change.candidate),
+        **_places(comparison.candidate, change.candidate),
+        base_keys=_places(comparison.baseline, change.baseline)["keys"],
+    )
+
+
+def _ids(stages: Iterable[ComparedStage]) -> list[int]:
+    return [stage.id for stage in stages]
+
+
+def _stage_ids(
+    baseline: Iterable[ComparedStage], candidate: Iterable[ComparedStage]
+) -> rows.StageIds:
+    return rows.StageIds(base_stage_ids=_ids(baseline), cand_stage_ids=_ids(candidate))
+
+
+def _pair(pair: StagePair) -> rows.StagePairRow:
+    return rows.StagePairRow(
+        pair_id=pair.pair_id,
+        base_stage_ids=[pair.baseline.id],
+        cand_stage_ids=[pair.candidate.id],
+        quality=pair.quality,
+        score=pair.score,
+        deltas=rows.StageDeltasRow.model_validate(pair.deltas),
+        stage_label=pair.baseline.label,
+    )
+
+
+def _replanned(group: Replanned) -> rows.ReplannedRow:
+    return rows.ReplannedRow(
+        base_execution_id=group.base_execution_id,
+        cand_execution_id=group.cand_execution_id,
+        base_stage_ids=_ids(group.baseline),
+        cand_stage_ids=_ids(group.candidate),
+        deltas=rows.StageDeltasRow.model_validate(group.deltas),
+    )
+
+
+def _tuned_thresholds(analysis: Analysis) -> str | None:
+    moved = {
+        f"{detector.type}.{name}": change
+        for detector in CATALOGUE
+        for name, change in moved_thresholds(detector, analysis.context).items()
+    }
+    return describe_moved(moved) or None
+
+
+def _largest_changes(comparison: Comparison) -> list[rows.StageChange]:
+    """Of pairs, replanned groups and lone stages alike, where it shows in the whole run's time."""
+    matching = comparison.matching
+    groups: list[tuple[Sequence[ComparedStage], Sequence[ComparedStage]]] = [
+        *(((pair.baseline,), (pair.candidate,)) for pair in matching.pairs),
+        *((group.baseline, group.candidate) for group in matching.replanned),
+        *(((stage,), ()) for stage in matching.unmatched.baseline),
+        *(((), (stage,)) for stage in matching.unmatched.candidate),
+    ]
+    whole_ms = comparison.metrics["executorRunTime"].baseline or 0
+    least_ms = max(1, comparison.comparability.noise_band * whole_ms / _CHANGES_SHOWN)
+    sized = [(abs(run_time_ms(new) - run_time_ms(old)), old, new) for old, new in groups]
+    sized.sort(key=lambda each: -each[0])
+    return [
+        _change(comparison, old, new) for ms, old, new in sized[:_CHANGES_SHOWN] if ms >= least_ms
+    ]
+
+
+def _change(
+    comparison: Comparison, old: Sequence[ComparedStage], new: Sequence[ComparedStage]
+) -> rows.StageChange:
+    def named(stages: Sequence[ComparedStage]) -> str:
+        return "+".join(map(str, _ids(stages[:3]))) + ("+…" if len(stages) > 3 else "") or "none"
+
+    heaviest = max(old or new, key=lambda stage: stage.totals.run_time_ms or 0)
+    analysis = comparison.baseline if old else comparison.candidate
+    return rows.StageChange(
+        place=f"Stage {named(old)} -> {named(new)}",
+        operation=analysis.facts.label(heaviest.stats),
+        run_time_ms=rows.Figures(baseline=run_time_ms(old), candidate=run_time_ms(new)),
+    )

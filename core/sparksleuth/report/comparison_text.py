@@ -1,0 +1,230 @@
+"""A comparison for a person: as Markdown, whose headings are a contract, and for a terminal."""
+
+import io
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from sparksleuth.comparison.compare import MatchConfidence
+from sparksleuth.comparison.deltas import Delta
+from sparksleuth.comparison.metrics import METRICS, Direction, format_change, format_share
+from sparksleuth.comparison.pairing import Quality
+from sparksleuth.comparison.sentences import format_executors, format_factor
+from sparksleuth.comparison.verdict import Tone
+from sparksleuth.model.units import (
+    UNKNOWN,
+    counted,
+    format_bytes,
+    format_count,
+    format_duration,
+    shorten,
+)
+from sparksleuth.report import comparison_schema as rows
+from sparksleuth.report.markdown_format import _plain
+from sparksleuth.report.text_format import _MAX_WIDTH, _entry, _text
+
+_TONE_STYLES = {Tone.BETTER: "bold green", Tone.WORSE: "bold red", Tone.MIXED: "bold yellow"}
+_DIRECTION_STYLES = {Direction.IMPROVEMENT: "green", Direction.REGRESSION: "red"}
+_SETTINGS_IN_TERMINAL = 10
+_VALUE_CHARACTERS = 120
+
+
+def comparison_markdown(report: rows.ComparisonReport) -> str:
+    findings, verdict = report.findings, report.verdict
+    opening = [
+        _tuning_note(report) and _plain(_tuning_note(report)),
+        f"**{_plain(verdict.title)}** ({verdict.tone})",
+        " ".join(map(_plain, verdict.sentences)),
+        "\n".join(f"- {_plain(line)}" for line in (*_doubts(report), *_coverage(report))),
+    ]
+    configuration, *others = _comparability(report.comparability)
+    comparability = [
+        f"- {configuration}",
+        *(f"  - {_markdown_setting(row)}" for row in report.comparability.conf.differences),
+        *(f"- {line}" for line in others),
+    ]
+    sections = (
+        ("## Comparison to baseline", ["\n\n".join(filter(None, opening))]),
+        ("### Comparability", comparability),
+        ("### Metric deltas", [f"- {_metric_line(row)}" for row in report.metrics]),
+        (f"### Introduced findings ({len(findings.introduced)})", _counts(findings.introduced)),
+        (f"### Resolved findings ({len(findings.resolved)})", _counts(findings.resolved)),
+        (f"### Changed findings ({len(findings.changed)})", _band_changes(findings.changed)),
+    )
+    blocks = ("\n".join((heading, "", *(lines or ["None."]))) for heading, lines in sections)
+    return "\n\n".join(blocks) + "\n"
+
+
+def comparison_text(
+    report: rows.ComparisonReport, *, width: int = 100, colour: bool = False
+) -> str:
+    buffer = io.StringIO()
+    console = Console(
+        file=buffer, width=min(width, _MAX_WIDTH), force_terminal=colour, legacy_windows=False
+    )
+    for block in _terminal_blocks(report):
+        console.print(block)
+    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines()) + "\n"
+
+
+def _terminal_blocks(report: rows.ComparisonReport) -> Iterator[RenderableType]:
+    verdict, findings, conf = report.verdict, report.findings, report.comparability.conf
+    baseline = _text(report.baseline_app.id or "", "dim")
+    yield from (_text("Comparison to baseline", "bold") + Text("  ") + baseline, "")
+    yield _text(verdict.title, _TONE_STYLES.get(verdict.tone, "bold"))
+    yield from map(_text, verdict.sentences)
+    yield from (_text(line, "yellow") for line in (*_doubts(report), _tuning_note(report)) if line)
+    yield from ("", _metric_table(report.metrics))
+
+    settings = [_setting(row) for row in conf.differences[:_SETTINGS_IN_TERMINAL]]
+    if more := len(conf.differences) - len(settings):
+        settings.append(f"{more:,} more: use --format md or --format json")
+    for heading, lines in (
+        ("Largest changes in executor run time", list(map(_stage_change, report.largest_changes))),
+        ("Introduced findings", list(map(_tally, findings.introduced))),
+        ("Resolved findings", list(map(_tally, findings.resolved))),
+        ("Changed findings", list(map(_band_change, findings.changed))),
+        ("Settings that differ", settings),
+        ("Comparability", [*_comparability(report.comparability), *_coverage(report)]),
+    ):
+        if lines:
+            yield from ("", _text(heading, "bold"))
+        yield from (_entry(Text("  -"), _text(line)) for line in lines)
+
+
+def _metric_table(metrics: Sequence[rows.MetricRow]) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    table.add_column(overflow="fold")
+    for heading in ("Baseline", "Candidate", "Change"):
+        table.add_column(heading, justify="right", overflow="fold")
+    for row in metrics:
+        figures = map(METRICS[row.key].format, (row.baseline, row.candidate))
+        style = "dim" if row.within_noise else _DIRECTION_STYLES.get(row.direction, "")
+        change = "same" if row.delta == 0 else format_change(Delta(row.baseline, row.candidate))
+        table.add_row(*map(_text, (row.label, *figures)), _text(change, style))
+    return table
+
+
+def _metric_line(row: rows.MetricRow) -> str:
+    before, after = map(METRICS[row.key].format, (row.baseline, row.candidate))
+    direction = "within noise" if row.within_noise and row.delta else row.direction
+    change = format_change(Delta(row.baseline, row.candidate))
+    return f"{row.label}: {before} -> {after} ({change}, {direction})"
+
+
+def _tuning_note(report: rows.ComparisonReport) -> str:
+    tuned = report.tuned_thresholds
+    return f"Both runs were analyzed with tuned thresholds: {tuned}." if tuned else ""
+
+
+def _doubts(report: rows.ComparisonReport) -> Iterator[str]:
+    if report.confidence is not MatchConfidence.OK:
+        yield f"Confidence: {report.confidence}. {report.reason}"
+    if report.baseline_skipped_lines:
+        yield f"Baseline skipped lines: {report.baseline_skipped_lines:,}"
+
+
+def _coverage(report: rows.ComparisonReport) -> Iterator[str]:
+    yield f"Matched coverage: {format_share(report.matched_coverage)} of stages by fingerprint"
+    yield f"Runtime coverage: {format_share(report.runtime_coverage)} of executor run time"
+    qualities = Counter(pair.quality for pair in report.stage_pairs)
+    tally = ", ".join(f"{quality} {qualities[quality]:,}" for quality in Quality)
+    yield f"Stage pairs: {len(report.stage_pairs):,} ({tally})"
+
+
+def _comparability(checks: rows.ComparabilitySection) -> Iterator[str]:
+    conf, plan, volume, bridge = checks.conf, checks.plan, checks.volume, checks.wall_clock_bridge
+    if conf.equal is None:
+        yield "Configuration: not compared, since a log has no properties"
+    else:
+        state = "equal" if conf.equal else counted(len(conf.differences), "difference")
+        yield (
+            f"Configuration: {state} ({len(conf.ignored_keys):,} ignored, "
+            f"{len(conf.withheld_keys):,} withheld as secret)"
+        )
+    yield "Plan: " + (
+        "every stage has a counterpart"
+        if plan.equal
+        else f"{counted(plan.replanned, 'query', 'queries')} replanned; unmatched stages: "
+        f"{plan.unmatched.baseline:,} in the baseline, "
+        f"{plan.unmatched.candidate:,} in the candidate"
+    )
+    amounts = (
+        f"{name} {format_figure(row.baseline)} -> {format_figure(row.candidate)}"
+        for name, row, format_figure in (
+            ("input", volume.input_bytes, format_bytes),
+            ("output", volume.output_bytes, format_bytes),
+            ("output rows", volume.output_rows, format_count),
+        )
+    )
+    state = {None: "output not compared", True: "equal", False: "differs"}[volume.equal]
+    yield f"Volume: {state} ({', '.join(amounts)})"
+    before, after = checks.capacity.baseline, checks.capacity.candidate
+    yield (
+        f"Executors: mean {format_executors(before.mean_executors)} -> "
+        f"{format_executors(after.mean_executors)}, peak {format_count(before.peak_executors)} -> "
+        f"{format_count(after.peak_executors)}"
+    )
+    factors = (
+        f"{name} {UNKNOWN if row.ratio is None else format_factor(row.ratio)}"
+        for name, row in (
+            ("wall clock", bridge.wall_clock),
+            ("task time", bridge.task_time),
+            ("mean executors", bridge.mean_executors),
+            ("busy share of cores", bridge.task_share_of_allocation),
+        )
+    )
+    yield f"Candidate over baseline: {', '.join(factors)}"
+    if checks.overlap_ms:
+        yield f"Both runs were live for {format_duration(checks.overlap_ms)}"
+    yield f"Noise band: {format_share(checks.noise_band)}"
+
+
+def _values(row: rows.ConfDifferenceRow) -> list[str]:
+    """A long value is shown from just before the place where the two part."""
+    before, after = row.baseline or "", row.candidate or ""
+    start = 0
+    if max(len(before), len(after)) > _VALUE_CHARACTERS:
+        unequal = (n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b)
+        start = max(0, next(unequal, min(len(before), len(after))) - _VALUE_CHARACTERS // 3)
+    return [
+        "(not set)"
+        if value is None
+        else ("..." if start else "") + shorten(value[start:], _VALUE_CHARACTERS) or "(empty)"
+        for value in (row.baseline, row.candidate)
+    ]
+
+
+def _setting(row: rows.ConfDifferenceRow) -> str:
+    return f"{row.key}: {' -> '.join(_values(row))}"
+
+
+def _markdown_setting(row: rows.ConfDifferenceRow) -> str:
+    # Escaped after a letter, so that a value such as -1 is not taken for the start of a list.
+    return f"{_plain(row.key)}: {' -> '.join(_plain(f'x {value}')[2:] for value in _values(row))}"
+
+
+def _counts(groups: Sequence[rows.FindingCountRow]) -> list[str]:
+    return [f"- [{g.impact_band}] {g.rule}: {g.base_count} -> {g.cand_count}" for g in groups]
+
+
+def _band_changes(groups: Sequence[rows.FindingChangeRow]) -> list[str]:
+    return [f"- {g.rule}: {g.base_impact_band} -> {g.cand_impact_band}" for g in groups]
+
+
+def _tally(row: rows.FindingCountRow) -> str:
+    return f"{row.rule}: {abs(row.delta):,} {row.impact_band}"
+
+
+def _band_change(row: rows.FindingChangeRow) -> str:
+    return f"{row.rule}: {row.count:,} {row.base_impact_band} -> {row.cand_impact_band}"
+
+
+def _stage_change(change: rows.StageChange) -> str:
+    before, after = map(
+        format_duration, (change.run_time_ms.baseline, change.run_time_ms.candidate)
+    )
+    return f"{change.place}, {change.operation}: {before} -> {after}"
