@@ -86,7 +86,7 @@ def test_a_terminal_gets_coloured_text_and_a_progress_bar(capsys, monkeypatch):
     assert "Reading" in captured.err
 
 
-@pytest.mark.parametrize("file_format", FileFormat)
+@pytest.mark.parametrize("file_format", [FileFormat.MARKDOWN, FileFormat.JSON])
 @pytest.mark.parametrize("redacted", [False, True])
 def test_an_export_equals_the_commands_output(file_format, redacted, tmp_path, capsys):
     analysis = sparksleuth.analyze(sparksleuth.load(LOGS / "spill.zstd"))

@@ -22,7 +22,11 @@ _WIDTH_PX = 480
 _FOLDER_SETTING = "export/folder"
 _FORMAT_SETTING = "export/format"
 _REDACT_SETTING = "export/redact"
-_FORMAT_NAMES = {FileFormat.MARKDOWN: "Markdown", FileFormat.JSON: "JSON"}
+_FORMAT_NAMES = {FileFormat.MARKDOWN: "Markdown", FileFormat.JSON: "JSON", FileFormat.HTML: "HTML"}
+_FORMAT_USES = (
+    "Markdown suits a ticket or a chat. JSON has every field, for a program. HTML is one page "
+    "with the charts, which opens in a browser without a network."
+)
 _REDACTION = (
     "Replaces host names, the application's id and name, and user names, and takes out error "
     f"messages. {WHAT_REMAINS}"
@@ -44,14 +48,15 @@ class ExportDialog(QDialog):
         for button in self._formats.values():
             button.setAutoDefault(False)
             exclusive.addButton(button)
-        is_json = settings.value(_FORMAT_SETTING) == FileFormat.JSON
-        self._formats[FileFormat.JSON if is_json else FileFormat.MARKDOWN].setChecked(True)
+        last_format = settings.value(_FORMAT_SETTING)
+        chosen = next((each for each in FileFormat if each == last_format), FileFormat.MARKDOWN)
+        self._formats[chosen].setChecked(True)
         self._redact = Switch("Redact identifiers")
         self._redact.setChecked(bool(settings.value(_REDACT_SETTING, False, bool)))
         self._choices = boxed(
             column(
                 row(*self._formats.values(), STRETCH),
-                _note("Markdown suits a ticket or a chat. JSON has every field, for a program."),
+                _note(_FORMAT_USES),
                 10,
                 row(self._redact, STRETCH),
                 _note(_REDACTION),

@@ -15,6 +15,7 @@ from sparksleuth.report.redaction import WHAT_REMAINS, redact
 class FileFormat(StrEnum):
     MARKDOWN = "md"
     JSON = "json"
+    HTML = "html"
 
 
 def suggested_name(analysis: Analysis, file_format: FileFormat, *, redacted: bool) -> str:
@@ -28,6 +29,12 @@ def export_report(
     analysis: Analysis, path: Path, file_format: FileFormat, *, redacted: bool
 ) -> None:
     """Raises `OSError`, and then leaves an existing file as it was."""
+    if file_format is FileFormat.HTML:
+        from sparksleuth.report.html.export import to_html  # Only this format needs Jinja2.
+
+        with replacing(path) as file:
+            file.write(to_html(analysis, redacted=redacted))
+        return
     report = build_report(analysis)
     if redacted:
         report = redact(report, analysis.run)

@@ -1,0 +1,87 @@
+"""Findings, gathered into one card for each type."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.detectors.advice.remedy import ConfChange
+from sparksleuth.impact.stage_profile import DurationHistogram, duration_histogram
+from sparksleuth.report.html.evidence import Evidence, evidence_of
+from sparksleuth.report.html.stages import StageRow
+from sparksleuth.report.schema import ConfRemediation, FindingRow, RecommendationRow, Report
+
+MOST_FINDINGS_PER_CARD = 10
+
+_CardKey = tuple[str, bool]
+
+
+@dataclass(frozen=True)
+class FindingView:
+    row: FindingRow
+    stage: StageRow | None
+    histogram: DurationHistogram | None
+    settings: list[str]
+    evidence: Evidence
+
+
+@dataclass(frozen=True)
+class Card:
+    section: str
+    """Its worst finding's band, or `caveat` for what only reports missing evidence."""
+    findings: list[FindingView]
+    finding_count: int
+    """With those that are left out."""
+    joint: RecommendationRow | None
+
+
+def shown_findings(analysis: Analysis) -> list[Finding]:
+    """The worst of each type, and always those that the verdict links to."""
+    leads = {step.lead for step in analysis.verdict.steps}
+    seen = Counter[_CardKey]()
+    shown = []
+    for finding in sorted(analysis.findings, key=lambda f: (f.band.rank, f.importance)):
+        seen[_card_key(finding)] += 1
+        if seen[_card_key(finding)] <= MOST_FINDINGS_PER_CARD or finding in leads:
+            shown.append(finding)
+    return shown
+
+
+def cards_of(
+    analysis: Analysis, shown: Iterable[Finding], report: Report, stages: Mapping[int, StageRow]
+) -> list[Card]:
+    rows = {row.id: row for row in report.findings}
+    counts = Counter(map(_card_key, analysis.findings))
+    joint = {row.type: row for row in reversed(report.recommendations)}
+    cards: dict[_CardKey, Card] = {}
+    for finding in shown:
+        key, row, stats = _card_key(finding), rows[finding.id], finding.stats
+        if key not in cards:
+            cards[key] = (
+                Card(finding.band, [], counts[key], joint.get(finding.type))
+                if finding.is_actionable
+                else Card("caveat", [], counts[key], None)
+            )
+        view = FindingView(
+            row=row,
+            stage=stages[stats.row] if stats else None,
+            histogram=duration_histogram(stats) if stats else None,
+            settings=_settings(row),
+            evidence=evidence_of(row),
+        )
+        cards[key].findings.append(view)
+    return list(cards.values())
+
+
+def _card_key(finding: Finding) -> _CardKey:
+    return finding.type, finding.is_actionable
+
+
+def _settings(row: FindingRow) -> list[str]:
+    changes = (
+        ConfChange(each.key, each.direction, each.suggested)
+        for each in row.remediation
+        if isinstance(each, ConfRemediation)
+    )
+    return [change.assignment for change in changes if change.assignment]

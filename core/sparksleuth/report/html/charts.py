@@ -1,0 +1,108 @@
+"""Where the marks of the run's charts go, in percent, so that the charts fit any width."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.impact.core_usage import core_usage
+from sparksleuth.impact.scorecard import WallClockSplit
+from sparksleuth.impact.stage_profile import active_spans_ms
+from sparksleuth.model.run import Run
+
+_STEPS = 300
+"""A chart of the run's clock has no finer detail, however long the run."""
+_THINNEST_PCT = 0.25
+
+
+@dataclass(frozen=True)
+class Mark:
+    left_pct: float
+    width_pct: float
+    tone: str
+    label: str
+    duration_ms: int
+
+
+@dataclass(frozen=True)
+class Clock:
+    total_ms: int
+
+    def mark(self, start_ms: int, duration_ms: int, tone: str = "", label: str = "") -> Mark:
+        """Wide enough to see, and inside the chart."""
+        left_pct = min(100 - _THINNEST_PCT, max(0, 100 * start_ms / self.total_ms))
+        width_pct = min(100 - left_pct, max(_THINNEST_PCT, 100 * duration_ms / self.total_ms))
+        return Mark(left_pct, width_pct, tone, label, duration_ms)
+
+
+@dataclass(frozen=True)
+class CoreChart:
+    steps: int
+    step_ms: float
+    top_cores: int
+    busy_path: str
+    allocated_path: str | None
+
+
+def clock_of(run: Run) -> Clock | None:
+    total_ms = (run.end_ms or 0) - run.origin_ms
+    return Clock(total_ms) if run.stages and run.origin_ms and total_ms > 0 else None
+
+
+def strip_of(analysis: Analysis, clock: Clock) -> list[Mark]:
+    """When stages ran, and over that each step's longest stage, the first step on top."""
+    run = analysis.run
+    shift_ms = run.origin_ms - (run.app.start_ms or 0)
+    marks = [
+        clock.mark(start_ms - shift_ms, end_ms - start_ms, "neutral")
+        for start_ms, end_ms in active_spans_ms(run, clock.total_ms // _STEPS)
+    ]
+    judged = analysis.facts.judged_by_id
+    for number, step in reversed(list(enumerate(analysis.verdict.steps, 1))):
+        stages = (judged[each] for each in step.lead.stage_ids if each in judged)
+        stats = step.stats or max(stages, key=lambda each: each.duration_ms, default=None)
+        if stats and stats.stage.submitted_ms is not None:
+            start_ms = stats.stage.submitted_ms - run.origin_ms
+            marks.append(clock.mark(start_ms, stats.duration_ms, step.lead.band, str(number)))
+    return marks
+
+
+def wall_clock_of(split: WallClockSplit | None) -> list[Mark]:
+    if split is None:
+        return []
+    marks, left_pct = [], 0.0
+    for label, duration_ms, tone in (
+        ("Before the first stage", split.startup_ms, "warning"),
+        ("Stages running", split.stages_active_ms, "accent"),
+        ("Between stages", split.gaps_ms, "series"),
+        ("After the last stage", split.idle_ms, "neutral"),
+    ):
+        width_pct = 100 * duration_ms / split.total_ms
+        marks.append(Mark(left_pct, width_pct, tone, label, duration_ms))
+        left_pct += width_pct
+    return marks
+
+
+def core_chart_of(analysis: Analysis) -> CoreChart | None:
+    """`None` also where tasks are missing from the log, since they would pass for idle cores."""
+    usage = core_usage(analysis.run, analysis.facts.allocation, _STEPS)
+    if usage is None or analysis.scorecard.busy_core_ms is None:
+        return None
+    busy = sum(usage.busy_by_locality.values(), np.zeros(_STEPS))
+    peak_cores = max(
+        analysis.facts.allocation.peak_cores or 1, analysis.scorecard.peak_busy_cores or 1
+    )
+    top_cores = peak_cores + peak_cores % 2  # The middle line is then a whole number too.
+    return CoreChart(
+        steps=_STEPS,
+        step_ms=float(usage.edges_ms[1]),
+        top_cores=top_cores,
+        busy_path=_area(busy.clip(0, peak_cores) / top_cores),
+        allocated_path=None if usage.allocated is None else _area(usage.allocated / top_cores),
+    )
+
+
+def _area(shares: Iterable[float]) -> str:
+    """An SVG path, one unit wide for each share and 100 high."""
+    return "M0 100" + "".join(f"V{100 - 100 * share:.1f}h1" for share in shares) + "V100Z"

@@ -1,0 +1,85 @@
+"""Renders the page, and writes it."""
+
+import hashlib
+from base64 import b64encode
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.model import units
+from sparksleuth.report.files import replacing
+from sparksleuth.report.html.page import page_of
+from sparksleuth.report.redaction import WHAT_REMAINS
+from sparksleuth_resources import TEMPLATE_FOLDER
+
+_MOST_CHARACTERS = 3000
+
+
+def write_html(analysis: Analysis, folder_or_file: Path, *, redacted: bool) -> Path:
+    """Returns the file. A folder, or a name without `.html`, is given an `index.html`.
+
+    Raises `OSError`, and then leaves an existing file as it was.
+    """
+    page, path = to_html(analysis, redacted=redacted), folder_or_file
+    if path.is_dir() or path.suffix.lower() != ".html":
+        path.mkdir(parents=True, exist_ok=True)
+        path /= "index.html"
+    with replacing(path) as file:
+        file.write(page)
+    return path
+
+
+def to_html(analysis: Analysis, *, redacted: bool) -> str:
+    style, script = (
+        (TEMPLATE_FOLDER / name).read_text("utf-8") for name in ("page.css", "page.js")
+    )
+    # The browser itself then refuses every request, and any style or script but these two.
+    policy = (
+        f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    template = _environment().get_template("page.html")
+    return template.render(
+        page=page_of(analysis, redacted=redacted),
+        redaction_note=WHAT_REMAINS if redacted else None,
+        policy=Markup(policy),
+        style=Markup(style),
+        script=Markup(script),
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATE_FOLDER),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        duration=units.format_duration,
+        bytes=units.format_bytes,
+        figure=units.format_count,
+        percent=units.format_percent,
+        timestamp=units.format_timestamp,
+        counted=units.counted,
+    )
+    return environment
+
+
+def _source(text: str) -> str:
+    return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _shown(value: object) -> object:
+    """Every value passes here before it is escaped."""
+    if value is None:
+        return units.UNKNOWN
+    if isinstance(value, float):
+        return f"{value:.2f}".rstrip("0").rstrip(".")
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return "\n".join(map(units.printable, units.shorten(value, _MOST_CHARACTERS).split("\n")))
+    return value
