@@ -79,3 +79,10 @@ def test_one_core_that_did_next_to_nothing():
     measured = " ".join(finding.advice.measured for finding in analysis.findings)
     assert "The run held 1 core, and tasks used under 1% of" in measured
     assert "One executor held 1.4 GiB while" in measured
+
+
+def test_a_single_executor_still_gets_a_remedy():
+    log = Log(executors=1, cores=8)
+    log.stage([1000] * 8)
+    (finding,) = log.end(20_000).findings("utilization")
+    assert "only a smaller one" in finding.advice.remedy.text

@@ -1,5 +1,6 @@
 import pytest
 
+from sparksleuth.detectors.reliability.known_errors import known_loss
 from tests.support.failing import (
     CONTAINER_KILL,
     FETCH_FAILED,
@@ -114,3 +115,16 @@ def test_not_run_without_executor_events():
     log = Log(executors=0)
     log.stage([1000])
     assert "executorLoss" in [check.kind.type for check in log.end().analysis().not_run_checks]
+
+
+@pytest.mark.parametrize(
+    ("message", "name"),
+    [
+        ("The node was low on resource: ephemeral-storage.", "diskFull"),
+        ("Pod ephemeral local storage usage exceeds the total limit of containers", "diskFull"),
+        ("The node was low on resource: memory.", "containerMemory"),
+        ("The node is being drained.", "preempted"),
+    ],
+)
+def test_an_evicted_pod_is_told_by_what_it_ran_out_of(message, name):
+    assert known_loss(f"The API gave the following brief reason: Evicted. {message}").name == name

@@ -102,6 +102,12 @@ def test_a_real_stage_that_recovered():
             {"spark.driver.memory": ("increase", None)},
         ),
         ("java.lang.OutOfMemoryError: Metaspace", {}, {}),
+        (
+            "FetchFailedException: io.netty.util.internal.OutOfDirectMemoryError",
+            {},
+            {"spark.executor.memoryOverhead": ("increase", "768m")},
+        ),
+        ("SparkOutOfMemoryError: Photon ran out of memory while executing this query", {}, {}),
         ("FetchFailedException", {}, {"spark.shuffle.service.enabled": ("set", True)}),
         ("FetchFailedException", {"conf": {"spark.master": "k8s://cluster"}}, {}),
         ("java.lang.ArithmeticException: / by zero", {}, {}),

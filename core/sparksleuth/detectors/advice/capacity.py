@@ -28,6 +28,7 @@ INITIAL_EXECUTOR_KEYS = (
 IDLE_TIMEOUT = DYNAMIC_ALLOCATION + "executorIdleTimeout"
 SHUFFLE_SERVICE = "spark.shuffle.service.enabled"
 _SHUFFLE_TRACKING = DYNAMIC_ALLOCATION + "shuffleTracking.enabled"
+_ONE_EXECUTOR = Remedy("With a single executor, only a smaller one would hold less.")
 
 
 def idle_capacity_advice(facts: RunFacts, measured: str) -> Advice:
@@ -81,13 +82,15 @@ def hold_fewer_cores(facts: RunFacts, replayed_cores: int | None = None) -> Reme
     if config.is_local_master:
         return Remedy("This run was in local mode, so there is no cluster to shrink.")
     if config.allocates_dynamically:
-        return _lower_bounds(facts, enough)
+        remedy = _lower_bounds(facts, enough)
+        return remedy if remedy.text else _ONE_EXECUTOR
     if config.app is None:
         return Remedy("Hold fewer executors, or let dynamic allocation release the idle ones.")
     release = _release_idle_executors(facts.run)
-    return release + _ask_for_fewer(
+    remedy = release + _ask_for_fewer(
         facts, enough, "Or keep a fixed size, and set" if release.text else "Set"
     )
+    return remedy if remedy.text else _ONE_EXECUTOR
 
 
 def keeps_shuffle_files(config: Config) -> bool:

@@ -30,8 +30,8 @@ def commit_advice(write: Write | None, target: str, file_count: int | None) -> C
             "the driver moves a Hive table's files out of a staging directory, which on an object "
             "store copies each one",
             change_code(
-                "Create the table with USING parquet or USING delta, and not as a Hive-format "
-                "table, so that Spark's own writer commits it."
+                "Create the table with USING delta, which moves no files, or with USING parquet. "
+                "On an object store, Parquet also needs a committer that does not rename files."
             ),
         )
     action = f"Shorten the commit of {target}"

@@ -119,6 +119,8 @@ class PartitionLever:
         if self.is_repartitioned:
             ending = ", or drop it." if tasks == 1 else "."
             remedy = change_code(f"Raise the job's repartition({tasks}) to about {count:,}{ending}")
+            if tasks == 1 and self.stats.stage.totals.output_bytes:
+                remedy += Remedy("The output is then several files.")
         elif self.feeds_global_window:
             return change_code(
                 "A window without partitionBy puts all rows in one partition, which no setting "

@@ -177,7 +177,7 @@ _LOSS_REASONS = (
 _KNOWN_ERRORS = (
     KnownError(
         "containerMemory",
-        r"exceeding (?:physical |virtual )?memory limit|oomkilled"
+        r"exceeding (?:physical |virtual )?memory limit|oomkilled|low on resource: memory"
         r"|beyond (?:the ')?(?:physical|virtual)'? memory limit",
         "Raise the memory overhead",
         "executors were killed for outgrowing their containers",
@@ -206,6 +206,21 @@ _KNOWN_ERRORS = (
         "Hold less on the driver",
         "the driver ran out of heap",
         _raising("spark.driver.memory", "Collect less, and keep large objects out of closures."),
+    ),
+    KnownError(
+        "directMemory",
+        r"direct buffer memory|outofdirectmemoryerror",
+        "Fit the buffers into direct memory",
+        "tasks ran out of direct buffer memory",
+        memory_remedies.more_direct_memory,
+        is_exhaustion=True,
+    ),
+    KnownError(
+        "photonMemory",
+        r"photon ran out of memory|photon failed to reserve",
+        "Fit the tasks into Photon's memory",
+        "Photon ran out of off-heap memory",
+        memory_remedies.more_photon_memory,
     ),
     KnownError(
         "heap",
@@ -248,7 +263,8 @@ _KNOWN_ERRORS = (
     ),
     KnownError(
         "diskFull",
-        r"no space left on device",
+        r"no space left on device|disk quota exceeded|low on resource: ephemeral-storage"
+        r"|ephemeral local storage usage exceeds|usage of emptydir volume",
         "Free up local disk",
         "a disk filled up",
         _saying(Remedy("Give the workers more scratch disk, or shuffle and spill less.")),

@@ -47,6 +47,23 @@ def more_overhead(facts: RunFacts, _stats: StageStats | None, purpose: str = _FO
     return increase(config, key, f"(twice as much) {purpose}" if doubled else purpose, doubled)
 
 
+def more_direct_memory(facts: RunFacts, stats: StageStats | None) -> Remedy:
+    remedy = change_code(
+        "Shuffle fetches and Arrow batches use it: use more partitions, or smaller batches. "
+        "Otherwise raise -XX:MaxDirectMemorySize in spark.executor.extraJavaOptions."
+    )
+    if not has_containers(facts):
+        return remedy
+    return remedy + more_overhead(facts, stats, "with it, so that the container has room")
+
+
+def more_photon_memory(_facts: RunFacts, _stats: StageStats | None) -> Remedy:
+    return _NOT_THE_HEAP + change_code(
+        "Use more partitions, do not broadcast a large table, or choose workers with more memory "
+        "for each core."
+    )
+
+
 def more_python_memory(facts: RunFacts, stats: StageStats | None) -> Remedy:
     remedy = _NOT_THE_HEAP + change_code(
         "Hold less in Python at once: iterate over a partition, and keep pandas groups small."
