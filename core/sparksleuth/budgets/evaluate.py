@@ -1,0 +1,41 @@
+"""Judges a run against its budgets. Equality passes, and missing evidence never does."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.budgets.budgets import Budgets
+from sparksleuth.budgets.results import BudgetResult, inconclusive
+from sparksleuth.budgets.single_run import single_run_results
+from sparksleuth.model.run import Run
+from sparksleuth.model.units import counted
+
+if TYPE_CHECKING:
+    from sparksleuth.comparison.compare import Comparison
+
+
+def evaluate(
+    budgets: Budgets, candidate: Analysis, comparison: "Comparison | None"
+) -> list[BudgetResult]:
+    """A result for each budget, and an inconclusive one for each way in which a log is partial."""
+    results = list(single_run_results(budgets, candidate))
+    if budgets.regressions or budgets.stage_regression_budgets or budgets.fail_on_introduced:
+        # Imported here, so that a plain run does not load the comparison.
+        from sparksleuth.budgets.against_baseline import baseline_results
+
+        results += baseline_results(budgets, comparison)
+    results += _doubts(candidate.run, comparison.baseline.run if comparison else None)
+    return results
+
+
+def _doubts(candidate: Run, baseline: Run | None) -> Iterator[BudgetResult]:
+    if not candidate.is_complete:
+        detail = "The log lacks the application's end, so it may cover only part of the run."
+        yield inconclusive("run-complete", detail)
+    skipped = [
+        f"{counted(run.reading.skipped_lines, 'line')} of the {role}'s log"
+        for role, run in (("candidate", candidate), ("baseline", baseline))
+        if run and run.reading.skipped_lines
+    ]
+    if skipped:
+        yield inconclusive("parse-incomplete", f"{' and '.join(skipped)} could not be read.")
