@@ -75,3 +75,10 @@ def test_two_fits_of_one_input_and_then_a_cross_validation():
     assert "Parallelize the cross-validation" in [step.heading for step in others]
     for words in ("cache", "persist", "locality"):
         assert not [step for step in (first, *others) if words in step.text.lower()]
+
+
+def test_only_a_shared_path_makes_the_same_input_a_fact():
+    (by_size,) = rereads(read(read(Log())))
+    (by_path,) = rereads(read(read(Log(), path="/day=1"), path="/day=1"))
+    assert by_size.advice.cause == "2 stages seem to read the same input"
+    assert by_path.advice.cause == "the same input is read again and again"

@@ -120,9 +120,10 @@ def _word(facts: RunFacts, same: SameInput, evidence: RepeatedReadEvidence) -> A
     measured += "."
     if same.inference:
         measured += f" Schema inference in stage {same.inference.id} read as much."
-    if not same.is_proven:
-        measured += " Their row counts are equal. " + inferred("each starts from the same input")
     cause = "the same input is read again and again"
+    if not same.is_proven:
+        cause = f"{len(same.passes):,} stages seem to read the same input"
+        measured += " Their row counts are equal. " + inferred("each starts from the same input")
     if evidence.fits_in_memory:
         remedy = change_code(
             f"It should fit the {format_bytes(evidence.storage_bytes)} of storage memory: call "
@@ -138,9 +139,9 @@ def _without_cache(
 ) -> Remedy:
     remedy = Remedy()
     if evidence.storage_bytes:
-        remedy = Remedy(
-            f"The input would outgrow the {format_bytes(evidence.storage_bytes)} of storage memory."
-        )
+        verb = "would" if evidence.input_bytes > evidence.storage_bytes else "may, once decoded,"
+        storage = format_bytes(evidence.storage_bytes)
+        remedy = Remedy(f"The input {verb} outgrow the {storage} of storage memory.")
     if any("org.apache.spark.ml" in (stats.stage.call_stack or "") for stats in same.passes):
         remedy += change_code("Fit on a sample, or do the fits in one pass.")
     else:

@@ -59,6 +59,7 @@ from sparksleuth.model.units import (
 
 _Unit = Literal["count", "pct", "ratio"]
 _VERIFY = "Look at the slow tasks' hosts, GC time and input sizes before acting on the cause."
+_COPY_COMPUTES_TOO = "A copy wins only if the machine was slow, and not the records."
 _NOTABLE_DATA_RATIO = 2
 _WAITING_BELOW_CPU_PCT = 50
 # The log cannot tell set-up that a fix would spare from the compiling that every JVM does.
@@ -276,6 +277,10 @@ def _a_copy_may_win(tail: TailDiagnosis) -> bool:
     return tail.cause in causes and bool(tail.task_count) and not _data_is_to_blame(tail)
 
 
+def _is_computing(tail: TailDiagnosis) -> bool:
+    return (tail.cpu_pct or 0) >= _WAITING_BELOW_CPU_PCT
+
+
 def _word(
     facts: RunFacts,
     stats: StageStats,
@@ -298,7 +303,10 @@ def _word(
     if figure.unit == "count":
         measured += f" A speculative copy stood in for {counted(stats.speculative_tasks, 'task')}."
     if not _is_warm_up(stats, tail) and (figure.unit == "count" or _a_copy_may_win(tail)):
-        remedy += speculation_note(config)
+        note = speculation_note(config)
+        if note.changes and tail.cause is not TailCause.HOST and _is_computing(tail):
+            note = Remedy(f"{note.text} {_COPY_COMPUTES_TOO}", note.changes)
+        remedy += note
     return Advice(by_cause.action, measured, remedy, by_cause.cause)
 
 
@@ -342,7 +350,12 @@ def _advice_for_cause(
                 "one host runs its tasks slowly",
             )
         case TailCause.UNEXPLAINED:
-            return _advice_for_costly_records(stats, tail)
+            measured = "Data volume, GC and fetches do not explain it."
+            if (tail.data_ratio or 0) >= _NOTABLE_DATA_RATIO:
+                measured = f"{describe_data(stats, tail)} That explains only part of it."
+            return _advice_by_cpu_time(measured, tail)
+    if tail.task_count and tail.cpu_pct is not None:
+        return _advice_by_cpu_time("The log does not settle why.", tail)
     return Advice(
         STRAGGLER.action_label,
         "The log does not show why." if tail.task_count else "",
@@ -351,15 +364,12 @@ def _advice_for_cause(
     )
 
 
-def _advice_for_costly_records(stats: StageStats, tail: TailDiagnosis) -> Advice:
-    measured = "Data volume, GC and fetches do not explain it."
-    if (tail.data_ratio or 0) >= _NOTABLE_DATA_RATIO:
-        measured = f"{describe_data(stats, tail)} That explains only part of it."
+def _advice_by_cpu_time(measured: str, tail: TailDiagnosis) -> Advice:
     remedy = "Look for records that cost far more to process than the others."
     if tail.cpu_pct is not None:
         busy = format_percent(tail.cpu_pct)
         measured += f" The slow tasks kept the JVM's CPU busy {busy} of the time. "
-        if tail.cpu_pct < _WAITING_BELOW_CPU_PCT:
+        if not _is_computing(tail):
             measured += inferred("they waited for something outside the JVM")
             remedy = "Look for slow storage, a remote call, a lock or a Python worker."
         else:
