@@ -98,3 +98,17 @@ def test_it_writes_on_another_thread_and_stays_to_report_a_fault(
     release.set()
     qtbot.waitUntil(lambda: not dialog.is_writing, timeout=PATIENCE_MS)
     assert "a fault in Sparksleuth (KeyError: False)" in text_of(dialog)
+
+
+def test_html_is_one_file_and_is_remembered(window, sample, dialog, save, tmp_path):
+    click(dialog, "HTML")
+    click(dialog, "Redact identifiers")
+    save(tmp_path / "report")
+    page = (tmp_path / "report").read_text(encoding="utf-8")
+    assert page.startswith("<!doctype html>")
+    assert sample.analysis.run.app.id not in page
+
+    click(dialog, "Close")
+    window.commands.export.trigger()
+    (again,) = visible(window, ExportDialog)
+    assert button(again, "HTML").isChecked()

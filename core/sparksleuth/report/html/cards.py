@@ -56,7 +56,8 @@ def cards_of(
     joint = {row.type: row for row in reversed(report.recommendations)}
     cards: dict[_CardKey, Card] = {}
     for finding in shown:
-        key, row, stats = _card_key(finding), rows[finding.id], finding.stats
+        key, row = _card_key(finding), rows[finding.id]
+        stats = finding.observation.only_stage(analysis.facts)
         if key not in cards:
             cards[key] = (
                 Card(finding.band, [], counts[key], joint.get(finding.type))

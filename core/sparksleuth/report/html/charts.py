@@ -1,15 +1,16 @@
 """Where the marks of the run's charts go, in percent, so that the charts fit any width."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.impact.core_usage import core_usage
+from sparksleuth.impact.intervals import merged, stage_windows
 from sparksleuth.impact.scorecard import WallClockSplit
-from sparksleuth.impact.stage_profile import active_spans_ms
 from sparksleuth.model.run import Run
+from sparksleuth.model.stages import Stage
 
 _STEPS = 300
 """A chart of the run's clock has no finer detail, however long the run."""
@@ -51,21 +52,25 @@ def clock_of(run: Run) -> Clock | None:
 
 
 def strip_of(analysis: Analysis, clock: Clock) -> list[Mark]:
-    """When stages ran, and over that each step's longest stage, the first step on top."""
+    """When stages ran, and over that the stages of each step, the first step on top."""
     run = analysis.run
-    shift_ms = run.origin_ms - (run.app.start_ms or 0)
-    marks = [
-        clock.mark(start_ms - shift_ms, end_ms - start_ms, "neutral")
-        for start_ms, end_ms in active_spans_ms(run, clock.total_ms // _STEPS)
-    ]
-    judged = analysis.facts.judged_by_id
+    marks = _spans(run, run.stages, clock, "neutral")
     for number, step in reversed(list(enumerate(analysis.verdict.steps, 1))):
-        stages = (judged[each] for each in step.lead.stage_ids if each in judged)
-        stats = step.stats or max(stages, key=lambda each: each.duration_ms, default=None)
-        if stats and stats.stage.submitted_ms is not None:
-            start_ms = stats.stage.submitted_ms - run.origin_ms
-            marks.append(clock.mark(start_ms, stats.duration_ms, step.lead.band, str(number)))
+        ids = {stage_id for finding in step.fixes for stage_id in finding.stage_ids}
+        stages = [stage for stage in run.stages if stage.id in ids]
+        marks += _spans(run, stages, clock, step.lead.band, str(number))
     return marks
+
+
+def _spans(
+    run: Run, stages: Sequence[Stage], clock: Clock, tone: str, label: str = ""
+) -> list[Mark]:
+    """Pauses too short to see are closed, which bounds the number of marks."""
+    finest_ms = clock.total_ms // _STEPS
+    starts_ms, ends_ms = (ms - run.origin_ms for ms in stage_windows(stages))
+    starts_ms, ends_ms = merged(starts_ms, ends_ms + finest_ms)
+    spans = zip(starts_ms.tolist(), (ends_ms - finest_ms - starts_ms).tolist(), strict=True)
+    return [clock.mark(start_ms, duration_ms, tone, label) for start_ms, duration_ms in spans]
 
 
 def wall_clock_of(split: WallClockSplit | None) -> list[Mark]:
@@ -90,9 +95,7 @@ def core_chart_of(analysis: Analysis) -> CoreChart | None:
     if usage is None or analysis.scorecard.busy_core_ms is None:
         return None
     busy = sum(usage.busy_by_locality.values(), np.zeros(_STEPS))
-    peak_cores = max(
-        analysis.facts.allocation.peak_cores or 1, analysis.scorecard.peak_busy_cores or 1
-    )
+    peak_cores = analysis.facts.allocation.peak_cores or analysis.scorecard.peak_busy_cores or 1
     top_cores = peak_cores + peak_cores % 2  # The middle line is then a whole number too.
     return CoreChart(
         steps=_STEPS,

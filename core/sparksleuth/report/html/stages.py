@@ -45,8 +45,7 @@ class StageRow:
 
 def tabled_stages(analysis: Analysis, findings: Iterable[Finding]) -> list[StageStats]:
     """Those that the page refers to, then the failed and unfinished, then the longest."""
-    named = {finding.stats.row for finding in findings if finding.stats}
-    named.update(step.stats.row for step in analysis.verdict.steps if step.stats)
+    named = {stats.row for f in findings if (stats := f.observation.only_stage(analysis.facts))}
     ranked = sorted(
         analysis.facts.stage_stats,
         key=lambda s: (s.row not in named, s.stage.status is StageStatus.COMPLETE, -s.duration_ms),
