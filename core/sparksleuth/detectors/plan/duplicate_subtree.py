@@ -240,7 +240,8 @@ def _word(evidence: DuplicateSubtreeEvidence, twins: Twins, rescans: Rescans | N
         )
     if not evidence.occurrences_identical:
         table = rescans.table if rescans else evidence.sample_relation
-        files = rescans and f" Each scans the same {format_bytes(rescans.size_bytes)} of {table}."
+        # The metric counts whole files, of which a columnar scan reads only a part.
+        files = rescans and f" Each opens {format_bytes(rescans.size_bytes)} of {table}'s files."
         return Advice(
             f"Read {table} once, not {times}",
             f"The query runs {branch} {times}, with different filters or columns.{files or ''}",
