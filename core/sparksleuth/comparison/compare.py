@@ -14,6 +14,7 @@ from sparksleuth.comparison.options import DEFAULT_OPTIONS, CompareOptions
 from sparksleuth.comparison.pairing import StagePair
 from sparksleuth.comparison.sides import Side
 from sparksleuth.comparison.verdict import ComparisonVerdict, verdict_of
+from sparksleuth.model.fingerprints import normal_name
 from sparksleuth.model.run import Run
 
 _TRUSTED_COVERAGE = 0.9
@@ -59,8 +60,11 @@ class Comparison(Differences):
         if coverage < _TRUSTED_COVERAGE:
             share = f"Only {int(100 * coverage)}%" if coverage else "None"
             reasons.append(f"{share} of the executor run time is in stages that both runs have.")
-        if self.baseline.run.app.name != self.candidate.run.app.name:
+        before, after = self.baseline.run.app.name or "", self.candidate.run.app.name or ""
+        if normal_name(before) != normal_name(after):
             reasons.append("The applications have different names, so they may be different jobs.")
+        elif before != after:
+            reasons.append("The applications' names differ, though only in numbers or case.")
         return " ".join(reasons) or None
 
 

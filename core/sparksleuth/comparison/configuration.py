@@ -14,6 +14,8 @@ _SET_AT_LAUNCH = re.compile(
     r"|yarn\.app\.(?:id|attemptId|container\.log\.dir)|repl\.class\.(?:uri|outputDir)"
     r"|fileserver\.uri|(?:externalBlock|tachyon)Store\.folderName"
     r"|kubernetes\.(?:driver\.pod\.name|executor\.podNamePrefix)"
+    r"|executorEnv\.SPARK_DRIVER_POD_IP"
+    r"|kubernetes\.\w+\.label\.sparkoperator\.k8s\.io/submission-id"
     r"|.*\.AmIpFilter\.param\.PROXY_URI_BASES)"
 )
 

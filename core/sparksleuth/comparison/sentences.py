@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from sparksleuth.comparison.differences import Differences
 from sparksleuth.comparison.metrics import Direction, format_change, format_share
+from sparksleuth.comparison.pairing import Quality
 from sparksleuth.model.units import format_bytes, format_count, format_number, round_to
 
 _LISTED = 5
@@ -22,6 +23,21 @@ def format_factor(ratio: float) -> str:
 
 def format_executors(mean: float | None) -> str:
     return format_number(None if mean is None else round_to(mean, 1))
+
+
+def growth_of_input(found: Differences) -> float | None:
+    """Where the data itself grew or shrank. A cache or a filter changes only what is read."""
+    volume, noise_band = found.comparability.volume, found.comparability.noise_band
+    share = volume.input_bytes.relative_difference
+    if not (share and volume.input_bytes.has_moved(noise_band)):
+        return None
+    is_same_plan = found.comparability.plan.equal and all(
+        pair.quality is Quality.EXACT for pair in found.matching.pairs
+    )
+    output_follows = (
+        volume.output_rows.has_moved(noise_band) and (volume.output_rows.delta or 0) * share > 0
+    )
+    return share if is_same_plan or output_follows else None
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -71,8 +87,12 @@ def _volume(found: Differences) -> Iterator[str]:
         )
         if applies
     ]
-    if changes and _is_whole(found):
-        yield f"The data differs: the candidate {_listed(changes)}."
+    if not (changes and _is_whole(found)):
+        return
+    yield f"The candidate {_listed(changes)}."
+    work, read = found.metrics["executorRunTime"].ratio, volume.input_bytes.ratio
+    if work and read and growth_of_input(found):
+        yield f"For each byte read, it needed {format_factor(work / read)} the executor run time."
 
 
 def _caveats(found: Differences) -> Iterator[str]:
@@ -108,7 +128,12 @@ def _incomplete_logs(found: Differences) -> Iterator[str]:
 
 
 def _metrics(found: Differences) -> Iterator[str]:
-    known = [m for m in found.metrics.values() if m.delta is not None and not m.metric.is_volume]
+    # Task skew nears 100% in any stage of one even wave, so curing a skew can raise it.
+    known = [
+        each
+        for each in found.metrics.values()
+        if each.delta is not None and not each.metric.is_volume and each.key != "taskSkew"
+    ]
     moved = [each for each in known if not each.within_noise]
     if known and not moved:
         yield f"No measure of cost moved by {format_share(found.comparability.noise_band)} or more."

@@ -5,7 +5,8 @@ from enum import StrEnum
 
 from sparksleuth.comparison.differences import Differences
 from sparksleuth.comparison.metrics import format_share
-from sparksleuth.comparison.sentences import sentences_of
+from sparksleuth.comparison.pairing import Quality
+from sparksleuth.comparison.sentences import growth_of_input, sentences_of
 from sparksleuth.model.units import counted, format_duration
 
 
@@ -62,6 +63,8 @@ def _by_time(found: Differences) -> tuple[Tone, str]:
         return Tone.UNKNOWN, "The runs cannot be compared: a log does not show how long it ran"
     if not (found.baseline.run.is_complete and found.candidate.run.is_complete):
         return Tone.UNKNOWN, _times(found)
+    if _is_one_run(found):
+        return Tone.EQUIVALENT, "The two logs are of the same run"
 
     if wall.within_noise:
         tone, change = Tone.SAME, "took about as long as the baseline"
@@ -70,18 +73,47 @@ def _by_time(found: Differences) -> tuple[Tone, str]:
         share = format_share(abs(wall.relative_difference))
         change = f"was {format_duration(abs(wall.delta))} ({share}) {word}"
 
-    checks = found.comparability
-    if _is_set_up_alike(found) and checks.volume.equal is not False:
-        if checks.volume.equal and (title := _equivalence(found, change)):
+    volume = found.comparability.volume
+    if _is_set_up_alike(found) and volume.equal is not False:
+        if volume.equal and (title := _equivalence(found, change)):
             return Tone.EQUIVALENT, title
-        if checks.volume.equal:
-            return tone, f"The candidate {change}, with the same settings, plan and data volume"
-        return tone, f"The candidate {change}; the logs do not show whether the output is the same"
+        return tone, f"The candidate {change}{_despite_likeness(found)}"
+    title = f"The candidate {change}{_other_work(found)}"
     if tone is not Tone.SAME and not cost.within_noise and (cost.delta or 0) * wall.delta < 0:
         share = format_share(abs(cost.relative_difference or 0))
         amount = f"{share} more" if tone is Tone.BETTER else f"{share} fewer"
-        return Tone.MIXED, f"The candidate {change}, but held {amount} core-hours"
-    return tone, f"The candidate {change}"
+        return Tone.MIXED, f"{title}, but held {amount} core-hours"
+    return tone, title
+
+
+def _is_one_run(found: Differences) -> bool:
+    """An old log may lack the properties or output figures that would show it otherwise."""
+    checks = found.comparability
+    return (
+        found.baseline.run.app == found.candidate.run.app
+        and all(each.baseline == each.candidate for each in found.metrics.values())
+        and all(pair.quality is Quality.EXACT for pair in found.matching.pairs)
+        and False not in (checks.conf.equal, checks.plan.equal, checks.volume.equal)
+    )
+
+
+def _despite_likeness(found: Differences) -> str:
+    if not found.comparability.volume.equal:
+        return "; the logs do not show whether the output is the same"
+    findings = found.findings
+    if findings.introduced or findings.resolved or findings.changed:
+        return ", with the same settings, operators and data volume"
+    return ", which no change in settings, operators or data volume explains"
+
+
+def _other_work(found: Differences) -> str:
+    """A time means little without this."""
+    if not found.matching.alignment.accepted:
+        return " on other queries"
+    share = growth_of_input(found)
+    if share is None:
+        return ""
+    return f" on {format_share(abs(share))} {'more' if share > 0 else 'less'} input"
 
 
 def _is_set_up_alike(found: Differences) -> bool:

@@ -14,7 +14,10 @@ _STAND_IN = re.compile(r"(host|app)-(\d{1,6})(?!\d)")
 
 
 def redact_comparison(report: ComparisonReport, baseline: Run, candidate: Run) -> ComparisonReport:
-    names = _JointNames(baseline, candidate, _texts(report))
+    # The pairs are most of a large report, and hold no text of the log but their labels.
+    pairs, report = report.stage_pairs, report.model_copy(update={"stage_pairs": []})
+    labels = {("stageLabel", pair.stage_label) for pair in pairs}
+    names = _JointNames(baseline, candidate, [*_texts(report), *labels])
 
     def without_identity(row: ConfDifferenceRow) -> ConfDifferenceRow:
         """The whole value of these is a name, which nothing in the value shows."""
@@ -32,7 +35,9 @@ def redact_comparison(report: ComparisonReport, baseline: Run, candidate: Run) -
     differences = [without_identity(row) for row in checks.conf.differences]
     conf = checks.conf.model_copy(update={"differences": differences})
     report = report.model_copy(update={"comparability": checks.model_copy(update={"conf": conf})})
-    return _rewrite(report, lambda _key, text: names.apply(text))
+    report = _rewrite(report, lambda _key, text: names.apply(text))
+    pairs = [row.model_copy(update={"stage_label": names.apply(row.stage_label)}) for row in pairs]
+    return report.model_copy(update={"stage_pairs": pairs})
 
 
 class _JointNames:

@@ -1,0 +1,145 @@
+import re
+
+import pytest
+
+from sparksleuth import compare
+from sparksleuth.comparison.options import CompareOptions
+from tests.support.plans import run_queries, scan
+from tests.support.synthetic import Log, Node
+
+
+def run(task_ms=1000, *, tasks=8, ends=True, failure=None, given=None, **log_fields):
+    log = Log(**log_fields)
+    log.stage([task_ms] * tasks, failure=failure, **(given or {}))
+    return (log.end() if ends else log).run()
+
+
+TUNED = {"spark.sql.shuffle.partitions": "8"}
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "tone", "words"),
+    [
+        ({}, {"failure": "boom", "task_ms": 10}, "worse", "1 job failed in the candidate"),
+        ({"failure": "boom"}, {"task_ms": 9000}, "better", "No job failed"),
+        ({"failure": "boom"}, {"failure": "boom"}, "same", "in each run"),
+        ({"failure": "boom"}, {"ends": False}, "unknown", "has no end"),
+        ({"tasks": 0}, {}, "unknown", "cannot be compared"),
+        ({}, {"task_ms": 100, "ends": False}, "unknown", "covers 200ms"),
+        ({}, {"task_ms": 1010}, "equivalent", "same work"),
+        ({}, {"executors": 4}, "equivalent", "1.0s (50%) faster only for having more executors"),
+        ({}, {"task_ms": 1100}, "worse", "200ms (10%) slower, which no change"),
+        ({"given": {"metrics": False}}, {"task_ms": 500}, "better", "whether the output"),
+        ({}, {"task_ms": 1500, "executors": 4, "conf": TUNED}, "mixed", "50% more core-hours"),
+        ({}, {"conf": TUNED}, "same", "about as long"),
+        ({}, {"task_ms": 500, "conf": TUNED}, "better", "1.0s (50%) faster"),
+        (
+            {"given": {"input": 10}},
+            {"task_ms": 2000, "given": {"input": 20}},
+            "worse",
+            "on 100% more input",
+        ),
+    ],
+)
+def test_the_verdict(baseline, candidate, tone, words):
+    verdict = compare(run(**baseline), run(**candidate)).verdict
+    assert verdict.tone == tone
+    assert words in verdict.title
+
+
+def test_a_log_that_stops_early_claims_no_gain():
+    verdict = compare(run(), run(100, ends=False)).verdict
+    assert not re.search("faster|Better", " ".join((verdict.title, *verdict.sentences)))
+
+
+def test_other_operators_in_paired_stages_are_not_the_same_work():
+    plans = scan(), Node("Filter", "Filter k#1", scan())
+    comparison = compare(*(run_queries(plan).run() for plan in plans))
+    assert comparison.comparability.plan.equal
+    assert comparison.verdict.tone == "same"
+
+
+def test_noise_never_changes_a_direction():
+    baseline, candidate = run(), run(1010, given={"input": 5, "disk_spill": 1})
+    metrics = compare(baseline, candidate).metrics
+    assert {
+        key: (metrics[key].direction, metrics[key].within_noise)
+        for key in ("wallClock", "diskSpill", "inputBytes", "shuffleSpill")
+    } == {
+        "wallClock": ("regression", True),
+        "diskSpill": ("regression", False),
+        "inputBytes": ("neutral", False),
+        "shuffleSpill": ("unchanged", True),
+    }
+    strict = compare(baseline, candidate, CompareOptions(noise_band=0.01))
+    assert not strict.metrics["wallClock"].within_noise
+
+
+def test_an_unknown_figure_is_not_zero():
+    metric = compare(run(given={"metrics": False}), run()).metrics["gcTime"]
+    assert (metric.baseline, metric.delta, metric.direction) == (None, None, "unavailable")
+    assert "baseline" in metric.unavailable_reason
+
+
+def test_the_bridge_and_the_caveats():
+    conf = {"spark.yarn.queue": "night", "spark.jars": "v2.jar"}
+    comparison = compare(run(), run(500, tasks=16, executors=4, conf=conf))
+    bridge, caveats = comparison.comparability.wall_clock_bridge, comparison.comparability.caveats
+    assert (bridge.task_time.ratio, bridge.mean_executors.ratio) == (1, 2)
+    assert bridge.explained_wall_clock == bridge.wall_clock.ratio == 0.5
+    assert (caveats.executors.candidate, caveats.task_count.relative_difference) == (4, 1)
+    assert (caveats.queue.candidate, caveats.code_files[0].key) == ("night", "spark.jars")
+    assert comparison.comparability.overlap_ms == 1000
+    told = " ".join(comparison.verdict.sentences)
+    assert all(words in told for words in ("4 executors", "8 to 16", "queues", "spark.jars"))
+
+
+def test_which_settings_count():
+    def conf(value):
+        keys = ("spark.app.id", "spark.my.runId", "spark.db.password", "spark.own", "spark.cores")
+        return dict.fromkeys(keys, value)
+
+    options = CompareOptions(ignored_conf=["runId"], secret_conf=re.compile("own"))
+    found = compare(run(conf=conf("1")), run(conf=conf("2")), options).comparability.conf
+    assert [(d.key, d.baseline, d.candidate) for d in found.differences] == [
+        ("spark.cores", "1", "2")
+    ]
+    assert found.ignored_keys == ("spark.app.id", "spark.my.runId")
+    assert found.withheld_keys == ("spark.db.password", "spark.own")
+
+
+def test_a_setting_made_in_code_is_a_difference():
+    runs = run_queries(scan()).run(), run_queries(scan(), query={"conf": TUNED}).run()
+    (difference,) = compare(*runs).comparability.conf.differences
+    assert (difference.baseline, difference.candidate) == (None, "8")
+
+
+def test_a_finding_follows_its_stage_and_not_its_id():
+    def with_gc(*gc_ms, first_id=0):
+        log = Log()
+        for number, (name, ms) in enumerate(zip("ab", gc_ms, strict=True)):
+            log.stage([60_000] * 4, name=name, gc_ms=ms, stage_id=first_id + number)
+        return log.end().run()
+
+    def of_gc(baseline, candidate):
+        delta = compare(baseline, candidate).findings
+        groups = delta.introduced, delta.resolved, delta.changed
+        return [[group for group in each if group.type == "gc"] for each in groups]
+
+    assert of_gc(with_gc(30_000, 4200), with_gc(35_000, 4200, first_id=5)) == [[], [], []]
+    (introduced,), (resolved,), changed = of_gc(with_gc(30_000, 4200), with_gc(4200, 30_000))
+    assert (introduced.findings[0].stage_id, resolved.findings[0].stage_id, changed) == (1, 0, [])
+
+
+def test_a_finding_that_grows_is_changed_and_not_introduced():
+    def beside(other_ms):
+        log = Log()
+        log.stage([60_000] * 4, name="a", gc_ms=30_000)
+        log.stage([other_ms] * 4, name="b")
+        return log.end().run()
+
+    comparison = compare(beside(3_000_000), beside(60_000))
+    (change,) = (each for each in comparison.findings.changed if each.type == "gc")
+    assert (change.cand_band, change.is_worse) == ("critical", True)
+    assert "gc" not in [group.type for group in comparison.findings.introduced]
+    assert "More severe: GC." in comparison.verdict.sentences
