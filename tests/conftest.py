@@ -21,6 +21,10 @@ def no_real_cache(tmp_path_factory):
         patch.setenv("SPARKSLEUTH_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         for prefix in ("SPARKSLEUTH", "SPARKFORENSICS"):
             patch.delenv(f"{prefix}_CACHE_CAP_MIB", raising=False)
+            # The developer's own server and credentials stay out of the tests.
+            for name in list(os.environ):
+                if name.startswith((f"{prefix}_SHS_", f"{prefix}_MAX_ARCHIVE_")):
+                    patch.delenv(name)
         yield Path(os.environ["SPARKSLEUTH_CACHE_DIR"])
 
 
