@@ -47,6 +47,11 @@ def test_the_verdict(baseline, candidate, tone, words):
     assert words in verdict.title
 
 
+def test_the_same_rows_in_fewer_bytes_are_not_less_input():
+    runs = (run(size, given={"input": size, "input_records": 7}) for size in (1000, 500))
+    assert compare(*runs).verdict.title.endswith("(50%) faster")
+
+
 def test_a_log_that_stops_early_claims_no_gain():
     verdict = compare(run(), run(100, ends=False)).verdict
     assert not re.search("faster|Better", " ".join((verdict.title, *verdict.sentences)))

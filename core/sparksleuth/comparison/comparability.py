@@ -28,6 +28,7 @@ class PlanComparison:
 @dataclass(frozen=True)
 class Volume:
     input_bytes: Delta
+    input_rows: Delta
     output_rows: Delta
     output_bytes: Delta
     equal: bool | None
@@ -133,12 +134,13 @@ def comparability_of(
 def _volume(baseline: Side, candidate: Side, noise_band: float) -> Volume:
     before, after = baseline.totals, candidate.totals
     read = Delta(before.input_bytes, after.input_bytes)
+    read_rows = Delta(before.input_records, after.input_records)
     rows = Delta(before.output_records, after.output_records)
     written = Delta(before.output_bytes, after.output_bytes)
     if rows.delta is None and written.delta is None:
-        return Volume(read, rows, written, None)
+        return Volume(read, read_rows, rows, written, None)
     differs = rows.delta or read.has_moved(noise_band) or written.has_moved(noise_band)
-    return Volume(read, rows, written, not differs)
+    return Volume(read, read_rows, rows, written, not differs)
 
 
 def _overlap_ms(baseline: Run, candidate: Run) -> int | None:

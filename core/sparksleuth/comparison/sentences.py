@@ -31,6 +31,8 @@ def growth_of_input(found: Differences) -> float | None:
     share = volume.input_bytes.relative_difference
     if not (share and volume.input_bytes.has_moved(noise_band)):
         return None
+    if volume.input_rows.baseline and volume.input_rows.is_within(noise_band):
+        return None  # The same rows, in other files.
     is_same_plan = found.comparability.plan.equal and all(
         pair.quality is Quality.EXACT for pair in found.matching.pairs
     )
