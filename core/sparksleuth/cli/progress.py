@@ -1,40 +1,57 @@
-"""A progress bar on standard error, for a read that takes long enough to need one."""
+"""A progress bar on standard error, for a download or a read that takes long enough to need one."""
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import rich.progress
+
     from sparksleuth.eventlog.reader import Progress
+    from sparksleuth.history.server import Downloaded
 
 _QUIET_S = 0.7
 
 
+class Bars:
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup = cleanup
+        self._shows_at = time.monotonic() + _QUIET_S if sys.stderr and sys.stderr.isatty() else None
+        self._display: rich.progress.Progress | None = None
+        self._tasks: dict[str, rich.progress.TaskID] = {}
+
+    def downloaded(self, progress: "Downloaded") -> None:
+        self._show("Downloading", progress.received_bytes, progress.total_bytes)
+
+    def read(self, progress: "Progress") -> None:
+        self._show("Reading", progress.read_bytes, progress.total_bytes)
+
+    def _show(self, label: str, done_bytes: int, total_bytes: int | None) -> None:
+        if self._shows_at is None or time.monotonic() < self._shows_at:
+            return
+        if self._display is None:
+            self._display = self._cleanup.enter_context(_new_display())
+        if label not in self._tasks:
+            self._tasks[label] = self._display.add_task(label, total=total_bytes)
+        self._display.update(self._tasks[label], completed=done_bytes)
+
+
 @contextmanager
-def reading_progress() -> Iterator[Callable[["Progress"], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    shows_at = time.monotonic() + _QUIET_S
-    advance: Callable[[int], None] | None = None
-
-    def report(progress: "Progress") -> None:
-        nonlocal advance
-        if advance is None and time.monotonic() >= shows_at:
-            advance = _start_bar(cleanup, progress.total_bytes)
-        if advance:
-            advance(progress.read_bytes)
-
+def progress_bars() -> Iterator[Bars]:
     with ExitStack() as cleanup:
-        yield report
+        yield Bars(cleanup)
 
 
-def _start_bar(cleanup: ExitStack, total_bytes: int) -> Callable[[int], None]:
+def _new_display() -> "rich.progress.Progress":
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import DownloadColumn, Progress
 
-    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task = cleanup.enter_context(bar).add_task("Reading", total=total_bytes)
-    return lambda read_bytes: bar.update(task, completed=read_bytes)
+    return Progress(
+        *Progress.get_default_columns(),
+        DownloadColumn(binary_units=True),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )

@@ -14,6 +14,8 @@ from sparksleuth.model.units import counted, format_duration, printable
 from sparksleuth.report import schema
 from sparksleuth.report.what_if_text import describe_what_if
 
+PLAIN_WIDTH = 100
+
 _BAND_STYLES = {Band.CRITICAL: "bold red", Band.WARNING: "bold yellow", Band.INFO: "bold blue"}
 _TAG_WIDTH = 6
 _FINDINGS_PER_GROUP = 3
@@ -26,7 +28,7 @@ def to_text(
     report: schema.Report,
     note: str | None = None,
     *,
-    width: int = 100,
+    width: int = PLAIN_WIDTH,
     colour: bool = False,
     listed: Sequence[schema.FindingRow] | None = None,
 ) -> str:

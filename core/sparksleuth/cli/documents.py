@@ -1,0 +1,25 @@
+"""The JSON that wraps a report when there is a baseline. Keys and their order are a contract."""
+
+from typing import Literal
+
+from sparksleuth.budgets.results import BudgetResult
+from sparksleuth.report.base import Model
+from sparksleuth.report.comparison_schema import ComparisonReport
+from sparksleuth.report.schema import Report
+
+LineStatus = Literal["pass", "violation", "inconclusive", "error"]
+
+
+class ComparedRun(Model):
+    candidate: Report
+    comparison: ComparisonReport
+
+
+class CandidateLine(Model):
+    log: str
+    status: LineStatus
+    exit_code: int
+    error: str | None = None
+    budgets: list[BudgetResult]
+    candidate: Report | None = None
+    comparison: ComparisonReport | None = None

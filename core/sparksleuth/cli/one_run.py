@@ -1,0 +1,95 @@
+"""The command for a single candidate: its report in one format, and its exports."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.cli.exits import ExitCode, say
+from sparksleuth.cli.flags import Flags
+from sparksleuth.cli.options import Options, writes_to_terminal
+from sparksleuth.cli.outcome import Outcome, analysis_of, baseline_analysis, outcome_of
+from sparksleuth.cli.output import naming_write_failures, writing
+from sparksleuth.report.json_format import to_json
+from sparksleuth.report.redaction import WHAT_REMAINS
+
+
+def report_one(options: Options) -> ExitCode:
+    flags = options.flags
+    baseline = baseline_analysis(options)
+    candidate = analysis_of(options.candidates[0], "candidate", options)
+    outcome = outcome_of(candidate, baseline, options)
+    text = _render(outcome, flags)
+    # The exports go first: when one fails, there must be no report that passes for a result.
+    if flags.export_html:
+        _export_html(candidate, flags.export_html, flags)
+    if flags.export_tables:
+        _export_tables(outcome, flags.export_tables)
+    with writing(flags.out) as write:
+        write(text)
+    outcome.say_unmet_budgets()
+    return outcome.exit_code
+
+
+def _render(outcome: Outcome, flags: Flags) -> str:
+    note = WHAT_REMAINS if flags.redact else None
+    match flags.format:
+        case "text":
+            return _as_text(outcome, flags, note)
+        case "md":
+            return _as_markdown(outcome, note)
+        case _:
+            if note and sys.stderr.isatty():
+                say(note)
+            return _as_json(outcome)
+
+
+def _as_text(outcome: Outcome, flags: Flags, note: str | None) -> str:
+    from sparksleuth.report.text_format import PLAIN_WIDTH, to_text
+
+    colour = writes_to_terminal(flags)
+    width = shutil.get_terminal_size().columns if colour else PLAIN_WIDTH
+    listed = outcome.report.findings
+    text = to_text(outcome.unfiltered, note, width=width, colour=colour, listed=listed)
+    if outcome.comparison is None:
+        return text
+    from sparksleuth.report.comparison_text import comparison_text
+
+    return f"{text}\n{comparison_text(outcome.comparison, width=width, colour=colour)}"
+
+
+def _as_markdown(outcome: Outcome, note: str | None) -> str:
+    from sparksleuth.report.markdown_format import to_markdown
+
+    text = to_markdown(outcome.report, note)
+    if outcome.comparison is None:
+        return text
+    from sparksleuth.report.comparison_text import comparison_markdown
+
+    return f"{text}\n{comparison_markdown(outcome.comparison)}"
+
+
+def _as_json(outcome: Outcome) -> str:
+    if outcome.comparison is None:
+        return to_json(outcome.report)
+    from sparksleuth.cli.documents import ComparedRun
+
+    return to_json(ComparedRun(candidate=outcome.report, comparison=outcome.comparison))
+
+
+def _export_html(analysis: Analysis, folder: Path, flags: Flags) -> None:
+    from sparksleuth.report.html.export import write_html
+
+    if flags.thresholds:
+        say("note: the HTML export uses the default thresholds, not those of --thresholds.")
+    with naming_write_failures(ExitCode.INTERNAL_FAILURE):
+        folder.mkdir(parents=True, exist_ok=True)  # Else a name ending in .html becomes a file.
+        write_html(analysis, folder, redacted=flags.redact)
+
+
+def _export_tables(outcome: Outcome, folder: Path) -> None:
+    from sparksleuth.report.tables import export_tables
+
+    redactor = outcome.redactor
+    with naming_write_failures():
+        export_tables(outcome.analysis.run, folder, redactor.text if redactor else None)

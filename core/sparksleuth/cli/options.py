@@ -1,0 +1,167 @@
+"""Checks the flags against each other and reads the option files, before any log is read."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sparksleuth.budgets.budgets import BudgetError, Budgets
+from sparksleuth.cli.flags import Flags, parse_flags
+from sparksleuth.cli.sources import LocalLog, Source, baseline_of, candidates_of
+
+if TYPE_CHECKING:
+    from sparksleuth.analysis.filters import FindingFilter
+    from sparksleuth.comparison.options import CompareOptions
+
+
+@dataclass(frozen=True)
+class Baseline:
+    source: Source
+    compare_options: "CompareOptions"
+
+
+@dataclass(frozen=True)
+class Options:
+    flags: Flags
+    """With `format` settled."""
+    candidates: Sequence[Source]
+    baseline: Baseline | None
+    budgets: Budgets
+    overrides: object
+    """What the thresholds file holds."""
+    finding_filter: "FindingFilter | None"
+
+
+def parse_options(arguments: Sequence[str]) -> Options:
+    """Bad usage ends the process with one line and exit code 2."""
+    parser, flags = parse_flags(arguments)
+    try:
+        return _options(flags)
+    except ValueError as error:
+        parser.error(str(error))
+    except OSError as error:
+        parser.error(f"cannot use {error.filename} ({error.strerror})")
+
+
+def _options(flags: Flags) -> Options:
+    candidates, baseline = candidates_of(flags), baseline_of(flags)
+    if flags.needing_baseline and not baseline:
+        raise ValueError(f"{flags.needing_baseline[0]} needs --baseline or --baseline-app-id")
+    if len(candidates) > 1 or flags.format == "ndjson":
+        _check_several(flags, baseline)
+        flags.format = "ndjson"
+    flags.format = flags.format or ("text" if writes_to_terminal(flags) else "json")
+    if flags.out:
+        logs = [Path(each.name) for each in (*candidates, baseline) if isinstance(each, LocalLog)]
+        _check_out(flags.out, [*logs, *filter(None, (flags.thresholds, flags.budgets))])
+    _check_exports(flags)
+    if len({change for change in flags.what_if if isinstance(change, int)}) > 1:
+        raise ValueError("--what-if: a scenario has one number of cores")
+    return Options(
+        flags=flags,
+        candidates=candidates,
+        budgets=_budgets(flags),
+        baseline=Baseline(baseline, _compare_options(flags)) if baseline else None,
+        overrides=_overrides(flags.thresholds) if flags.thresholds else None,
+        finding_filter=_finding_filter(flags),
+    )
+
+
+def writes_to_terminal(flags: Flags) -> bool:
+    return flags.out is None and sys.stdout.isatty()
+
+
+def _check_several(flags: Flags, baseline: Source | None) -> None:
+    if baseline is None:
+        raise ValueError("several runs, and --format ndjson, need --baseline or --baseline-app-id")
+    if flags.format not in (None, "ndjson"):
+        raise ValueError(f"several runs are written as ndjson, not as {flags.format}")
+    if flags.export_html or flags.export_tables:
+        flag = "--export-html" if flags.export_html else "--export-tables"
+        raise ValueError(f"{flag} is for a single run, and cannot go with ndjson")
+
+
+def _check_out(out: Path, inputs: Sequence[Path]) -> None:
+    if out.is_dir():
+        raise ValueError(f"--out: {out} is a folder; name a file")
+    if not out.absolute().parent.is_dir():
+        raise ValueError(f"--out: the folder {out.parent} does not exist")
+    if out.is_file() and any(each.exists() and out.samefile(each) for each in inputs):
+        raise ValueError("--out: that would overwrite an input; name another file")
+
+
+def _check_exports(flags: Flags) -> None:
+    html = flags.export_html
+    for flag, folder in (("--export-tables", flags.export_tables), ("--export-html", html)):
+        if folder and folder.exists() and not folder.is_dir():
+            raise ValueError(f"{flag}: {folder} is a file; name a folder")
+    if html and html.exists() and any(html.iterdir()):
+        raise ValueError(f"--export-html: {html} is not empty; name a new or an empty folder")
+    if (
+        html
+        and flags.out
+        and flags.out.resolve() in (html.resolve(), html.resolve() / "index.html")
+    ):
+        raise ValueError("--out: that would overwrite the HTML export; name another file")
+
+
+def _budgets(flags: Flags) -> Budgets:
+    from_file = []
+    if flags.budgets:
+        from sparksleuth.budgets.budgets_file import read_budgets
+
+        try:
+            from_file = read_budgets(flags.budgets)
+        except BudgetError as error:
+            raise ValueError(f"cannot use the budgets in {flags.budgets}: {error}") from None
+    return Budgets(
+        max_runtime_ms=flags.max_runtime,
+        max_spill_gb=flags.max_spill,
+        max_skew_ratio=flags.max_skew,
+        max_failed_task_rate_pct=flags.max_failed_task_rate,
+        min_efficiency_pct=flags.min_efficiency,
+        max_regression_pct=flags.max_regression_pct,
+        regression_metric=flags.regression_metric,
+        regression_budgets=[*flags.regression_budget, *from_file],
+        stage_regression_budgets=flags.stage_regression_budget,
+        stage_qualities=flags.stage_quality,
+        fail_on_introduced=flags.fail_on_introduced,
+    )
+
+
+def _compare_options(flags: Flags) -> "CompareOptions":
+    from sparksleuth.comparison.options import DEFAULT_OPTIONS, CompareOptions
+
+    def share(pct: float | None, default: float) -> float:
+        return default if pct is None else pct / 100
+
+    defaults, ratio = DEFAULT_OPTIONS, flags.executor_ratio
+    return CompareOptions(
+        normalize_paths=flags.normalize_path,
+        ignored_conf=flags.ignore_conf,
+        secret_conf=flags.conf_redact_regex,
+        noise_band=share(flags.noise_band_pct, defaults.noise_band),
+        executor_ratio=defaults.executor_ratio if ratio is None else ratio,
+        unmatched_stages_share=share(flags.unmatched_stages_pct, defaults.unmatched_stages_share),
+        task_count_change=share(flags.task_count_change_pct, defaults.task_count_change),
+    )
+
+
+def _overrides(path: Path) -> object:
+    from sparksleuth.analysis.tuning import ThresholdsError, read_overrides, tuning_of
+
+    try:
+        overrides = read_overrides(path)
+        tuning_of(overrides)
+    except ThresholdsError as error:
+        raise ValueError(f"cannot use the thresholds in {path}: {error}") from None
+    return overrides
+
+
+def _finding_filter(flags: Flags) -> "FindingFilter | None":
+    if not (flags.impact or flags.type or flags.stage is not None):
+        return None
+    from sparksleuth.report.export_filters import finding_filter
+
+    return finding_filter(flags.impact, flags.type, flags.stage)

@@ -1,0 +1,91 @@
+"""One candidate's report, comparison and budget results, as the flags ask for them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sparksleuth.analysis.analysis import Analysis, analyze
+from sparksleuth.analysis.what_if import Prediction, ScenarioError
+from sparksleuth.budgets.evaluate import evaluate
+from sparksleuth.budgets.results import BudgetResult, BudgetStatus
+from sparksleuth.cli.exits import CommandError, ExitCode, say, worst
+from sparksleuth.cli.options import Options
+from sparksleuth.cli.sources import Role, Source, load_run
+from sparksleuth.report.build import build_report
+from sparksleuth.report.export_filters import filter_findings, narrow_conf
+from sparksleuth.report.redaction import Redactor
+from sparksleuth.report.schema import Report
+
+if TYPE_CHECKING:
+    from sparksleuth.report.comparison_schema import ComparisonReport
+
+_EXIT_CODES = {
+    BudgetStatus.PASS: ExitCode.OK,
+    BudgetStatus.VIOLATION: ExitCode.VIOLATION,
+    BudgetStatus.INCONCLUSIVE: ExitCode.INCONCLUSIVE,
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    analysis: Analysis
+    unfiltered: Report
+    report: Report
+    redactor: Redactor | None
+    comparison: "ComparisonReport | None"
+    budgets: Sequence[BudgetResult]
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return worst(_EXIT_CODES[result.status] for result in self.budgets)
+
+    def say_unmet_budgets(self, log: str | None = None) -> None:
+        for result in self.budgets:
+            if result.status is not BudgetStatus.PASS:
+                say(f"[{result.status}] {result.name}: {result.detail}", log)
+
+
+def analysis_of(
+    source: Source, role: Role, options: Options, warn: Callable[[str], None] = say
+) -> Analysis:
+    return analyze(load_run(source, role, options.flags, warn), thresholds=options.overrides)
+
+
+def baseline_analysis(options: Options) -> Analysis | None:
+    return analysis_of(options.baseline.source, "baseline", options) if options.baseline else None
+
+
+def outcome_of(candidate: Analysis, baseline: Analysis | None, options: Options) -> Outcome:
+    flags = options.flags
+    whole = build_report(candidate, _predict(candidate, flags.what_if))
+    # From the whole report, so that narrowing it does not renumber the pseudonyms.
+    redactor = Redactor(candidate.run, whole) if flags.redact else None
+    report = narrow_conf(whole, flags.conf_keys, flags.conf_redact_regex)
+    if redactor:
+        report = redactor.report(report)
+    comparison = comparison_report = None
+    if baseline and options.baseline:
+        from sparksleuth.comparison.compare import compare
+        from sparksleuth.report.comparison_build import build_comparison
+
+        comparison = compare(baseline, candidate, options.baseline.compare_options)
+        comparison_report = build_comparison(comparison, redacted=flags.redact)
+    wanted = options.finding_filter
+    return Outcome(
+        analysis=candidate,
+        unfiltered=report,
+        report=filter_findings(report, candidate, wanted) if wanted else report,
+        redactor=redactor,
+        comparison=comparison_report,
+        budgets=evaluate(options.budgets, candidate, comparison),
+    )
+
+
+def _predict(analysis: Analysis, changes: Sequence[int | str]) -> Prediction | None:
+    if not changes:
+        return None
+    cores = next((change for change in changes if isinstance(change, int)), None)
+    try:
+        return analysis.what_if([each for each in changes if isinstance(each, str)], cores=cores)
+    except ScenarioError as error:
+        raise CommandError(f"--what-if: {error}; --format json lists the ids.") from error

@@ -1,0 +1,62 @@
+"""The command for several candidates: one baseline, and a line of JSON for each."""
+
+import gc
+import sys
+from functools import partial
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.cli.documents import CandidateLine, LineStatus
+from sparksleuth.cli.exits import ExitCode, explain, say, worst
+from sparksleuth.cli.options import Options
+from sparksleuth.cli.outcome import analysis_of, baseline_analysis, outcome_of
+from sparksleuth.cli.output import writing
+from sparksleuth.cli.sources import Source
+from sparksleuth.model.units import printable
+from sparksleuth.report.json_format import json_line
+from sparksleuth.report.redaction import WHAT_REMAINS
+
+_STATUSES: dict[ExitCode, LineStatus] = {
+    ExitCode.OK: "pass",
+    ExitCode.VIOLATION: "violation",
+    ExitCode.INCONCLUSIVE: "inconclusive",
+}
+
+
+def report_several(options: Options) -> ExitCode:
+    flags = options.flags
+    baseline = baseline_analysis(options)
+    if flags.redact and sys.stderr.isatty():
+        say(WHAT_REMAINS)
+    codes = []
+    with writing(flags.out) as write:
+        for number, source in enumerate(options.candidates, 1):
+            log = f"candidate-{number}" if flags.redact else printable(source.name)
+            line, code = _line(log, source, baseline, options)
+            write(line)
+            codes.append(code)
+            gc.collect()  # The collector is off, and memory must not grow with each candidate.
+    return worst(codes)
+
+
+def _line(
+    log: str, source: Source, baseline: Analysis | None, options: Options
+) -> tuple[str, ExitCode]:
+    try:
+        candidate = analysis_of(source, "candidate", options, partial(say, speaker=log))
+        outcome = outcome_of(candidate, baseline, options)
+        line = CandidateLine(
+            log=log,
+            status=_STATUSES[outcome.exit_code],
+            exit_code=outcome.exit_code,
+            budgets=list(outcome.budgets),
+            candidate=outcome.report,
+            comparison=outcome.comparison,
+        )
+        text = json_line(line)
+    except Exception as error:  # The other candidates still run.
+        failure = explain(error, redacted=options.flags.redact, speaker=log)
+        message, code = printable(str(failure)), failure.code
+        line = CandidateLine(log=log, status="error", exit_code=code, error=message, budgets=[])
+        return json_line(line), code
+    outcome.say_unmet_budgets(log)
+    return text, outcome.exit_code

@@ -1,0 +1,133 @@
+"""The logs that the flags name, on disk or on a History Server, and their loading."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from sparksleuth.cli.exits import CommandError
+from sparksleuth.cli.flags import Flags
+from sparksleuth.cli.progress import progress_bars
+from sparksleuth.eventlog.errors import LogError
+
+if TYPE_CHECKING:
+    from sparksleuth.history.server import Server
+    from sparksleuth.model.run import Run
+    from sparksleuth.store.logs import OpenedLog
+    from sparksleuth.store.protocol import RunStore
+
+Role = Literal["baseline", "candidate"]
+
+
+@dataclass(frozen=True)
+class LocalLog:
+    name: str
+    """The path as it was typed."""
+
+    def open(self, stores: Sequence["RunStore"]) -> "OpenedLog":
+        from sparksleuth.store.logs import open_log
+
+        with progress_bars() as bars:
+            return open_log(Path(self.name), stores, on_progress=bars.read, use_spare_cores=True)
+
+
+@dataclass(frozen=True)
+class ServerLog:
+    server: "Server"
+    app_id: str
+    attempt_id: str | None
+
+    @property
+    def name(self) -> str:
+        return self.app_id if self.attempt_id is None else f"{self.app_id}:{self.attempt_id}"
+
+    def open(self, stores: Sequence["RunStore"]) -> "OpenedLog":
+        from sparksleuth.history.errors import HistoryError
+        from sparksleuth.history.logs import open_application
+
+        try:
+            with progress_bars() as bars:
+                return open_application(
+                    self.server,
+                    self.app_id,
+                    self.attempt_id,
+                    stores,
+                    on_download=bars.downloaded,
+                    on_progress=bars.read,
+                    use_spare_cores=True,
+                )
+        except HistoryError as error:
+            raise LogError(f"{error.code}: {error}") from error
+
+
+Source = LocalLog | ServerLog
+
+
+def candidates_of(flags: Flags) -> Sequence[Source]:
+    """Raises `ValueError`."""
+    if flags.logs:
+        if flags.app_id or flags.shs_base_url is not None or flags.attempt_id is not None:
+            raise ValueError("give LOG or the History Server flags, not both")
+        return [LocalLog(name) for name in flags.logs]
+    if not flags.app_id:
+        raise ValueError("name an event log, or an application with --shs-base-url and --app-id")
+    return _server_logs("--", flags.shs_base_url, flags.app_id, flags.attempt_id)
+
+
+def baseline_of(flags: Flags) -> Source | None:
+    """Raises `ValueError`."""
+    base_url, attempt_id = flags.baseline_shs_base_url, flags.baseline_attempt_id
+    if (base_url, flags.baseline_app_id, attempt_id) == (None, None, None):
+        return LocalLog(flags.baseline) if flags.baseline else None
+    if flags.baseline:
+        raise ValueError("give --baseline or the baseline's History Server flags, not both")
+    if flags.baseline_app_id is None:
+        raise ValueError("a baseline on a History Server needs --baseline-app-id")
+    return _server_logs("--baseline-", base_url, [flags.baseline_app_id], attempt_id)[0]
+
+
+def _server_logs(
+    flag_prefix: str, base_url: str | None, ids: Sequence[str], attempt_id: str | None
+) -> list[ServerLog]:
+    from sparksleuth.history.addresses import checked_app_id, checked_attempt_id
+    from sparksleuth.history.server import Server
+
+    if attempt_id is not None and (len(ids) > 1 or ":" in ids[0]):
+        raise ValueError(f"{flag_prefix}attempt-id goes with one plain id; else write ID:ATTEMPT")
+    try:
+        server = Server.from_environment(base_url)
+    except ValueError as error:
+        raise ValueError(f"{flag_prefix}shs-base-url: {error}") from None
+    logs = []
+    for text in ids:
+        app_id, colon, own_attempt_id = text.partition(":")
+        attempt = own_attempt_id if colon else attempt_id
+        try:
+            attempt = None if attempt is None else checked_attempt_id(attempt)
+            logs.append(ServerLog(server, checked_app_id(app_id), attempt))
+        except ValueError as error:
+            raise ValueError(f"{flag_prefix}app-id: {error}") from None
+    return logs
+
+
+def load_run(source: Source, role: Role, flags: Flags, warn: Callable[[str], None]) -> "Run":
+    """Raises `CommandError` for a log that cannot be read or fetched."""
+    stores = []
+    if not flags.no_cache:
+        from sparksleuth.store.disk import DiskStore
+
+        stores.append(DiskStore.from_environment())
+    whose = "baseline: " if role == "baseline" else ""
+    try:
+        opened = source.open(stores)
+    except LogError as error:
+        # Its message names the file or the server, and so usually the application.
+        redacted = f"the {role} log cannot be read; run without --redact to see why."
+        raise CommandError(redacted if flags.redact else f"{whose}{error}") from error
+    # Before the report, whose reader may take its time while other openers wait for the claim.
+    opened.keep()
+    for notice in opened.run.reading.notices:
+        # The name of a rolling log's part holds the application's id.
+        details = () if flags.redact else notice.details[:3]
+        warn(" ".join((f"warning: {whose}{notice.text}", *details)))
+    return opened.run

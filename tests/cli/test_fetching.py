@@ -1,0 +1,45 @@
+import pytest
+from tests.support.history_mock import PRIVATE, Fault, MockHistoryServer
+
+TWICE = "application_1700000000000_0001"
+
+
+@pytest.fixture
+def server(logs):
+    with MockHistoryServer("/gateway/spark") as mock:
+        mock.add("local-1", logs / "fast")
+        mock.add(TWICE, logs / "cut", attempt_id="1")
+        mock.add(TWICE, logs / "slow", attempt_id="2")
+        yield mock
+
+
+def test_a_fetched_run_and_baseline_read_as_the_local_ones(command, server):
+    fetched = command(
+        *("--shs-base-url", server.base_url, "--app-id", TWICE, "--attempt-id", "2"),
+        *("--baseline-shs-base-url", server.base_url, "--baseline-app-id", "local-1"),
+    )
+    assert fetched == command("slow", "--baseline", "fast")
+    assert fetched.code == 0
+
+
+@pytest.mark.parametrize("prefix", ["SPARKSLEUTH", "SPARKFORENSICS"])
+def test_the_environment_names_the_server_and_its_limits(command, server, monkeypatch, prefix):
+    server.authorization = "Bearer abc"
+    monkeypatch.setenv(f"{prefix}_SHS_BASE_URL", server.base_url)
+    monkeypatch.setenv(f"{prefix}_SHS_TOKEN", "abc")
+    ids = (f"{TWICE}:1", TWICE, "local-2", "local-1")
+    done = command(*(f"--app-id={each}" for each in ids), "--baseline-app-id", "local-1")
+    assert [(line["log"], line["exitCode"]) for line in done.lines] == list(
+        zip(ids, (3, 2, 2, 0), strict=True)
+    )
+    assert "several attempts: 2, 1" in done.lines[1]["error"]
+    assert done.lines[2]["error"].startswith("application-not-found: ")
+    monkeypatch.setenv(f"{prefix}_MAX_ARCHIVE_BYTES", "10")
+    assert "archive-too-large: " in command("--app-id", "local-1", "--no-cache").err
+
+
+def test_a_failed_fetch_exits_2_with_its_code(command, server):
+    server.fault = Fault.SERVER_ERROR
+    done = command("--shs-base-url", server.base_url, "--app-id", "local-1")
+    assert (done.code, done.out, PRIVATE in done.err) == (2, "", False)
+    assert "access-or-upstream-failure: " in done.err

@@ -1,0 +1,120 @@
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from sparksleuth.cli import outcome, sources
+
+pytestmark = pytest.mark.usefixtures("logs")
+
+BUDGET_LINE = re.compile(r"^\[(violation|inconclusive)\] ([a-z-]+): .*$", re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "lines"),
+    [
+        ("fast --max-runtime 1e4 --max-skew 2.0 --max-spill 1e-05 --min-efficiency 100", 0, []),
+        ("--max-failed-task-rate 0 slow --max-runtime 14999", 1, [("violation", "max-runtime")]),
+        ("cut", 3, [("inconclusive", "run-complete")]),
+        ("cut --max-skew 0.5", 1, [("violation", "max-skew"), ("inconclusive", "run-complete")]),
+    ],
+)
+def test_exit_codes_and_lines_come_with_the_whole_report(command, arguments, code, lines):
+    done = command(*arguments.split())
+    assert (done.code, BUDGET_LINE.findall(done.err)) == (code, lines)
+    assert (done.err.count("\n"), done.json["schemaVersion"]) == (len(lines), 5)
+
+
+def test_a_baseline_wraps_the_same_report_and_all_three_forms_of_budget_count(command, logs):
+    (logs / "budgets.json").write_text('{"regression": {"executorRunTime": 49, "taskCount": 0}}')
+    done = command(
+        *("slow", "--baseline", "fast", "--max-regression-pct", "49", "--budgets", "budgets.json"),
+        *("--regression-budget", "gcTime:49", "--regression-budget", "executorCpuTime:50"),
+        *("--stage-regression-budget", "executorRunTime:49", "--fail-on-introduced", "critical"),
+    )
+    assert list(done.json) == ["candidate", "comparison"]
+    assert done.json["candidate"] == command("slow").json
+    names = [name for _, name in BUDGET_LINE.findall(done.err)]
+    assert (done.code, names) == (1, ["max-regression"] * 3 + ["max-stage-regression"])
+
+
+def test_markdown_and_text_append_the_comparison(command):
+    title = command("slow", "--baseline", "fast").json["comparison"]["verdict"]["title"]
+    for file_format in ("md", "text"):
+        alone = command("slow", "--format", file_format).out
+        both = command("slow", "--baseline", "fast", "--format", file_format).out
+        assert both.startswith(alone)
+        assert title in " ".join(both.removeprefix(alone).split())
+
+
+def test_tolerances_reach_the_comparison(command):
+    given = ("--noise-band-pct", "60", "--ignore-conf", r"team\.code")
+    comparability = command("slow", "--baseline", "fast", *given).json["comparison"][
+        "comparability"
+    ]
+    assert (comparability["noiseBand"], comparability["conf"]["equal"]) == (0.6, True)
+
+
+def test_several_candidates_give_a_line_each_and_read_the_baseline_once(command, monkeypatch):
+    opened, open_log = [], sources.LocalLog.open
+    monkeypatch.setattr(
+        sources.LocalLog, "open", lambda log, stores: opened.append(log) or open_log(log, stores)
+    )
+    done = command("slow", "gone", "--baseline", "fast", "cut", "./fast", "--max-regression-pct=5")
+    assert [log.name for log in opened] == ["fast", "slow", "gone", "cut", "./fast"]
+    assert [(line["log"], line["status"], line["exitCode"]) for line in done.lines] == [
+        ("slow", "violation", 1),
+        ("gone", "error", 2),
+        ("cut", "inconclusive", 3),
+        ("./fast", "pass", 0),
+    ]
+    _, gone, _, fast = done.lines
+    keys = ["log", "status", "exitCode", "error", "budgets", "candidate", "comparison"]
+    assert list(gone) == list(fast) == keys
+    assert [gone[key] for key in keys[4:]] == [[], None, None]
+    assert (fast["error"], fast["budgets"][0]["status"]) == (None, "pass")
+    assert fast["candidate"] == command("fast").json
+    starts = ["slow: [violation] max-regression: ", "gone: ", "cut: [inconclusive] run-complete: "]
+    assert all(a.startswith(b) for a, b in zip(done.err.splitlines(), starts, strict=True))
+    assert done.code == 2
+
+
+def test_a_crash_on_one_candidate_spares_the_rest_and_redaction_hides_names(command, monkeypatch):
+    build_report = outcome.build_report
+
+    def failing(analysis, prediction):
+        if not analysis.run.is_complete:
+            raise KeyError(analysis.run.app.name)
+        return build_report(analysis, prediction)
+
+    monkeypatch.setattr(outcome, "build_report", failing)
+    done = command("cut", "payroll-log", "slow", "--baseline", "fast", "--redact")
+    assert [(line["log"], line["exitCode"]) for line in done.lines] == [
+        ("candidate-1", 6),
+        ("candidate-2", 2),
+        ("candidate-3", 0),
+    ]
+    assert done.code == 6
+    assert not re.search("payroll|application_17|worker-", done.out + done.err)
+
+
+def test_an_unreadable_baseline_leaves_the_output_alone(command, logs):
+    (logs / "out").write_text("old")
+    done = command("fast", "--baseline", "gone", "--format", "ndjson", "--out", "out", "--redact")
+    assert (done.code, (logs / "out").read_text()) == (2, "old")
+    assert ("baseline" in done.err, "gone" in done.err) == (True, False)
+
+
+def test_a_reader_that_leaves_early_does_not_hide_a_violation():
+    reading, writing = os.pipe()
+    os.close(reading)
+    program = "import sys; from sparksleuth.cli.analyze import main; sys.exit(main())"
+    arguments = [sys.executable, "-c", program, "slow", "--max-runtime", "1"]
+    done = subprocess.run(arguments, stdout=writing, stderr=subprocess.PIPE, text=True, check=False)
+    os.close(writing)
+    assert (done.returncode, BUDGET_LINE.findall(done.stderr)) == (
+        1,
+        [("violation", "max-runtime")],
+    )
