@@ -39,8 +39,8 @@ def test_a_stored_file_is_read_however_an_editor_saved_it(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "not valid JSON"),
-        ('{"regression": {"wallClock": 10,}}', "line 1"),
+        ("", "it is empty"),
+        ('{"regression": {"wallClock": 10,}}', "line 1.*trailing commas"),
         ("[]", "must look like"),
         ("{}", "must look like"),
         ('{"regression": [10]}', "must look like"),

@@ -11,10 +11,11 @@ from tests.support.paths import FORMATS, LOGS, SMALL_RUN
 LOG = str(FORMATS / f"{SMALL_RUN}.zstd")
 
 
-def test_the_command_writes_utf8_and_loads_no_qt(reference_report):
+def test_a_plain_run_writes_utf8_and_loads_only_what_it_needs(reference_report):
+    unneeded = {"PySide6", "httpx", "mcp", "jinja2", "rich", "sparksleuth.comparison"}
     program = (
         "import sys; from sparksleuth.cli.analyze import main; sys.stdout.reconfigure("
-        "encoding='ascii'); sys.exit(main() or 'PySide6' in sys.modules)"
+        f"encoding='ascii'); sys.exit(main() or {unneeded} & set(sys.modules) or 0)"
     )
     command = [sys.executable, "-c", program, LOG, "--format", "json", "--no-cache"]
     done = subprocess.run(command, capture_output=True, check=False)

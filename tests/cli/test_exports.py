@@ -1,6 +1,6 @@
 import pytest
-from sparksleuth.report.html import export
 
+from sparksleuth.report.html import export
 from tests.support.paths import LOGS
 
 SKEWED = LOGS / "join-skew.zstd"

@@ -23,6 +23,9 @@ def read_option_file(path: Path) -> object:
         raise OptionFileError(f"it cannot be read ({error.strerror})") from None
     except OptionFileError:
         raise
+    except json.JSONDecodeError as error:
+        hint = "JSON takes no comments or trailing commas" if error.doc.strip() else "it is empty"
+        raise OptionFileError(f"it is not valid JSON ({error}); {hint}") from None
     except (ValueError, RecursionError) as error:
         raise OptionFileError(f"it is not valid JSON ({error})") from None
 
