@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from sparksleuth.analysis import analysis
+from sparksleuth.cli import outcome
 from sparksleuth.cli.analyze import run_command
 from tests.support.paths import FORMATS, LOGS, SMALL_RUN
 
@@ -65,5 +65,5 @@ def test_bad_usage_exits_2(arguments):
 
 
 def test_a_crash_exits_6_not_1(monkeypatch, capsys):
-    monkeypatch.setattr(analysis, "analyze", lambda _run, **_options: 1 / 0)
+    monkeypatch.setattr(outcome, "analyze", lambda _run, **_options: 1 / 0)
     assert (run_command([LOG]), capsys.readouterr().out) == (6, "")
