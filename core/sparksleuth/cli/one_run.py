@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.analysis.analysis import Analysis, analyze
 from sparksleuth.cli.exits import ExitCode, say
 from sparksleuth.cli.flags import Flags
 from sparksleuth.cli.options import Options, writes_to_terminal
@@ -82,6 +82,7 @@ def _export_html(analysis: Analysis, folder: Path, flags: Flags) -> None:
 
     if flags.thresholds:
         say("note: the HTML export uses the default thresholds, not those of --thresholds.")
+        analysis = analyze(analysis.run)
     with naming_write_failures(ExitCode.INTERNAL_FAILURE):
         folder.mkdir(parents=True, exist_ok=True)  # Else a name ending in .html becomes a file.
         write_html(analysis, folder, redacted=flags.redact)

@@ -6,7 +6,6 @@ from argparse import ArgumentTypeError
 from pathlib import Path
 
 from sparksleuth.budgets.budgets import MetricBudget
-from sparksleuth.model.config import MAX_CORES
 
 _NUMBER = re.compile(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -57,6 +56,8 @@ def metric_budget(text: str) -> MetricBudget:
 
 def change(text: str) -> int | str:
     """A number of cores, or the id of a finding."""
+    from sparksleuth.model.config import MAX_CORES  # Here, so that `--help` loads no msgspec.
+
     name, _, value = text.partition("=")
     if name == "fix" and value:
         return value
