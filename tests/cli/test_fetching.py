@@ -1,4 +1,5 @@
 import pytest
+
 from tests.support.history_mock import PRIVATE, Fault, MockHistoryServer
 
 TWICE = "application_1700000000000_0001"

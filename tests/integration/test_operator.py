@@ -8,8 +8,8 @@ import sysconfig
 from types import ModuleType
 
 import pytest
-from tests.support.history_mock import MockHistoryServer
 
+from tests.support.history_mock import MockHistoryServer
 from tests.support.paths import LOGS
 
 SKEWED, FIXED = LOGS / "join-skew.zstd", LOGS / "join-skew-fixed.zstd"
