@@ -32,7 +32,7 @@ def test_a_saving_under_one_percent_does_not_lead():
     assert verdict(20_000).steps[0].lead.type == "straggler"
     healthy = verdict(30_000)
     assert (healthy.steps, healthy.title.startswith("This run looks healthy")) == ((), True)
-    assert any("no fix saves 1%" in sentence for sentence in healthy.summary)
+    assert any("no fix would save much" in sentence for sentence in healthy.summary)
 
 
 def test_a_heavy_stage_is_described_though_no_rule_fires():
@@ -91,3 +91,17 @@ def test_a_lost_executor_leads_to_its_removal_event():
     run = sparksleuth.load(LOGS / "executor-lost.zstd")
     (loss,) = (each for each in sparksleuth.analyze(run).findings if each.type == "executorLoss")
     assert "ExecutorRemoved" in repr(backing_events(run, loss))
+
+
+def test_a_local_runs_idle_cores_and_a_split_second_are_no_steps():
+    log = Log(conf={"spark.master": "local[4]"})
+    log.stage([900, 50, 50, 50])
+    analysis = log.end().analysis()
+    assert {"straggler", "utilization"} <= {finding.type for finding in analysis.findings}
+    assert not analysis.verdict.steps
+
+
+def test_a_heavy_stage_that_queued_is_said_to_have_waited():
+    log = Log()
+    log.stage([], extra=[{"index": 0, "launch_ms": 9000, "duration_ms": 1000}])
+    assert any("mostly waiting" in each for each in log.end().analysis().verdict.summary)

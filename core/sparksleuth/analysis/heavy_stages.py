@@ -45,7 +45,9 @@ def _words(facts: RunFacts, stats: StageStats, run_ms: int) -> str:
     run, stage = facts.run, stats.stage
     share = f"{format_percent(min(100, 100 * stats.duration_ms / run_ms))} of the run"
     if not stage.totals.run_time_ms:
-        return f"{share}, with no task time logged"
+        return f"{share}, and no task of it finished"
+    if stats.active_ms < stats.duration_ms / 2:
+        return f"{share}, mostly waiting with no task running"
     uses_gpu = any(name.startswith("Gpu") for name in stage.scope_names)
     bound, pct = bottleneck_of(stage, runs_python=is_python_stage(run, stage), uses_gpu=uses_gpu)
     return f"{share}, {_WORDS[bound].format(format_percent(pct))}"

@@ -7,6 +7,7 @@ from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.rollup import roll_up
 from sparksleuth.detectors.contract import MATERIAL_SHARE
 from sparksleuth.detectors.plan.sites import task_time_ms
+from sparksleuth.detectors.reliability.endings import Ending, Endings
 from sparksleuth.detectors.stage.stage_slowness import STAGE_SLOWNESS
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.facts import RunFacts
@@ -16,6 +17,7 @@ from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.units import counted
 
 _LEADING_RUN_SHARE = 0.01
+_LEADING_MS = 1000
 _MOSTLY_IDLE_PCT = 50
 # Only to rank a slow stage among fixes that have a figure.
 _RETURNED_SHARE_OF_STAKE = 0.2
@@ -86,7 +88,9 @@ class Step:
     @property
     def heading(self) -> str:
         action = self.lead.advice.action
-        return f"{action} in {self.place}" if self.place else action
+        stats = self.lead.stats if self.lead.is_failure else None
+        was_only_there = stats and Endings(self.facts.run).of_stage(stats.stage) is Ending.SHUT_DOWN
+        return f"{action} in {self.place}" if self.place and not was_only_there else action
 
     @property
     def recommendation(self) -> str:
@@ -113,7 +117,8 @@ class Step:
         run_ms = self.facts.run.duration_ms or 0
         if self.is_about_idle_capacity:
             is_mostly_idle = (self.facts.scorecard.unused_core_time_pct or 0) > _MOSTLY_IDLE_PCT
-            return MATERIAL_SHARE * run_ms * is_mostly_idle
+            is_paid_for = not self.facts.run.config.is_local_master
+            return MATERIAL_SHARE * run_ms * (is_mostly_idle and is_paid_for)
         saving_ms = self._joint_ms if len(self.fixes) > 1 else self.lead.estimate.saving_ms
         stake_ms = sum(unpriced_stake_ms(self.facts, f) for f in (*self.findings, *self.repeats))
         if stake_ms <= MATERIAL_SHARE * run_ms:
@@ -128,7 +133,7 @@ class Step:
             return True
         if run_ms is None:
             return lead.band is not Band.INFO
-        return self.weight_ms >= _LEADING_RUN_SHARE * run_ms
+        return self.weight_ms >= max(_LEADING_MS, _LEADING_RUN_SHARE * run_ms)
 
 
 def unpriced_stake_ms(facts: RunFacts, finding: Finding) -> float:

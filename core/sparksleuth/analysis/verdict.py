@@ -63,7 +63,7 @@ def verdict_of(
         summary.append(f"{counted(len(actionable), 'finding')} in {counted(len(ranked), 'place')}.")
         summary += _saving_sentences(facts, steps, joint_ms)
     elif actionable:
-        summary.append(f"{counted(len(actionable), 'minor finding')}: no fix saves 1% of the run.")
+        summary.append(f"{counted(len(actionable), 'minor finding')}: no fix would save much time.")
     elif not_run:
         summary.append(f"{counted(len(not_run), 'check')} could not run on this log.")
     elif not outcome.failed_jobs and outcome.is_complete:
