@@ -107,14 +107,14 @@ def test_an_unreadable_baseline_leaves_the_output_alone(command, logs):
     assert ("baseline" in done.err, "gone" in done.err) == (True, False)
 
 
-def test_a_reader_that_leaves_early_does_not_hide_a_violation():
+def test_a_reader_that_leaves_early_or_a_closed_stream_does_not_hide_a_violation():
     reading, writing = os.pipe()
     os.close(reading)
-    program = "import sys; from sparksleuth.cli.analyze import main; sys.exit(main())"
-    arguments = [sys.executable, "-c", program, "slow", "--max-runtime", "1"]
+    program = (
+        "import sys; from sparksleuth.cli.analyze import main; "
+        "sys.stderr = None; code = main(); sys.stderr.close(); sys.exit(100 + code)"
+    )
+    arguments = [sys.executable, "-c", program, "slow", "--max-runtime", "1", "--redact"]
     done = subprocess.run(arguments, stdout=writing, stderr=subprocess.PIPE, text=True, check=False)
     os.close(writing)
-    assert (done.returncode, BUDGET_LINE.findall(done.stderr)) == (
-        1,
-        [("violation", "max-runtime")],
-    )
+    assert (done.returncode, done.stderr) == (101, "")

@@ -43,6 +43,8 @@ def airflow_stand_in():
 def operator():
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "sparkforensics_operator._compat", airflow_stand_in())
+        # Only its own downloader uses this dependency, which `--no-deps` leaves out.
+        patch.setitem(sys.modules, "requests", ModuleType("requests"))
         for display in ("DISPLAY", "WAYLAND_DISPLAY"):
             patch.delenv(display, raising=False)
         yield importlib.import_module("sparkforensics_operator")

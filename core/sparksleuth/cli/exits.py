@@ -43,7 +43,8 @@ class CommandError(Exception):
 
 def say(message: str, speaker: str | None = PROGRAM) -> None:
     """Always one line, so that a log's text cannot pass for a budget's line."""
-    _write(printable(message if speaker is None else f"{speaker}: {message}") + "\n")
+    with suppress(OSError):  # The exit code must stand even if nobody listens.
+        print(printable(message if speaker is None else f"{speaker}: {message}"), file=sys.stderr)
 
 
 def explain(error: Exception, *, redacted: bool, speaker: str = PROGRAM) -> CommandError:
@@ -59,10 +60,3 @@ def explain(error: Exception, *, redacted: bool, speaker: str = PROGRAM) -> Comm
     for line in "".join(lines).splitlines():
         say(line, speaker)
     return CommandError(f"internal failure ({type(error).__name__})", ExitCode.INTERNAL_FAILURE)
-
-
-def _write(text: str) -> None:
-    # The exit code must stand even if nobody listens.
-    if sys.stderr:
-        with suppress(OSError):
-            sys.stderr.write(text)

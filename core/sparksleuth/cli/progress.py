@@ -18,7 +18,7 @@ _QUIET_S = 0.7
 class Bars:
     def __init__(self, cleanup: ExitStack) -> None:
         self._cleanup = cleanup
-        self._shows_at = time.monotonic() + _QUIET_S if sys.stderr and sys.stderr.isatty() else None
+        self._shows_at = time.monotonic() + _QUIET_S if sys.stderr.isatty() else None
         self._display: rich.progress.Progress | None = None
         self._tasks: dict[str, rich.progress.TaskID] = {}
 

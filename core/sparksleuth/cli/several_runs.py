@@ -30,7 +30,9 @@ def report_several(options: Options) -> ExitCode:
     codes = []
     with writing(flags.out) as write:
         for number, source in enumerate(options.candidates, 1):
-            log = f"candidate-{number}" if flags.redact else printable(source.name)
+            # A file's name need not be valid UTF-8, which the line must be.
+            name = source.name.encode(errors="replace").decode()
+            log = f"candidate-{number}" if flags.redact else name
             line, code = _line(log, source, baseline, options)
             write(line)
             codes.append(code)

@@ -6,6 +6,7 @@ from argparse import ArgumentTypeError
 from pathlib import Path
 
 from sparksleuth.budgets.budgets import MetricBudget
+from sparksleuth.model.units import printable
 
 _NUMBER = re.compile(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -34,7 +35,7 @@ def path(text: str) -> Path:
 
 
 def names(text: str) -> list[str]:
-    listed = [name.strip() for name in text.split(",") if name.strip()]
+    listed = [name.strip() for name in printable(text).split(",") if name.strip()]
     if not listed:
         raise ArgumentTypeError("expected one or more names, with commas between them")
     return listed
