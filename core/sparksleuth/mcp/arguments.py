@@ -1,0 +1,59 @@
+"""The parameters that several tools share. Their descriptions are read by a model."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+DEFAULT_REPLY_KB = 100
+
+
+class Arguments(BaseModel):
+    # A misspelt budget must not pass for want of being judged.
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True, frozen=True)
+
+
+class Source(Arguments):
+    # A malformed source has an error code, so it has to get past the schema.
+    model_config = ConfigDict(extra="allow")
+
+    path: str | None = Field(
+        None,
+        description="An event log file, a rolling or Databricks log folder, or a zip, on the "
+        "server's machine. Relative to the server's working directory.",
+    )
+    shs_base_url: str | None = Field(
+        None, description="A Spark History Server. Leave it out to use the configured one."
+    )
+    app_id: str | None = Field(None, description="The application to fetch, in place of `path`.")
+    attempt_id: str | None = Field(None, description="Needed if `appId` has several attempts.")
+
+
+RunId = Annotated[
+    str | None, Field(description="From an earlier reply. It wins over the source, and is faster.")
+]
+SourceArgument = Annotated[
+    Source | None, Field(description="The log to read: {path}, or {appId, shsBaseUrl, attemptId}.")
+]
+Redact = Annotated[
+    bool,
+    Field(
+        description="Replace hosts, application names and ids, users and error messages. "
+        "Paths, table names and SQL text remain."
+    ),
+]
+Format = Annotated[Literal["json", "md"], Field(description="`md` puts Markdown in the text.")]
+
+
+class Sized(Arguments):
+    max_reply_kb: int = Field(
+        DEFAULT_REPLY_KB,
+        ge=20,
+        le=1_000_000,
+        description="Lists are cut to keep the reply under this size; `cuts` then says which.",
+    )
+
+
+class RunArguments(Arguments):
+    source: SourceArgument = None
+    run_id: RunId = None

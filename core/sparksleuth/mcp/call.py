@@ -1,0 +1,101 @@
+"""What a tool has at hand: the server's runs and settings, and its call's cancel flag."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from sparksleuth.eventlog.errors import LogError
+from sparksleuth.history import environment
+from sparksleuth.history.addresses import checked_app_id, checked_attempt_id, checked_base_url
+from sparksleuth.history.errors import HistoryError, InvalidArgumentError
+from sparksleuth.history.logs import open_application
+from sparksleuth.history.server import Server
+from sparksleuth.mcp.arguments import Source
+from sparksleuth.mcp.errors import ErrorCode, ToolError
+from sparksleuth.mcp.runs import HeldRun, RunCache
+from sparksleuth.store.logs import OpenedLog, open_log
+from sparksleuth.store.protocol import RunStore
+
+_SOURCE_FORMS = "A source is {path}, or {appId} with shsBaseUrl and attemptId where needed."
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Lasts as long as the server, and is shared by all clients."""
+
+    runs: RunCache = field(default_factory=RunCache)
+    lasting_stores: Sequence[RunStore] = ()
+    shs_base_url: str | None = None
+    use_spare_cores: bool = False
+
+    def history_server(self, base_url: str | None) -> Server:
+        """Raises `InvalidArgumentError`."""
+        server = Server.from_environment(self.shs_base_url if base_url is None else base_url)
+        for configured in filter(None, (self.shs_base_url, environment.default_base_url())):
+            with suppress(InvalidArgumentError):
+                if checked_base_url(configured) == server.base_url:
+                    return server
+        # A model chose this address, and text in a log could have talked it into that.
+        return replace(server, credentials=None)
+
+
+@dataclass(frozen=True)
+class Call:
+    workspace: Workspace
+    cancel: threading.Event = field(default_factory=threading.Event)
+
+    def run(
+        self, run_id: str | None, source: Source | None, *, redact: bool = False, suffix: str = ""
+    ) -> HeldRun:
+        """`suffix` ends the names of both parameters, in a tool that takes two runs."""
+        self.check_named(run_id, source, suffix)
+        if run_id is not None or source is None:
+            return self.workspace.runs.find(run_id or "")
+        try:
+            opened = self._open(source)
+        except LogError as error:
+            code = error.code if isinstance(error, HistoryError) else ErrorCode.INVALID_EVENT_LOG
+            # Its message names the file or the application.
+            hidden = f"The log of source{suffix} cannot be read; call without redact to see why."
+            raise ToolError(str(code), hidden if redact else str(error)) from None
+        opened.keep()
+        return self.workspace.runs.hold(opened.run)
+
+    def check_named(self, run_id: str | None, source: Source | None, suffix: str = "") -> None:
+        """Reads and fetches nothing."""
+        if run_id is not None:
+            return
+        if source is None:
+            message = f"Name a run with source{suffix} or runId{suffix}. {_SOURCE_FORMS}"
+            raise ToolError(ErrorCode.INVALID_ARGUMENT, message)
+        fetched = (source.app_id, source.shs_base_url, source.attempt_id)
+        is_local = bool(source.path) and "\0" not in (source.path or "") and set(fetched) == {None}
+        is_fetched = source.path is None and source.app_id is not None
+        if source.model_extra or not (is_local or is_fetched):
+            message = f"source{suffix} is malformed. {_SOURCE_FORMS}"
+            raise ToolError(ErrorCode.INVALID_ARGUMENT, message)
+        if source.app_id is not None:
+            try:
+                checked_app_id(source.app_id)
+                if source.attempt_id is not None:
+                    checked_attempt_id(source.attempt_id)
+                self.workspace.history_server(source.shs_base_url)
+            except InvalidArgumentError as error:
+                raise ToolError(ErrorCode.INVALID_ARGUMENT, str(error)) from None
+
+    def _open(self, source: Source) -> OpenedLog:
+        workspace = self.workspace
+        stores, spare = [workspace.runs, *workspace.lasting_stores], workspace.use_spare_cores
+        if source.app_id is None:
+            path = Path(source.path or "")
+            return open_log(path, stores, cancel=self.cancel, use_spare_cores=spare)
+        return open_application(
+            workspace.history_server(source.shs_base_url),
+            source.app_id,
+            source.attempt_id,
+            stores,
+            cancel=self.cancel,
+            use_spare_cores=spare,
+        )

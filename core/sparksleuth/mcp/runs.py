@@ -1,0 +1,101 @@
+"""The runs that the server holds, each under an id for as long as the run store keeps it."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable
+
+from sparksleuth.analysis.analysis import Analysis, analyze
+from sparksleuth.mcp.errors import ErrorCode, ToolError
+from sparksleuth.mcp.replies import TunedThresholds
+from sparksleuth.model.run import Run
+from sparksleuth.report.build import build_report
+from sparksleuth.report.redaction import Redactor
+from sparksleuth.report.schema import Report
+from sparksleuth.store.memory import MemoryStore
+from sparksleuth.store.protocol import Claim, SourceKey
+
+DEFAULT_MOST_RUNS = 8
+DEFAULT_IDLE_LIMIT_MS = 15 * 60 * 1000
+
+
+class HeldRun:
+    """Works each result out once, however many calls ask for it at the same time."""
+
+    def __init__(self, run: Run, thresholds: object) -> None:
+        self.id = str(uuid.uuid4())
+        self.run = run
+        self.lock = threading.RLock()
+        self._thresholds = thresholds
+        self._analysis: Analysis | None = None
+        self._report: Report | None = None
+        self._redactor: Redactor | None = None
+        self._redacted: Report | None = None
+
+    def analysis(self) -> Analysis:
+        with self.lock:
+            self._analysis = self._analysis or analyze(self.run, thresholds=self._thresholds)
+            return self._analysis
+
+    def report(self, *, redacted: bool = False) -> Report:
+        with self.lock:
+            self._report = self._report or build_report(self.analysis())
+            if not redacted:
+                return self._report
+            self._redacted = self._redacted or self.redactor().report(self._report)
+            return self._redacted
+
+    def redactor(self) -> Redactor:
+        with self.lock:
+            self._redactor = self._redactor or Redactor(self.run, self.report())
+            return self._redactor
+
+    def tuned_thresholds(self) -> TunedThresholds:
+        return None if self._thresholds is None else self.report().summary.tuned_thresholds
+
+
+class RunCache(MemoryStore):
+    def __init__(
+        self,
+        most_runs: int = DEFAULT_MOST_RUNS,
+        idle_limit_ms: float = DEFAULT_IDLE_LIMIT_MS,
+        thresholds: object = None,
+        clock_s: Callable[[], float] = time.monotonic,
+    ) -> None:
+        super().__init__(most_runs, idle_limit_ms / 1000, clock_s)
+        self._thresholds = thresholds
+        self._held: dict[str, HeldRun] = {}
+
+    def hold(self, run: Run) -> HeldRun:
+        """The same run always gets the same id."""
+        with self._changed:
+            held = next((each for each in self._held.values() if each.run is run), None)
+            held = held or HeldRun(run, self._thresholds)
+            # A running application is not stored under its address, but its id has to work.
+            if self._source_of(run) is None and isinstance(
+                claim := self.claim(SourceKey(held.id)), Claim
+            ):
+                claim.settle(run)
+            self._held[held.id] = held
+            return held
+
+    def find(self, run_id: str) -> HeldRun:
+        with self._changed:
+            self.evict()
+            held = self._held.get(run_id)
+            if held is None or (source := self._source_of(held.run)) is None:
+                raise ToolError(
+                    ErrorCode.RUN_NOT_FOUND,
+                    "The server holds no run with this id: it expired, gave way to others, or its "
+                    "log changed. Call again with the run's source, and without the id.",
+                )
+            self._mark_used(source)
+            return held
+
+    def evict(self) -> None:
+        with self._changed:
+            super().evict()
+            self._held = {k: held for k, held in self._held.items() if self._source_of(held.run)}
+
+    def _source_of(self, run: Run) -> str | None:
+        return next((source for source, entry in self._entries.items() if entry.run is run), None)

@@ -1,0 +1,83 @@
+"""A tool, and one call of it from raw arguments to a result of bounded size."""
+
+import json
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from pydantic import ValidationError
+
+from sparksleuth.mcp.arguments import DEFAULT_REPLY_KB, Arguments, Sized
+from sparksleuth.mcp.call import Call
+from sparksleuth.mcp.errors import ErrorCode, ToolError
+from sparksleuth.mcp.fitting import Document, Shape, fit, fit_text, reply_bytes
+from sparksleuth.mcp.replies import Failure, WithMarkdown
+from sparksleuth.model.units import printable, shorten
+from sparksleuth.report.base import Model
+from sparksleuth.report.json_format import compact_json
+
+_MOST_ERROR_CHARACTERS = 4000
+# For the protocol's own members.
+_ENVELOPE_BYTES = 500
+
+_Arguments = TypeVar("_Arguments", bound=Arguments)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    structured: Document | None
+    is_error: bool = False
+
+
+def failure(message: str, code: str | None = None) -> Outcome:
+    structured = None if code is None else Failure(code=code).model_dump()
+    return Outcome(printable(shorten(message, _MOST_ERROR_CHARACTERS)), structured, is_error=True)
+
+
+def most_bytes_for(arguments: Arguments) -> int:
+    kilobytes = arguments.max_reply_kb if isinstance(arguments, Sized) else DEFAULT_REPLY_KB
+    return 1000 * kilobytes - _ENVELOPE_BYTES
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool(Generic[_Arguments]):
+    name: str
+    title: str
+    description: str
+    arguments: type[_Arguments]
+    replies: tuple[type[Model], ...]
+    answer: Callable[[Call, _Arguments], Model | WithMarkdown]
+    shape: Shape = field(default_factory=Shape)
+    reads_logs: bool = True
+
+    def call(self, call: Call, given: Mapping[str, object]) -> Outcome:
+        """Blocks, and never raises."""
+        try:
+            # As JSON, in which strict validation takes a list for a tuple and a text for an enum.
+            arguments = self.arguments.model_validate_json(json.dumps(given))
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            return failure(f"The arguments do not fit {self.name}. {'; '.join(problems)}.")
+        try:
+            return self._outcome(self.answer(call, arguments), most_bytes_for(arguments))
+        except ToolError as error:
+            return failure(str(error), error.code)
+        except Exception:
+            if not call.cancel.is_set():
+                logging.getLogger(__name__).exception("%s failed", self.name)
+            # The exception's text could hold what redaction is meant to hide.
+            message = "Sparksleuth failed on this call; the server's standard error has the cause."
+            return failure(message, ErrorCode.OTHER)
+
+    def _outcome(self, answer: Model | WithMarkdown, most_bytes: int) -> Outcome:
+        result = answer.result if isinstance(answer, WithMarkdown) else answer
+        document = fit(result.model_dump(mode="json"), self.shape, most_bytes)
+        if isinstance(answer, WithMarkdown):
+            room_bytes = most_bytes - reply_bytes(document) // 2
+            return Outcome(fit_text(answer.markdown, room_bytes), document)
+        return Outcome(compact_json(document), document)
+
+
+AnyTool = Tool[Any]

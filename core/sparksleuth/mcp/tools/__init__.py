@@ -1,0 +1,1 @@
+"""One file for each tool, or pair of tools: parameters, result, answer and description."""

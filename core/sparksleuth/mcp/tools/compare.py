@@ -1,0 +1,104 @@
+"""`compare_runs`: a candidate against its baseline."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from sparksleuth.comparison.compare import compare
+from sparksleuth.comparison.options import DEFAULT_OPTIONS, CompareOptions
+from sparksleuth.mcp.arguments import Format, Redact, Sized, Source
+from sparksleuth.mcp.call import Call
+from sparksleuth.mcp.errors import invalid_argument
+from sparksleuth.mcp.fitting import Shape
+from sparksleuth.mcp.replies import Cuttable, TunedThresholds, WithMarkdown
+from sparksleuth.mcp.tool import Tool
+from sparksleuth.report.base import Omittable
+from sparksleuth.report.comparison_build import build_comparison
+from sparksleuth.report.comparison_schema import (
+    ComparisonReport,
+    FindingsSection,
+    MetricRow,
+    StagePairRow,
+)
+from sparksleuth.report.comparison_text import comparison_markdown
+
+
+class CompareArguments(Sized):
+    source_a: Source | None = Field(None, description="The baseline: the run before the change.")
+    run_id_a: str | None = Field(None, description="The baseline, in place of `sourceA`.")
+    source_b: Source | None = Field(None, description="The candidate: the run after the change.")
+    run_id_b: str | None = Field(None, description="The candidate, in place of `sourceB`.")
+    redact: Redact = False
+    format: Format = "json"
+    include: tuple[Literal["stagePairs"], ...] = Field(
+        (), description="`stagePairs` adds each matched pair of stages, with its deltas."
+    )
+    normalize_path: tuple[str, ...] = Field(
+        (),
+        description="Regular expressions for text in plans that differs between runs and means "
+        "nothing, such as a batch folder. Use them when few stages match.",
+    )
+    ignore_conf: tuple[str, ...] = Field(
+        (), description="Regular expressions for the keys of properties that may differ."
+    )
+    noise_band: float = Field(
+        DEFAULT_OPTIONS.noise_band,
+        description="A change under this fraction, from 0 to 1, counts as noise.",
+    )
+
+
+class RunComparison(Cuttable, ComparisonReport):
+    run_id_a: str
+    run_id_b: str
+    findings_delta: FindingsSection
+    metric_deltas: list[MetricRow]
+    # These two take other forms in the comparison's own report.
+    stage_pairs: Omittable[list[StagePairRow]] = None  # type: ignore[assignment]
+    tuned_thresholds: TunedThresholds = None  # type: ignore[assignment]
+
+
+def _compare(call: Call, arguments: CompareArguments) -> RunComparison | WithMarkdown:
+    try:
+        options = CompareOptions(
+            normalize_paths=arguments.normalize_path,
+            ignored_conf=arguments.ignore_conf,
+            noise_band=arguments.noise_band,
+        )
+    except ValueError as error:
+        raise invalid_argument(error) from None
+    call.check_named(arguments.run_id_b, arguments.source_b, "B")
+    redact = arguments.redact
+    baseline = call.run(arguments.run_id_a, arguments.source_a, redact=redact, suffix="A")
+    candidate = call.run(arguments.run_id_b, arguments.source_b, redact=redact, suffix="B")
+    report = build_comparison(
+        compare(baseline.analysis(), candidate.analysis(), options), redacted=redact
+    )
+    result = RunComparison.model_validate(
+        {
+            **dict(report),
+            "run_id_a": baseline.id,
+            "run_id_b": candidate.id,
+            "findings_delta": report.findings,
+            "metric_deltas": report.metrics,
+            "stage_pairs": report.stage_pairs if "stagePairs" in arguments.include else None,
+            "tuned_thresholds": candidate.tuned_thresholds(),
+        }
+    )
+    return WithMarkdown(result, comparison_markdown(report)) if arguments.format == "md" else result
+
+
+COMPARE_RUNS = Tool(
+    name="compare_runs",
+    title="Compare two Spark runs",
+    description=(
+        "Tells whether run B is better or worse than run A of the same job, and why: a verdict, "
+        "whole-run `metrics` (delta is B minus A), and the `findings` introduced, resolved or "
+        "changed. Before crediting a change, read `confidence` and `comparability`: the runs may "
+        "differ in data, configuration or cluster size. `findingsDelta` and `metricDeltas` repeat "
+        "`findings` and `metrics`."
+    ),
+    arguments=CompareArguments,
+    replies=(RunComparison,),
+    answer=_compare,
+    shape=Shape(main=("stagePairs",), bulk=("replanned",)),
+)

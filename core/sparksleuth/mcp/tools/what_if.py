@@ -1,0 +1,131 @@
+"""`what_if`: the run replayed with findings fixed, on more or fewer cores."""
+
+from pydantic import Field
+
+from sparksleuth.analysis.scaling import best_case
+from sparksleuth.analysis.settings import settings_for
+from sparksleuth.analysis.what_if import Prediction, ScenarioError, peak_cores_of
+from sparksleuth.mcp.arguments import Redact, RunArguments, Sized
+from sparksleuth.mcp.call import Call
+from sparksleuth.mcp.errors import invalid_argument
+from sparksleuth.mcp.replies import Cuttable, RunReply
+from sparksleuth.mcp.tool import Tool
+from sparksleuth.mcp.tools.evidence import finding_named
+from sparksleuth.model.units import round_to
+from sparksleuth.report import schema
+from sparksleuth.report.base import Model, Omittable
+from sparksleuth.report.what_if_text import describe_what_if
+
+
+class WhatIfArguments(Sized, RunArguments):
+    fixes: tuple[str, ...] = Field((), description="The ids of the findings to take as fixed.")
+    cores: int | None = Field(
+        None, description="The cluster's total executor cores at its peak. Default: as it ran."
+    )
+    scaling_curve: bool = Field(
+        False, description="Also predict the fixed run on 10% to 500% of the cores that it had."
+    )
+    redact: Redact = False
+
+
+class CurvePoint(Model):
+    cores: int | None
+    predicted_ms: int | None
+    predicted_core_hours: float | None
+
+
+class ManualFix(Model):
+    finding_id: str
+    type: str
+    action_label: str
+
+
+class Scenario(Cuttable, schema.WhatIf, RunReply):
+    text: str
+    observed_cores: int | None
+    cores: int | None
+    observed_core_hours: float | None
+    predicted_core_hours: float | None
+    conf_flags: list[str]
+    manual_fixes: list[ManualFix]
+    unpriced_finding_ids: list[str]
+    scaling_curve: Omittable[list[CurvePoint]] = None
+    fewest_cores_at_best_time: Omittable[int] = None
+
+
+def _what_if(call: Call, arguments: WhatIfArguments) -> Scenario:
+    held = call.run(arguments.run_id, arguments.source, redact=arguments.redact)
+    analysis, report = held.analysis(), held.report(redacted=arguments.redact)
+    rows = {each: finding_named(held, each, redacted=arguments.redact) for each in arguments.fixes}
+    fixes = [finding for finding in analysis.findings if finding.id in rows]
+    with held.lock:  # The replay keeps what it has worked out.
+        try:
+            prediction = analysis.what_if(rows, cores=arguments.cores)
+        except ScenarioError as error:
+            raise invalid_argument(error) from None
+        curve = analysis.scaling_curve(rows) if arguments.scaling_curve else None
+        settings = settings_for(analysis.facts, fixes, arguments.cores)
+    figures, best = _figures(prediction), best_case(curve or ())
+    text = describe_what_if(figures, report)
+    if settings.lacks_cores:
+        text += " No Spark property sets this cluster's size, so resize it where it is defined."
+    return Scenario(
+        run_id=held.id,
+        tuned_thresholds=held.tuned_thresholds(),
+        **dict(figures),
+        text=text,
+        observed_cores=peak_cores_of(analysis.facts),
+        cores=prediction.cores,
+        observed_core_hours=_hours(prediction.observed_core_hours),
+        predicted_core_hours=_hours(prediction.predicted_core_hours),
+        conf_flags=[
+            held.redactor().text("", flag) if arguments.redact else flag for flag in settings.flags
+        ],
+        manual_fixes=[
+            ManualFix(finding_id=fix.id, type=fix.type, action_label=rows[fix.id].action_label)
+            for fix in settings.by_hand
+        ],
+        unpriced_finding_ids=[fix.id for fix in fixes if fix.estimate.wall_clock is None],
+        scaling_curve=None if curve is None else [_point(each) for each in curve],
+        fewest_cores_at_best_time=best.cores if best else None,
+    )
+
+
+def _figures(prediction: Prediction) -> schema.WhatIf:
+    span = schema.Range(low=prediction.shortest_ms or 0, high=prediction.longest_ms or 0)
+    error_pct = prediction.model_error_pct
+    return schema.WhatIf(
+        observed_ms=prediction.observed_ms,
+        predicted_ms=prediction.predicted_ms,
+        model_error_pct=None if error_pct is None else round_to(error_pct, 1),
+        predicted_range_ms=span if span.low < span.high else None,
+    )
+
+
+def _point(prediction: Prediction) -> CurvePoint:
+    return CurvePoint(
+        cores=prediction.cores,
+        predicted_ms=prediction.predicted_ms,
+        predicted_core_hours=_hours(prediction.predicted_core_hours),
+    )
+
+
+def _hours(core_hours: float | None) -> float | None:
+    return None if core_hours is None else round_to(core_hours, 5)
+
+
+WHAT_IF = Tool(
+    name="what_if",
+    title="Predict a change",
+    description=(
+        "Predicts run time and core-hours with some findings fixed, on another number of cores, "
+        "or both, by replaying the run's tasks. Use it to price several fixes together and to "
+        "size a cluster. `confFlags` are the spark-submit flags for the scenario; `manualFixes` "
+        "need a change of code or a value of the user's choice. `unpricedFindingIds` have no "
+        "estimate of run time, which does not make them worthless. Quote `modelErrorPct`, the "
+        "replay's error on the unchanged run, with any prediction."
+    ),
+    arguments=WhatIfArguments,
+    replies=(Scenario,),
+    answer=_what_if,
+)

@@ -1,0 +1,107 @@
+import threading
+
+import anyio
+import httpx
+import pytest
+from jsonschema import Draft202012Validator
+from mcp import Client
+
+from sparksleuth.cli.mcp import main
+from sparksleuth.eventlog import reader
+from sparksleuth.eventlog.errors import LoadCancelledError
+from sparksleuth.mcp.call import Workspace
+from sparksleuth.mcp.server import build_server
+from sparksleuth.mcp.transports import http_app, listen
+from tests.support.mcp_tools import log
+
+
+def test_a_client_lists_and_calls_the_tools():
+    async def session():
+        async with Client(build_server(Workspace())) as client:
+            return (
+                (await client.list_tools()).tools,
+                await client.call_tool("get_reference_doc", {"anchor": "joins"}),
+                await client.call_tool("get_reference_doc", {"anchor": "nope"}),
+                await client.call_tool("nope"),
+            )
+
+    listed, page, refused, unknown = anyio.run(session)
+    assert len(listed) == 10
+    for tool in listed:
+        Draft202012Validator.check_schema(tool.input_schema)
+        assert "$ref" not in str(tool.input_schema)
+        assert tool.output_schema["type"] == "object"
+    assert page.structured_content["anchor"] == "joins"
+    assert (refused.is_error, refused.structured_content) == (True, {"code": "invalid-anchor"})
+    assert (unknown.is_error, unknown.structured_content) == (True, None)
+
+
+def test_a_parse_blocks_no_other_call_and_stops_when_given_up(monkeypatch):
+    started, stopped = threading.Event(), threading.Event()
+
+    def endless_load(_path, *, cancel, **_):
+        started.set()
+        if cancel.wait(30):
+            stopped.set()
+        raise LoadCancelledError
+
+    async def session():
+        async with Client(build_server(Workspace())) as client, anyio.create_task_group() as tasks:
+            tasks.start_soon(client.call_tool, "diagnose_run", {"source": log("spill")})
+            assert await anyio.to_thread.run_sync(started.wait, 30)
+            assert not (await client.call_tool("get_reference_doc", {"anchor": "aqe"})).is_error
+            assert not stopped.is_set()
+            tasks.cancel_scope.cancel()
+
+    monkeypatch.setattr(reader, "load", endless_load)
+    anyio.run(session)
+    assert stopped.wait(30)
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("127.0.0.1:4173", 404),
+        ("LOCALHOST:4173", 404),
+        ("localhost:4174", 403),
+        ("localhost", 403),
+        ("other.example:4173", 403),
+    ],
+)
+def test_only_its_own_host_names_get_past_the_door(host, status):
+    async def get():
+        transport = httpx.ASGITransport(http_app(build_server(Workspace()), 4173))
+        async with httpx.AsyncClient(transport=transport) as client:
+            return await client.get("http://localhost/absent", headers={"Host": host})
+
+    assert anyio.run(get).status_code == status
+
+
+@pytest.mark.parametrize(
+    ("arguments", "variables", "said"),
+    [
+        (["--port", "0"], {}, "--port needs --http"),
+        (["--http", "--port", "70000"], {}, "--port must"),
+        (["--http"], {"PORT": "web"}, "PORT must"),
+        (["--http", "--port", "0", "--thresholds", "a.json"], {}, "for stdio"),
+        (["--thresholds", "absent.json"], {}, "absent.json"),
+        (["--shs-base-url", "history"], {}, "http://"),
+        ([], {"SPARKFORENSICS_MCP_CACHE_CAP": "0"}, "MCP_CACHE_CAP"),
+        ([], {"SPARKSLEUTH_MCP_CACHE_TTL_MS": "soon"}, "MCP_CACHE_TTL_MS"),
+    ],
+)
+def test_a_bad_option_exits_2(arguments, variables, said, monkeypatch, capsys):
+    for name, value in {"OPENBLAS_NUM_THREADS": "1", **variables}.items():
+        monkeypatch.setenv(name, value)
+    assert main(arguments) == 2
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert said in err
+
+
+def test_a_port_in_use_exits_2(monkeypatch, capsys):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    with listen(0) as taken:
+        assert taken.getsockname()[0] == "127.0.0.1"
+        assert main(["--http", "--port", str(taken.getsockname()[1])]) == 2
+    assert "cannot listen" in capsys.readouterr().err
