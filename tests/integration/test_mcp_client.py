@@ -12,8 +12,8 @@ import anyio
 import httpx
 import pytest
 from mcp import Client, StdioServerParameters
-from tests.support.history_mock import MockHistoryServer
 
+from tests.support.history_mock import MockHistoryServer
 from tests.support.paths import LOGS
 
 # Clients of the handshake's era and of the one after it.
@@ -83,7 +83,7 @@ async def call_every_tool(server, mode):
             "compare_runs", runIdA=run_id, sourceB=sources["join-skew-fixed.zstd"]
         )
         assert "skew" in {each["type"] for each in compared["findingsDelta"]["resolved"]}
-        assert (await call("evaluate_budgets", runId=run_id, maxSkewRatio=2))["violated"]
+        assert (await call("evaluate_budgets", runId=run_id, maxRuntimeMs=1))["violated"]
         assert (await call("list_detectors", type="skew"))["count"] == 1
         assert (await call("get_finding_documentation", type="skew"))["tuningDoc"]["content"]
         assert (await call("get_reference_doc", anchor=row["docAnchor"]))["content"]

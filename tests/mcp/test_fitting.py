@@ -1,9 +1,9 @@
 import re
 
 import pytest
-from tests.support.history_mock import MockHistoryServer
 
 from sparksleuth.mcp.fitting import Shape, fit, fit_text, largest, reply_bytes, text_bytes
+from tests.support.history_mock import MockHistoryServer
 from tests.support.mcp_tools import log, reply_size
 
 SHAPE = Shape(main=("rows",), bulk=("extra.map",), count_key="omitted")

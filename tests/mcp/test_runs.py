@@ -4,11 +4,11 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from tests.support.history_mock import Fault, MockHistoryServer
 
 from sparksleuth.eventlog import reader
 from sparksleuth.mcp.runs import RunCache
 from sparksleuth.store.disk import DiskStore
+from tests.support.history_mock import Fault, MockHistoryServer
 from tests.support.mcp_tools import Tools
 from tests.support.paths import FORMATS, LOGS, SMALL_RUN
 

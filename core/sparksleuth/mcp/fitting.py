@@ -78,8 +78,7 @@ def fit(document: Document, shape: Shape, most_bytes: int) -> Document:
             return reply_bytes(_cut(document, shape, limits | {name: limit}, advice)) <= most_bytes
 
         longest = _Cutter(shape, limits).longest_in(document)[name]
-        if longest > limits[name]:
-            limits[name] = largest(fits, limits[name], min(most, longest))
+        limits[name] = largest(fits, limits[name], min(most, longest))
 
     for name, most in (
         (_TEXTS, 2000),
@@ -87,10 +86,11 @@ def fit(document: Document, shape: Shape, most_bytes: int) -> Document:
         (_LISTS_IN_ROWS, 8),
         *((path, 3) for path in shape.bulk),
         (_MAIN, _ALL),
-        (_TEXTS, _ALL),
-        (_LISTS, _ALL),
-        (_LISTS_IN_ROWS, _ALL),
         *((path, _ALL) for path in shape.bulk),
+        # Room that is left is not worth filling with thousands of ids.
+        (_TEXTS, most_bytes // 10),
+        (_LISTS, most_bytes // 500),
+        (_LISTS_IN_ROWS, most_bytes // 1000),
     ):
         grow(name, most)
     return _cut(document, shape, limits, advice)

@@ -37,7 +37,7 @@ def applications_in(folder: Path, cancel: threading.Event) -> Iterator[tuple[Pat
 
 def _application_of(path: Path) -> Application | None:
     head = b""
-    with open_source(path) as layout, closing(slices_of(layout.parts[:1])) as slices:
+    with open_source(path) as layout, closing(slices_of(layout.parts)) as slices:
         for piece in slices:
             head += piece.data + (b"\n" if piece.ends_part else b"")
             start = head.find(_START_EVENT)

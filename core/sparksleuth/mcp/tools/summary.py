@@ -59,7 +59,7 @@ GET_RUN_SUMMARY = Tool(
     name="get_run_summary",
     title="Summarize a Spark run",
     description=(
-        "A run in under 1 KB: its name, Spark version, length, counts of jobs, stages and "
+        "A run in brief: its name, Spark version, length, counts of jobs, stages and "
         "executors, unused core time, and why it failed if it did. It has no findings; use "
         "diagnose_run for causes. `durationMs` is null if the log lacks the application's end."
     ),
