@@ -13,10 +13,11 @@ from sparksleuth.detectors.reliability.job_failure_rate import JOB_FAILURE_RATE
 from sparksleuth.detectors.reliability.stage_failed import STAGE_FAILED
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.facts import RunFacts
-from sparksleuth.model.fingerprints import normal_name, plan_shape
+from sparksleuth.model.fingerprints import digest, normal_name, plan_shape
 from sparksleuth.model.sessions import is_interactive
 
 _NO_FAILURE = 3
+_MOST_IDS_IN_KEY = 100
 
 
 def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome) -> list[Step]:
@@ -132,6 +133,8 @@ def _place_key(finding: Finding) -> str:
     if len(finding.stage_ids) == 1:
         return f"stage:{finding.stage_ids[0]}"
     if finding.stage_ids:
-        return f"stages:{finding.type}:{','.join(map(str, sorted(finding.stage_ids)))}"
+        ids = [str(stage_id) for stage_id in sorted(finding.stage_ids)]
+        rest = [f"+{digest(ids)}"] if len(ids) > _MOST_IDS_IN_KEY else []
+        return f"stages:{finding.type}:{','.join(ids[:_MOST_IDS_IN_KEY] + rest)}"
     variant = getattr(finding.evidence, "variant", None)
     return f"app:{finding.type}:{variant}" if variant else f"app:{finding.type}"

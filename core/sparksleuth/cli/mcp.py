@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from sparksleuth import __version__
 from sparksleuth.history.addresses import checked_base_url
 from sparksleuth.model.units import printable
+from sparksleuth.model.variables import variable
 
 if TYPE_CHECKING:
     from sparksleuth.mcp.call import Workspace
@@ -75,10 +76,8 @@ def _port(options: _Options) -> int:
 
 
 def _cache_setting(name: str, default: int) -> int:
-    for variable in (f"SPARKSLEUTH_{name}", f"SPARKFORENSICS_{name}"):
-        if text := os.environ.get(variable):
-            return _whole_number(variable, text, 1)
-    return default
+    text = variable(name)
+    return _whole_number(f"SPARKSLEUTH_{name}", text, 1) if text else default
 
 
 def _overrides(path: Path | None) -> object:

@@ -1,11 +1,11 @@
 """The environment variables of a fetch. A bad value is an `InvalidArgumentError`."""
 
-import os
 from pathlib import Path
 
 from sparksleuth.history.addresses import checked_base_url
 from sparksleuth.history.credentials import Basic, Bearer, Credentials
 from sparksleuth.history.errors import InvalidArgumentError
+from sparksleuth.model.variables import variable
 
 _LARGEST_SETTING = 10**15
 _LONGEST_TIMEOUT_MS = 24 * 3600 * 1000
@@ -13,15 +13,15 @@ _LONGEST_TIMEOUT_MS = 24 * 3600 * 1000
 
 def default_base_url() -> str | None:
     """As it is set, unchecked."""
-    return _setting("SHS_BASE_URL").strip() or None
+    return variable("SHS_BASE_URL").strip() or None
 
 
 def credentials_for(base_url: str) -> Credentials | None:
     """When the environment names a server, its credentials go to no other."""
     if (home := default_base_url()) and not _is_same_base(home, base_url):
         return None
-    token, user = _setting("SHS_TOKEN").strip(), _setting("SHS_USER").strip()
-    password = _setting("SHS_PASSWORD")
+    token, user = variable("SHS_TOKEN").strip(), variable("SHS_USER").strip()
+    password = variable("SHS_PASSWORD")
     if token and (user or password):
         raise InvalidArgumentError(
             "SPARKSLEUTH_SHS_TOKEN is set beside a user name or password.", "Unset one of the two."
@@ -36,7 +36,7 @@ def credentials_for(base_url: str) -> Credentials | None:
 
 
 def ca_file() -> Path | None:
-    return Path(text) if (text := _setting("SHS_CA_FILE").strip()) else None
+    return Path(text) if (text := variable("SHS_CA_FILE").strip()) else None
 
 
 def timeout_s() -> float:
@@ -55,7 +55,7 @@ def _is_same_base(text: str, base_url: str) -> bool:
 
 
 def _positive(name: str, default: int) -> int:
-    text = _setting(name).strip()
+    text = variable(name).strip()
     try:
         number = float(text or default)
     except ValueError:
@@ -65,7 +65,3 @@ def _positive(name: str, default: int) -> int:
             f"SPARKSLEUTH_{name} is not a number of 1 or more.", "Correct it, or unset it."
         )
     return int(min(number, _LARGEST_SETTING))
-
-
-def _setting(name: str) -> str:
-    return os.environ.get(f"SPARKSLEUTH_{name}") or os.environ.get(f"SPARKFORENSICS_{name}", "")

@@ -20,6 +20,7 @@ import platformdirs
 
 from sparksleuth.eventlog.errors import LoadCancelledError
 from sparksleuth.model.units import MIB
+from sparksleuth.model.variables import variable
 from sparksleuth.store.locks import HeldLock, try_lock
 from sparksleuth.store.protocol import POLL_S, Claim, Owner, SourceKey, Usage
 
@@ -44,8 +45,8 @@ class DiskStore:
 
     @classmethod
     def from_environment(cls) -> "DiskStore":
-        cache = _setting("CACHE_DIR") or platformdirs.user_cache_dir("sparksleuth", appauthor=False)
-        cap = _setting("CACHE_CAP_MIB")
+        cache = variable("CACHE_DIR") or platformdirs.user_cache_dir("sparksleuth", appauthor=False)
+        cap = variable("CACHE_CAP_MIB")
         cap_mib = int(cap) if re.fullmatch(r"[0-9]{1,12}", cap) else _DEFAULT_CAP_MIB
         return cls(Path(cache).absolute() / "runs", cap_mib * MIB)
 
@@ -213,10 +214,6 @@ class DiskStore:
         except OSError:
             return []
         return [(match["stem"], match["kind"], match.string) for match in matches if match]
-
-
-def _setting(name: str) -> str:
-    return os.environ.get(f"SPARKSLEUTH_{name}") or os.environ.get(f"SPARKFORENSICS_{name}", "")
 
 
 def _idle_claim() -> Claim:
