@@ -38,6 +38,7 @@ class Commands:
         self.open_sample = _add(file_menu, "Open &Sample Run")
         self.recent_menu = file_menu.addMenu("Open Re&cent")
         file_menu.addSeparator()
+        self.compare = _add(file_menu, "Co&mpare Runs…", "Ctrl+K")
         self.export = _add(file_menu, "&Export Report…", "Ctrl+E")
         file_menu.addSeparator()
         self.reload = _add(file_menu, "&Reload", _Key.Refresh)
@@ -53,6 +54,8 @@ class Commands:
             page: _add(view_menu, _PAGE_NAMES[page], f"Ctrl+{number}")
             for number, page in enumerate(Page, 1)
         }
+        self.show_comparison = _add(view_menu, "Co&mparison", "Ctrl+0")
+        self.show_comparison.setEnabled(False)
         view_menu.addSeparator()
         self.back = _add(view_menu, "&Back", _Key.Back)
         self.forward = _add(view_menu, "F&orward", _Key.Forward)
@@ -76,11 +79,13 @@ class Commands:
         self.about.setMenuRole(QAction.MenuRole.AboutRole)
         self._menus = (file_menu, view_menu, help_menu)
 
-    def set_run_open(self, is_open: bool) -> None:
+    def set_run_open(self, is_open: bool, *, is_comparison: bool = False) -> None:
         pages = self.show_page.values()
-        files = (self.export, self.reload, self.close_run)
+        files = (self.export, self.reload)
         for action in (*files, self.find, self.show_inspector, *pages):
             action.setEnabled(is_open)
+        self.close_run.setEnabled(is_open or is_comparison)
+        self.close_run.setText("&Close Comparison" if is_comparison else "&Close Run")
         for action in () if is_open else (self.back, self.forward, self.clear_range):
             action.setEnabled(False)
 

@@ -1,15 +1,18 @@
-"""The main window: landing page, loading page or one open run."""
+"""The main window: landing page, loading page, one open run or a comparison."""
 
 import time
+from collections.abc import Generator
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, QEvent, QMimeData, QSettings, QSize, QThread
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, QThread
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QWidget
 
 import sparksleuth
+from sparksleuth_app.choosing import choose_file, choose_folder, dropped_paths
+from sparksleuth_app.compare.stepper import Stepper
 from sparksleuth_app.landing import LandingPage
 from sparksleuth_app.loading.loader import Loader, Steps
 from sparksleuth_app.loading.page import LoadingPage
@@ -19,17 +22,19 @@ from sparksleuth_app.menus import Commands
 from sparksleuth_app.recent.files import RecentFiles
 from sparksleuth_app.recent.menu import RecentMenu
 from sparksleuth_app.recent.record import RecentFile
-from sparksleuth_app.run.selection import Page
+from sparksleuth_app.run.selection import Page, Selected
 from sparksleuth_app.theme.appearance import Theme
 from sparksleuth_app.widgets.help_dialog import HelpDialog
 from sparksleuth_resources import APP_ICON, SAMPLE_LOG, WHERE_IS_MY_LOG
 
 if TYPE_CHECKING:
+    from sparksleuth.analysis.analysis import Analysis
+    from sparksleuth_app.compare.slot import Entry
+    from sparksleuth_app.compare.view import CompareView
     from sparksleuth_app.run.view import RunView
 
 APP_NAME = "Sparksleuth"
 _GEOMETRY_SETTING = "window/geometry"
-_FOLDER_SETTING = "open/folder"
 # Imported one at a time, as all at once would stall the window.
 _RUN_VIEW_PARTS = (
     "tables.view",
@@ -78,7 +83,10 @@ class MainWindow(QMainWindow):
         self.loading = LoadingPage()
         self.run_view: RunView | None = None
         self._run_path: Path | None = None
+        self.comparison: CompareView | None = None
+        self.compared_run_builder = Stepper(self)
         self._screens = QStackedWidget()
+        self._before_loading: QWidget = self.landing
         self._screens.addWidget(self.landing)
         self._screens.addWidget(self.loading)
         self.setCentralWidget(self._screens)
@@ -94,12 +102,14 @@ class MainWindow(QMainWindow):
         self.loading.cancelled.connect(self.cancel_loading)
         self.recent.vanished.connect(self.stores.invalidate_soon)
         commands = self.commands
-        commands.open_file.triggered.connect(self._choose_file)
-        commands.open_folder.triggered.connect(self._choose_folder)
+        commands.open_file.triggered.connect(lambda: self._open_chosen(choose_file(self)))
+        commands.open_folder.triggered.connect(lambda: self._open_chosen(choose_folder(self)))
         commands.open_sample.triggered.connect(self._open_sample)
+        commands.compare.triggered.connect(self.begin_comparison)
+        commands.show_comparison.triggered.connect(self._show_comparison)
         commands.export.triggered.connect(self._export)
         commands.reload.triggered.connect(self._reload)
-        commands.close_run.triggered.connect(self.close_run)
+        commands.close_run.triggered.connect(self._close_screen)
         commands.manage_store.triggered.connect(self._manage_store)
         commands.docs.triggered.connect(self._show_docs)
         commands.quit.triggered.connect(self.close)
@@ -117,25 +127,97 @@ class MainWindow(QMainWindow):
     def cancel_loading(self) -> None:
         """Back to where the user was: the previous run stays open until another replaces it."""
         self.loader.cancel()
-        self._show(self.run_view or self.landing)
+        self._show(self._before_loading)
 
     def close_run(self) -> None:
         self._replace_run(None, None)
 
+    def compare_logs(self, baseline: Path, candidate: Path) -> None:
+        self._show_comparison().take([baseline, candidate])
+
+    def begin_comparison(self) -> None:
+        """With the open run as the baseline. One that has begun is returned to."""
+        from sparksleuth_app.compare.slot import Entry
+
+        has_begun = self._is_comparing
+        view = self._show_comparison()
+        if not has_begun and self.run_view is not None and self._run_path is not None:
+            view.slots[0].put(Entry(self._run_path, self.run_view.analysis))
+        view.take_focus()
+
+    @property
+    def _is_comparing(self) -> bool:
+        return self.commands.show_comparison.isEnabled()
+
+    def _show_comparison(self) -> "CompareView":
+        from sparksleuth_app.compare.view import CompareView
+
+        if self.comparison is None:
+            self.comparison = CompareView(
+                self.commands, self.stores, self.recent, self._open_compared
+            )
+            self.comparison.loaded.connect(self._remember)
+            self._screens.addWidget(self.comparison)
+        self.loader.cancel()
+        self.landing.clear_refusal()
+        self.commands.show_comparison.setEnabled(True)
+        self._show(self.comparison)
+        return self.comparison
+
+    def _end_comparison(self) -> None:
+        self.commands.show_comparison.setEnabled(False)
+        if self.comparison is not None:
+            self.comparison.clear()
+
+    def _open_compared(self, entry: "Entry", selected: Selected | None) -> None:
+        self.compared_run_builder.start(self._present_compared(entry, selected))
+
+    def _present_compared(self, entry: "Entry", selected: Selected | None) -> Steps:
+        view = self.run_view
+        if view is None or view.analysis is not entry.analysis:
+            view = yield from self._build_run_view(entry.source, entry.analysis)
+            self._replace_run(view, entry.source)
+        self._show(view)
+        if selected is None:
+            view.selection.turn_to(Page.FINDINGS)
+        elif selected.finding is not None:
+            view.show_evidence(selected.finding)
+        else:
+            view.selection.select(selected, Page.STAGES)
+
+    def _close_screen(self) -> None:
+        if self._screens.currentWidget() is self.comparison:
+            self._end_comparison()
+            self._show(self.run_view or self.landing)
+        else:
+            self.close_run()
+
     def _show(self, screen: QWidget) -> None:
+        self.compared_run_builder.cancel()
+        is_comparison = screen is self.comparison
         self._screens.setCurrentWidget(screen)
-        self.commands.set_run_open(screen not in (self.landing, self.loading))
+        self.commands.set_run_open(screen is self.run_view, is_comparison=is_comparison)
         screen.setFocus()
         if screen is self.landing:
             self.recent.refresh()
+        if screen is not self.loading:
+            self._before_loading = screen
+            name = "Comparison" if is_comparison else self._run_path and self._run_path.name
+            self.setWindowTitle(f"{name} – {APP_NAME}" if name else APP_NAME)
 
     def _present(self, path: Path, loaded: Loaded) -> Steps:
+        view = yield from self._build_run_view(path, loaded.analysis)
+        self._end_comparison()
+        self._replace_run(view, path)
+        self._remember(path, loaded)
+
+    def _build_run_view(self, path: Path, analysis: "Analysis") -> "Generator[None, None, RunView]":
         for module in _RUN_VIEW_PARTS:
             import_module(f"sparksleuth_app.{module}")
             yield
         from sparksleuth_app.run.view import RunView
 
-        view = RunView(loaded.analysis, self.commands, path)
+        view = RunView(analysis, self.commands, path)
         self._screens.addWidget(view)
         try:
             view.resize(self._screens.size())
@@ -143,37 +225,29 @@ class MainWindow(QMainWindow):
         except BaseException:  # A cancel too, which arrives as GeneratorExit.
             view.deleteLater()
             raise
-        self._replace_run(view, path)
+        return view
+
+    def _remember(self, path: Path, loaded: Loaded) -> None:
         # The sample has its own link, and its path changes with each installation.
         if path != SAMPLE_LOG:
             self.recent.remember(_as_recent(path, loaded))
 
     def _replace_run(self, view: "RunView | None", path: Path | None) -> None:
-        self._show(view or self.landing)
-        if self.run_view is not None:
-            self.loader.free_later(self.run_view.analysis)
-            self.run_view.deleteLater()
-        self.run_view, self._run_path = view, path
+        previous, self.run_view, self._run_path = self.run_view, view, path
+        self._show(view or (self.comparison if self._is_comparing else None) or self.landing)
+        if previous is not None:
+            self.loader.free_later(previous.analysis)
+            previous.deleteLater()
         self.stores.pin_only(path)
-        self.setWindowTitle(f"{path.name} – {APP_NAME}" if path else APP_NAME)
 
     def _show_refusal(self, path: Path, reason: str) -> None:
+        self._end_comparison()
         self.close_run()
         self.landing.show_refusal(path, reason)
 
-    def _choose_file(self) -> None:
-        # No name filter: most event logs have no suffix.
-        name, _ = QFileDialog.getOpenFileName(self, "Open an event log", _last_folder())
-        self._open_chosen(name)
-
-    def _choose_folder(self) -> None:
-        title = "Open a rolling or Databricks log folder"
-        self._open_chosen(QFileDialog.getExistingDirectory(self, title, _last_folder()))
-
-    def _open_chosen(self, name: str) -> None:
-        if name:
-            QSettings().setValue(_FOLDER_SETTING, str(Path(name).parent))
-            self.open_log(Path(name))
+    def _open_chosen(self, path: Path | None) -> None:
+        if path is not None:
+            self.open_log(path)
 
     def _open_sample(self) -> None:
         self.open_log(SAMPLE_LOG)
@@ -222,7 +296,7 @@ class MainWindow(QMainWindow):
             self.recent.refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if _dropped_paths(event.mimeData()):
+        if dropped_paths(event.mimeData()):
             event.acceptProposedAction()
             self.landing.show_drop_hover(True)
 
@@ -231,9 +305,11 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         self.landing.show_drop_hover(False)
-        first, *others = _dropped_paths(event.mimeData())
+        first, *others = dropped_paths(event.mimeData())
         event.acceptProposedAction()
-        if others:
+        if self.comparison is not None and self.comparison.isVisible():
+            self.comparison.take([first, *others])
+        elif others:
             self.loader.cancel()
             reason = "Several files were dropped; drop one log, or the folder that holds its parts."
             self._show_refusal(first, reason)
@@ -249,7 +325,10 @@ class MainWindow(QMainWindow):
 
     def shut_down(self) -> None:
         """Stops a load and a replay, and lets an export and the run store finish writing."""
+        self.compared_run_builder.cancel()
         self.loader.shut_down()
+        if self.comparison is not None:
+            self.comparison.shut_down()
         self.stores.shut_down()
         for thread in self.findChildren(QThread):
             thread.requestInterruption()
@@ -267,11 +346,3 @@ def _as_recent(path: Path, loaded: Loaded) -> RecentFile:
         finding_count=count_of(loaded.analysis, Page.FINDINGS),
         opened_ms=time.time_ns() // 1_000_000,
     )
-
-
-def _last_folder() -> str:
-    return str(QSettings().value(_FOLDER_SETTING, ""))
-
-
-def _dropped_paths(dropped: QMimeData) -> list[Path]:
-    return [Path(url.toLocalFile()) for url in dropped.urls() if url.isLocalFile()]

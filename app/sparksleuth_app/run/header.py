@@ -54,6 +54,7 @@ class Header(QWidget):
         selection.observe_history(lambda has_earlier, _: back.setEnabled(has_earlier))
         selection.observe_history(lambda _, has_later: forward.setEnabled(has_later))
         bar = row(
+            _WayBack(commands.show_comparison),
             row(back, forward, spacing=0),
             row(name, self._recent, spacing=2),
             ElidedLabel(summary, Type.SMALL, Role.MUTED),
@@ -63,6 +64,7 @@ class Header(QWidget):
             STRETCH,
             self._notice_switch(notices) if notices else None,
             LinkButton(open_text, commands.open_file.trigger, Type.BODY, Role.TEXT),
+            _CompareLink(commands),
             LinkButton("Export", commands.export.trigger, Type.BODY, Role.TEXT),
             _AdvancedLink(commands.advanced),
             LinkButton("Docs", commands.docs.trigger, Type.BODY, Role.TEXT),
@@ -84,6 +86,28 @@ class Header(QWidget):
 
     def _toggle_notices(self) -> None:
         self._notices.setVisible(self._notices.isHidden())
+
+
+class _WayBack(LinkButton):
+    """Shown while the run is one of two that are compared."""
+
+    def __init__(self, show_comparison: QAction) -> None:
+        super().__init__("← Comparison", show_comparison.trigger, Type.STRONG)
+        self.setAccessibleName("Back to the comparison")
+        if not show_comparison.isEnabled():
+            self.hide()
+        show_comparison.enabledChanged.connect(self.setVisible)
+
+
+class _CompareLink(LinkButton):
+    """Gives its room to the way back."""
+
+    def __init__(self, commands: Commands) -> None:
+        super().__init__("Compare", commands.compare.trigger, Type.BODY, Role.TEXT)
+        self.setToolTip("Compare another run with this one as the baseline")
+        if commands.show_comparison.isEnabled():
+            self.hide()
+        commands.show_comparison.enabledChanged.connect(self.setHidden)
 
 
 class _AdvancedLink(LinkButton):

@@ -1,0 +1,34 @@
+"""The ways in which a user points at a log on disk."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, QSettings
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+_FOLDER_SETTING = "open/folder"
+
+
+def choose_file(parent: QWidget) -> Path | None:
+    # No name filter: most event logs have no suffix.
+    name, _ = QFileDialog.getOpenFileName(parent, "Open an event log", _last_folder())
+    return _remembered(name)
+
+
+def choose_folder(parent: QWidget) -> Path | None:
+    title = "Open a rolling or Databricks log folder"
+    return _remembered(QFileDialog.getExistingDirectory(parent, title, _last_folder()))
+
+
+def dropped_paths(dropped: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in dropped.urls() if url.isLocalFile()]
+
+
+def _last_folder() -> str:
+    return str(QSettings().value(_FOLDER_SETTING, ""))
+
+
+def _remembered(name: str) -> Path | None:
+    if not name:
+        return None
+    QSettings().setValue(_FOLDER_SETTING, str(Path(name).parent))
+    return Path(name)

@@ -1,0 +1,243 @@
+import threading
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QPoint, Qt, QUrl
+from PySide6.QtWidgets import QFileDialog
+
+from sparksleuth.comparison import compare
+from sparksleuth.eventlog import reader
+from sparksleuth_app.compare.overlay_chart import OverlayChart
+from sparksleuth_app.compare.paged import PagedList
+from sparksleuth_app.findings.picker import Picker
+from sparksleuth_app.run.selection import Page
+from sparksleuth_app.tables.view import Table
+from sparksleuth_app.theme.colors import Role
+from tests.app.conftest import PATIENCE_MS
+from tests.app.screen import HOSTILE, button, click, column_texts, press, text_of, visible
+from tests.app.test_landing import drop
+from tests.support.synthetic import Log, Node
+
+LOGS = Path(__file__).parents[1] / "logs"
+SKEWED, FIXED = LOGS / "join-skew.zstd", LOGS / "join-skew-fixed.zstd"
+
+
+@pytest.fixture
+def settle(qtbot, window):
+    def settle():
+        parts = (window.loader, window.comparison, window.compared_run_builder)
+        qtbot.waitUntil(lambda: all(part.is_idle for part in parts), timeout=PATIENCE_MS)
+        return window.comparison
+
+    return settle
+
+
+@pytest.fixture
+def compared(window, settle, tmp_path):
+    def compared(*logs):
+        named = zip(logs, ("before", "after"), strict=True)
+        window.compare_logs(*(log.write(tmp_path / name) for log, name in named))
+        return settle()
+
+    return compared
+
+
+def steps(*durations_ms, **given):
+    """A stage of two tasks for each duration, with names that differ by more than digits."""
+    log = Log(**given)
+    for number, ms in enumerate(durations_ms):
+        log.stage([ms, ms], name=f"step {'x' * number} at job.py:1")
+    return log.end()
+
+
+def table(parent, name, position=0):
+    named = (each for each in visible(parent, Table) if each.accessibleName() == name)
+    return sorted(named, key=lambda each: each.mapTo(parent, QPoint()).y())[position]
+
+
+def rows(found):
+    return {name: figures for name, *figures in found.model().copied_rows()}
+
+
+def stage_figures(view, position=0):
+    return rows(table(view.panel, "Both stages' figures", position))
+
+
+def test_a_fix_reads_as_better_and_either_run_opens_with_a_way_back(window, settle, qtmodeltester):
+    window.compare_logs(SKEWED, FIXED)
+    view = settle()
+    assert "The candidate was 14.5s (56.2%) faster" in text_of(view)
+    assert "Low confidence" not in text_of(view)
+    settings = rows(table(view, "Settings that differ"))
+    assert settings == {"spark.sql.adaptive.skewJoin.enabled": ["false", "true"]}
+    metrics = table(view, "Metrics")
+    assert rows(metrics)["Wall-clock duration"][:4] == ["25.8s", "11.3s", "-14.5s", "-56.2%"]
+    model = metrics.model()
+    roles = {model.cell(n, 0).text: model.cell(n, 4).role for n in range(model.rowCount())}
+    judged = [roles[name] for name in ("Wall-clock duration", "Executor run-time", "Task count")]
+    assert judged == [Role.GOOD, Role.CRITICAL, Role.TEXT]
+    findings = text_of(view.result.sections["Findings"])
+    assert "Gone since the baseline\nTask Skew\ncritical" in findings
+    assert "same findings" not in findings
+    assert stage_figures(view)["Duration"][:2] == ["24.1s", "8.4s"]
+    counts = [each[2:] for each in visible(view, OverlayChart)[0].data().rows]
+    assert [sum(map(int, side)) for side in zip(*counts, strict=True)] == [32, 47]
+    assert counts[-1] == ["1", "0"]
+    for each in visible(view, Table):
+        qtmodeltester.check(each.model())
+
+    click(view, "Show evidence")
+    settle()
+    assert window.run_view.selection.current.finding.tag == "SKEW"
+    click(window.run_view, "← Comparison")
+    click(view.panel, "Open stage", 1)
+    settle()
+    run_view = window.run_view
+    assert run_view.analysis is view.slots[1].entry.analysis
+    assert run_view.selection.page is Page.STAGES
+    assert "Stage 4" in text_of(run_view.inspector)
+    window.commands.show_comparison.trigger()
+    click(view, "Open its verdict")
+    settle()
+    assert window.run_view is run_view
+    assert run_view.selection.page is Page.FINDINGS
+    window.commands.close_run.trigger()
+    assert view.isVisible()
+    click(view, "Close")
+    assert window.landing.isVisible()
+    assert view.slots[0].entry is view.result is None
+
+
+def test_the_open_run_is_the_baseline_unread(window, show, settle, tmp_path, monkeypatch):
+    run_view = show(steps(4000))
+    read, load = [], reader.load
+    monkeypatch.setattr(reader, "load", lambda path, **how: read.append(path) or load(path, **how))
+    after = steps(1000).write(tmp_path / "after")
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(after), ""))
+    click(run_view, "Compare")
+    press(Qt.Key.Key_Return)
+    view = settle()
+    assert read == [after]
+    assert view.result.opened.comparison.baseline is run_view.analysis
+    assert "faster" in text_of(view)
+    assert window.recent.files[0].path == after
+    click(view, "Close")
+    assert button(run_view, "Compare").isVisible()
+
+
+def test_slots_take_drops_and_recent_runs_and_explain_a_bad_log(window, settle, tmp_path):
+    log, bad = steps(1000).write(tmp_path / "log"), tmp_path / "notes.txt"
+    bad.write_text("no log")
+    click(window.landing, "Compare two runs")
+    baseline, candidate = window.comparison.slots
+    drop(candidate, QUrl.fromLocalFile(log))
+    drop(window, QUrl.fromLocalFile(bad))
+    view = settle()
+    assert "Could not open notes.txt" in text_of(baseline)
+    assert (baseline.entry, candidate.entry.source) == (None, log)
+    baseline.sources.actions()[-1].menu().actions()[0].trigger()
+    settle()
+    assert "Could not open" not in text_of(view)
+    assert view.result.opened.comparison.verdict.tone in ("equivalent", "same")
+    result = view.result
+    drop(window, QUrl.fromLocalFile(bad))
+    settle()
+    assert "Could not open notes.txt" in text_of(candidate)
+    assert view.result is result
+    assert result.isVisible()
+    drop(window, *[QUrl.fromLocalFile(log)] * 3)
+    assert "3 files were dropped" in text_of(candidate)
+
+
+def test_reading_and_comparing_are_off_thread_and_can_be_cancelled(
+    qtbot, window, settle, tmp_path, monkeypatch
+):
+    log = steps(1000).write(tmp_path / "log")
+    window.compare_logs(log, log)
+    press(Qt.Key.Key_Escape)
+    view = settle()
+    assert [slot.entry for slot in view.slots] == [None, None]
+
+    threads, go_on, real = [], threading.Event(), compare.compare
+
+    def held(*runs):
+        threads.append(threading.get_ident())
+        go_on.wait(PATIENCE_MS / 1000)
+        return real(*runs)
+
+    monkeypatch.setattr(compare, "compare", held)
+    window.compare_logs(log, log)
+    qtbot.waitUntil(lambda: bool(threads), timeout=PATIENCE_MS)
+    click(view, "Cancel")
+    go_on.set()
+    settle()
+    assert threading.get_ident() not in threads
+    assert view.result is None
+    click(view, "Compare now")
+    assert settle().result.isVisible()
+
+
+def test_pairs_come_25_at_a_time_and_pins_follow_a_swap(compared, settle):
+    changes_ms = [100 * number * (-1) ** number for number in range(1, 28)]
+    view = compared(steps(*[5000] * 27), steps(*(5000 + ms for ms in changes_ms)))
+    (pairs,) = visible(view, PagedList)
+    run_times = column_texts(pairs.model, "Run time")
+    assert (run_times[:3], len(run_times)) == (["-5.4s", "+5.2s", "-5.0s"], 25)
+    assert len(list(pairs.model.copied_rows())) == 27
+    click(view.panel, "Pin")
+    click(pairs, "Next")
+    assert column_texts(pairs.model, "Run time") == ["+400ms", "-200ms"]
+    pairs.table.selectRow(1)
+    assert stage_figures(view)["Duration"] == ["5.0s", "4.9s", "-2%"]
+    assert stage_figures(view, 1)["Duration"] == ["5.0s", "2.3s", "-54%"]
+    pairs.table.toggle_sort(0)
+    assert "1–25 of 27" in text_of(pairs)
+    assert pairs.table.selectionModel().isRowSelected(0)
+
+    click(view, "Swap")
+    settle()
+    assert stage_figures(view, 1)["Duration"][:2] == ["2.3s", "5.0s"]
+    click(view.panel, "Unpin")
+    assert len(visible(view, OverlayChart)) == 1
+
+
+def test_unrelated_runs_are_doubted_and_any_two_stages_can_be_chosen(compared):
+    before, after = Log(name=HOSTILE), Log(name="other")
+    for log, name, durations_ms in ((before, HOSTILE, [3000]), (after, "Scan", [1000, 2000])):
+        node = Node(name)
+        query = log.query(node, description=name)
+        for ms in durations_ms:
+            log.stage([ms], name=name, execution=query, nodes=[node])
+    view = compared(before.end(), after.end())
+    assert "Low confidence" in text_of(view)
+    assert HOSTILE in text_of(view.slots[0])
+    assert "No stage of one run resembles" in text_of(view)
+    click(view, "Dismiss")
+    assert "Low confidence" not in text_of(view)
+    unmatched = table(view, "Unmatched stages")
+    assert column_texts(unmatched.model(), "Only in") == ["Baseline", "Candidate", "Candidate"]
+    unmatched.selectRow(0)
+    assert stage_figures(view)["Duration"] == ["3.0s", "—", "—"]
+    unmatched.selectRow(1)
+    assert stage_figures(view)["Duration"][:2] == ["3.0s", "2.0s"]
+    click(view.panel, "Choose…", 1)
+    (picker,) = visible(view, Picker)
+    picker.table.clicked.emit(picker.model.index(0, 0))
+    assert stage_figures(view)["Duration"][:2] == ["3.0s", "1.0s"]
+
+
+def test_a_replanned_query_is_totalled_and_another_log_ends_the_comparison(window, compared, show):
+    before, after = Log(), Log()
+    for log, names in ((before, ["load"]), (after, ["sort", "write"])):
+        query = log.query(Node("Project"))
+        for name in names:
+            log.stage([2000], name=name, execution=query)
+    view = compared(before.end(), after.end())
+    replanned = table(view, "Replanned queries").model()
+    assert column_texts(replanned, "Query and stages") == ["Query 0 → 0\nstage 0 → stages 0, 1"]
+    assert stage_figures(view)["Run time"] == ["2.0s", "4.0s", "+100%"]
+    window.open_log(SKEWED)
+    window.cancel_loading()
+    assert view.isVisible()
+    assert button(show(steps(1000)), "Compare").isVisible()
+    assert view.result is None
