@@ -46,6 +46,7 @@ class LandingPage(ScrollingPage):
         links = row(
             STRETCH,
             LinkButton("Try a sample run", commands.open_sample.trigger, Type.BODY),
+            LinkButton("Compare two runs", commands.compare.trigger, Type.BODY),
             LinkButton("Where is my log?", commands.where_is_my_log.trigger, Type.BODY),
             STRETCH,
             spacing=28,
