@@ -5,6 +5,7 @@
     python3 dev.py analyze ARGS    run sparksleuth-analyze
     python3 dev.py test [ARGS]     run pytest
     python3 dev.py lint            run ruff, mypy and import-linter
+    python3 dev.py integration     test against Spark's History Server and other real clients
 
 The first call installs the versions in constraints.txt into .venv.
 """
@@ -14,6 +15,7 @@ import ctypes
 import hashlib
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -23,6 +25,9 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parent
 OLDEST_PYTHON = (3, 11)
 LINT_COMMANDS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
+# Without their dependencies: of pyspark we need only the jars, and the operator's is Airflow.
+INTEGRATION_PACKAGES = ("pyspark", "sparkforensics-operator")
+OLDEST_JAVA = 17
 INSTALL_COMMANDS = {
     "apt": "sudo apt install",
     "dnf": "sudo dnf install",
@@ -121,6 +126,18 @@ def window_libraries() -> "tuple[Library, ...]":
     return OFFSCREEN_LIBRARIES + XCB_LIBRARIES if uses_xcb else OFFSCREEN_LIBRARIES
 
 
+def has_java() -> bool:
+    """Looks where Spark does."""
+    home = os.environ.get("JAVA_HOME")
+    java = str(Path(home, "bin", "java")) if home else "java"
+    try:
+        banner = subprocess.check_output([java, "-version"], stderr=subprocess.STDOUT)
+    except (OSError, subprocess.CalledProcessError):
+        return False
+    version = re.search(rb'version "(\d+)', banner)
+    return version is not None and int(version.group(1)) >= OLDEST_JAVA
+
+
 class Environment:
     """The checkout's .venv. Each step leaves a stamp once it is done, so a cut one is redone."""
 
@@ -166,7 +183,7 @@ class Environment:
         pip += ["--disable-pip-version-check", "--constraint", "constraints.txt"]
         # Build isolation would fetch the newest build backend instead of the pinned one.
         steps = (["hatchling", "editables"], ["--no-build-isolation", "--editable", f".[{extra}]"])
-        for step in steps:
+        for step in [["--no-deps", *INTEGRATION_PACKAGES]] if extra == "integration" else steps:
             if subprocess.call(pip + step, cwd=self._root, stdout=sys.stderr):
                 raise SetupError("pip failed; see its message above, then run this command again.")
 
@@ -186,6 +203,17 @@ def run_command(command: str, arguments: "list[str]") -> int:
         environment.prepare("test")
         in_parallel = ["--numprocesses=logical", "--maxprocesses=4", "--dist=worksteal"]
         return subprocess.call([python, "-m", "pytest", *(arguments or in_parallel)], cwd=ROOT)
+    if command == "integration":
+        if not has_java():
+            raise SetupError(
+                f"Spark's History Server needs Java {OLDEST_JAVA} or later, on PATH or in "
+                "JAVA_HOME. On Debian and Ubuntu:\n    sudo apt install openjdk-17-jre-headless"
+            )
+        require_libraries(OFFSCREEN_LIBRARIES)  # pytest-qt loads Qt for every run.
+        environment.prepare("test")
+        environment.prepare("integration")
+        only_ours = ["--override-ini", "testpaths=tests/integration"]
+        return subprocess.call([python, "-m", "pytest", *only_ours, *arguments], cwd=ROOT)
     if command == "lint":
         environment.prepare("lint")
         exit_codes = [

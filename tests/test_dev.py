@@ -59,6 +59,23 @@ def test_an_install_that_was_cut_short_is_redone(processes, capsys):
     assert processes.count("--editable") == 2
 
 
+def test_the_integration_suite_asks_for_java_and_then_installs_its_clients_once(
+    processes, monkeypatch, capsys
+):
+    banners = [b'openjdk version "11.0.2"', *[b'openjdk version "21" 2023-09-19'] * 2]
+    monkeypatch.setattr(dev.subprocess, "check_output", lambda *_, **__: banners.pop(0))
+    monkeypatch.setattr(dev, "OFFSCREEN_LIBRARIES", ())
+    monkeypatch.setattr(dev.platform, "system", lambda: "Linux")
+    assert dev.main(["integration"]) == 2
+    assert "needs Java 17" in capsys.readouterr().err
+    assert not processes.commands
+
+    assert dev.main(["integration"]) == dev.main(["integration", "-x"]) == 0
+    (install,) = [command for command in processes.commands if "pyspark" in command]
+    assert install[-3:] == ["--no-deps", "pyspark", "sparkforensics-operator"]
+    assert processes.commands[-1][-2:] == ["testpaths=tests/integration", "-x"]
+
+
 def test_lint_runs_every_tool_and_fails_if_one_does(processes):
     processes.failing_word = "check"
     assert dev.main(["lint"]) == 1
