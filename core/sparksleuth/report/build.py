@@ -22,6 +22,10 @@ from sparksleuth.report.finding_rows import finding_row, tuned_row
 from sparksleuth.report.metrics import metrics_of
 from sparksleuth.report.write_targets import write_targets_of
 
+GENERATOR = schema.Generator(
+    name="sparksleuth", version=__version__, build_id=f"sparksleuth-{__version__}"
+)
+
 
 def build_report(analysis: Analysis, prediction: Prediction | None = None) -> schema.Report:
     run = analysis.run
@@ -41,9 +45,7 @@ def build_report(analysis: Analysis, prediction: Prediction | None = None) -> sc
         recommendations=[_recommendation(group) for group in analysis.fix_groups],
         clean_checks=[_check(check) for check in analysis.clean_checks],
         not_run_checks=[_check(check) for check in analysis.not_run_checks],
-        generator=schema.Generator(
-            name="sparksleuth", version=__version__, build_id=f"sparksleuth-{__version__}"
-        ),
+        generator=GENERATOR,
         app=schema.AppIdentity(id=run.app.id, attempt_id=run.app.attempt_id),
         metrics=metrics_of(analysis),
         effective_conf=_effective_conf(run.spark_properties),
@@ -51,7 +53,7 @@ def build_report(analysis: Analysis, prediction: Prediction | None = None) -> sc
             model_error_pct=_tenths(analysis.facts.forecaster.replay.model_error_pct),
             critical_path_stage_ids=list(analysis.critical_stage_ids),
         ),
-        what_if=_what_if(prediction) if prediction else None,
+        what_if=what_if_figures(prediction) if prediction else None,
     )
 
 
@@ -59,7 +61,7 @@ def _tenths(value: float | None) -> float | None:
     return None if value is None else round_to(value, 1)
 
 
-def _what_if(prediction: Prediction) -> schema.WhatIf:
+def what_if_figures(prediction: Prediction) -> schema.WhatIf:
     shortest_ms, longest_ms = prediction.shortest_ms or 0, prediction.longest_ms or 0
     return schema.WhatIf(
         observed_ms=prediction.observed_ms,

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
-from sparksleuth import __version__
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.tuning import describe_moved, moved_thresholds
@@ -14,9 +13,10 @@ from sparksleuth.comparison.pairing import StagePair
 from sparksleuth.comparison.sides import ComparedStage, run_time_ms, with_short_paths
 from sparksleuth.detectors.catalogue import CATALOGUE
 from sparksleuth.report import comparison_schema as rows
+from sparksleuth.report.build import GENERATOR
 from sparksleuth.report.comparison_redaction import redact_comparison
 from sparksleuth.report.finding_rows import finding_row
-from sparksleuth.report.schema import AppIdentity, Generator
+from sparksleuth.report.schema import AppIdentity
 
 _CHANGES_SHOWN = 5
 
@@ -25,9 +25,7 @@ def build_comparison(comparison: Comparison, *, redacted: bool = False) -> rows.
     baseline, candidate, matching = comparison.baseline, comparison.candidate, comparison.matching
     findings = comparison.findings
     report = rows.ComparisonReport(
-        generator=Generator(
-            name="sparksleuth", version=__version__, build_id=f"sparksleuth-{__version__}"
-        ),
+        generator=GENERATOR,
         baseline_app=AppIdentity.model_validate(baseline.run.app, from_attributes=True),
         candidate_app=AppIdentity.model_validate(candidate.run.app, from_attributes=True),
         verdict=rows.VerdictRow.model_validate(comparison.verdict),

@@ -8,7 +8,7 @@ from itertools import count
 from sparksleuth.model.run import Run
 from sparksleuth.report.comparison_schema import ComparisonReport, ConfDifferenceRow
 from sparksleuth.report.pseudonyms import USER, Pseudonyms
-from sparksleuth.report.redaction import _USER_KEY, _rewrite, _texts
+from sparksleuth.report.redaction import USER_KEY, rewritten, texts_of
 
 _STAND_IN = re.compile(r"(host|app)-(\d{1,6})(?!\d)")
 
@@ -17,13 +17,13 @@ def redact_comparison(report: ComparisonReport, baseline: Run, candidate: Run) -
     # The pairs are most of a large report, and hold no text of the log but their labels.
     pairs, report = report.stage_pairs, report.model_copy(update={"stage_pairs": []})
     labels = {("stageLabel", pair.stage_label) for pair in pairs}
-    names = _JointNames(baseline, candidate, [*_texts(report), *labels])
+    names = _JointNames(baseline, candidate, [*texts_of(report), *labels])
 
     def without_identity(row: ConfDifferenceRow) -> ConfDifferenceRow:
         """The whole value of these is a name, which nothing in the value shows."""
         if row.key == "spark.app.name":
             before, after = (run.app.id or "app-0" for run in (baseline, candidate))
-        elif _USER_KEY.search(row.key):
+        elif USER_KEY.search(row.key):
             before = after = USER
         else:
             return row
@@ -35,7 +35,7 @@ def redact_comparison(report: ComparisonReport, baseline: Run, candidate: Run) -
     differences = [without_identity(row) for row in checks.conf.differences]
     conf = checks.conf.model_copy(update={"differences": differences})
     report = report.model_copy(update={"comparability": checks.model_copy(update={"conf": conf})})
-    report = _rewrite(report, lambda _key, text: names.apply(text))
+    report = rewritten(report, lambda _key, text: names.apply(text))
     pairs = [row.model_copy(update={"stage_label": names.apply(row.stage_label)}) for row in pairs]
     return report.model_copy(update={"stage_pairs": pairs})
 

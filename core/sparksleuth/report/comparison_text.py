@@ -23,8 +23,8 @@ from sparksleuth.model.units import (
     shorten,
 )
 from sparksleuth.report import comparison_schema as rows
-from sparksleuth.report.markdown_format import _plain
-from sparksleuth.report.text_format import _MAX_WIDTH, _entry, _text
+from sparksleuth.report.markdown_format import plain
+from sparksleuth.report.text_format import MAX_WIDTH, hanging, literal
 
 _TONE_STYLES = {Tone.BETTER: "bold green", Tone.WORSE: "bold red", Tone.MIXED: "bold yellow"}
 _DIRECTION_STYLES = {Direction.IMPROVEMENT: "green", Direction.REGRESSION: "red"}
@@ -35,10 +35,10 @@ _VALUE_CHARACTERS = 120
 def comparison_markdown(report: rows.ComparisonReport) -> str:
     findings, verdict = report.findings, report.verdict
     opening = [
-        _tuning_note(report) and _plain(_tuning_note(report)),
-        f"**{_plain(verdict.title)}** ({verdict.tone})",
-        " ".join(map(_plain, verdict.sentences)),
-        "\n".join(f"- {_plain(line)}" for line in (*_doubts(report), *_coverage(report))),
+        _tuning_note(report) and plain(_tuning_note(report)),
+        f"**{plain(verdict.title)}** ({verdict.tone})",
+        " ".join(map(plain, verdict.sentences)),
+        "\n".join(f"- {plain(line)}" for line in (*_doubts(report), *_coverage(report))),
     ]
     configuration, *others = _comparability(report.comparability)
     comparability = [
@@ -63,7 +63,7 @@ def comparison_text(
 ) -> str:
     buffer = io.StringIO()
     console = Console(
-        file=buffer, width=min(width, _MAX_WIDTH), force_terminal=colour, legacy_windows=False
+        file=buffer, width=min(width, MAX_WIDTH), force_terminal=colour, legacy_windows=False
     )
     for block in _terminal_blocks(report):
         console.print(block)
@@ -72,11 +72,13 @@ def comparison_text(
 
 def _terminal_blocks(report: rows.ComparisonReport) -> Iterator[RenderableType]:
     verdict, findings, conf = report.verdict, report.findings, report.comparability.conf
-    baseline = _text(report.baseline_app.id or "", "dim")
-    yield from (_text("Comparison to baseline", "bold") + Text("  ") + baseline, "")
-    yield _text(verdict.title, _TONE_STYLES.get(verdict.tone, "bold"))
-    yield from map(_text, verdict.sentences)
-    yield from (_text(line, "yellow") for line in (*_doubts(report), _tuning_note(report)) if line)
+    baseline = literal(report.baseline_app.id or "", "dim")
+    yield from (literal("Comparison to baseline", "bold") + Text("  ") + baseline, "")
+    yield literal(verdict.title, _TONE_STYLES.get(verdict.tone, "bold"))
+    yield from map(literal, verdict.sentences)
+    yield from (
+        literal(line, "yellow") for line in (*_doubts(report), _tuning_note(report)) if line
+    )
     yield from ("", _metric_table(report.metrics))
 
     settings = [_setting(row) for row in conf.differences[:_SETTINGS_IN_TERMINAL]]
@@ -91,8 +93,8 @@ def _terminal_blocks(report: rows.ComparisonReport) -> Iterator[RenderableType]:
         ("Comparability", [*_comparability(report.comparability), *_coverage(report)]),
     ):
         if lines:
-            yield from ("", _text(heading, "bold"))
-        yield from (_entry(Text("  -"), _text(line)) for line in lines)
+            yield from ("", literal(heading, "bold"))
+        yield from (hanging(Text("  -"), literal(line)) for line in lines)
 
 
 def _metric_table(metrics: Sequence[rows.MetricRow]) -> Table:
@@ -104,7 +106,7 @@ def _metric_table(metrics: Sequence[rows.MetricRow]) -> Table:
         figures = map(METRICS[row.key].format, (row.baseline, row.candidate))
         style = "dim" if row.within_noise else _DIRECTION_STYLES.get(row.direction, "")
         change = "same" if row.delta == 0 else format_change(Delta(row.baseline, row.candidate))
-        table.add_row(*map(_text, (row.label, *figures)), _text(change, style))
+        table.add_row(*map(literal, (row.label, *figures)), literal(change, style))
     return table
 
 
@@ -204,7 +206,7 @@ def _setting(row: rows.ConfDifferenceRow) -> str:
 
 def _markdown_setting(row: rows.ConfDifferenceRow) -> str:
     # Escaped after a letter, so that a value such as -1 is not taken for the start of a list.
-    return f"{_plain(row.key)}: {' -> '.join(_plain(f'x {value}')[2:] for value in _values(row))}"
+    return f"{plain(row.key)}: {' -> '.join(plain(f'x {value}')[2:] for value in _values(row))}"
 
 
 def _counts(groups: Sequence[rows.FindingCountRow]) -> list[str]:

@@ -44,7 +44,7 @@ def to_markdown(report: schema.Report, note: str | None = None) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _plain(text: str | None) -> str:
+def plain(text: str | None) -> str:
     """On one line, and never markup."""
     if text is None:
         return UNKNOWN
@@ -69,8 +69,8 @@ def _tuned_suffix(thresholds: Mapping[str, schema.TunedThreshold] | None) -> str
 
 def _overview(summary: schema.Summary) -> Iterator[str]:
     app, outcome, shape = summary.app, summary.outcome, summary.run_shape
-    yield f"- Application: {_plain(app.name)} ({_plain(app.id)})"
-    yield f"- Spark version: {_plain(app.spark_version)}"
+    yield f"- Application: {plain(app.name)} ({plain(app.id)})"
+    yield f"- Spark version: {plain(app.spark_version)}"
     if summary.tuned_thresholds:
         moved = (_tuned(tuned, f"{name}.") for name, tuned in summary.tuned_thresholds.items())
         yield f"- Tuned thresholds: {', '.join(moved)}"
@@ -84,11 +84,11 @@ def _overview(summary: schema.Summary) -> Iterator[str]:
         f"({_tally(summary.actionable_impact_band_counts)})"
     )
     if outcome.failed_jobs:
-        reason = f": {_plain(outcome.failure_reason)}" if outcome.failure_reason else ""
+        reason = f": {plain(outcome.failure_reason)}" if outcome.failure_reason else ""
         yield f"- Outcome: {outcome.failed_jobs} of {outcome.total_jobs} jobs failed{reason}"
     if summary.skipped_lines:
         yield f"- Skipped lines: {summary.skipped_lines}"
-    yield from (f"- Note: {_plain(notice)}" for notice in summary.notices or ())
+    yield from (f"- Note: {plain(notice)}" for notice in summary.notices or ())
     if summary.clean:
         yield "- Clean run: yes"
     yield from _run_shape(shape)
@@ -110,9 +110,9 @@ def _run_shape(shape: schema.RunShape) -> Iterator[str]:
 
 def _verdict(report: schema.Report) -> Iterator[str]:
     verdict = report.verdict
-    yield from (f"**{_plain(verdict.title)}**", "", _plain(" ".join(verdict.summary)), "")
+    yield from (f"**{plain(verdict.title)}**", "", plain(" ".join(verdict.summary)), "")
     for number, step in enumerate(verdict.steps, 1):
-        yield f"{number}. [{step.tag}] {_plain(step.text)}"
+        yield f"{number}. [{step.tag}] {plain(step.text)}"
         if step.related_types:
             yield f"   - Also here: {', '.join(step.related_types)}"
     if verdict.remaining_places:
@@ -122,7 +122,7 @@ def _verdict(report: schema.Report) -> Iterator[str]:
 def _fixes(report: schema.Report) -> Iterator[str]:
     for number, row in enumerate(report.recommendations, 1):
         marker = f"{number}. "
-        yield f"{marker}[{row.tag}] {_plain(row.action_label)}"
+        yield f"{marker}[{row.tag}] {plain(row.action_label)}"
         facts = [f"{row.impact} {row.impact_meaning}"] if row.impact else []
         facts += [_tally(row.by_impact_band)] if row.by_impact_band else []
         yield f"{' ' * len(marker)}- {' · '.join((*facts, counted(row.finding_count, 'finding')))}"
@@ -132,10 +132,10 @@ def _findings(rows: Sequence[schema.FindingRow]) -> Iterator[str]:
     for row in rows:
         stage = "" if row.stage_id is None else f" (stage {row.stage_id})"
         yield from (f"### {row.name} · {row.impact_band}{stage}", "")
-        value = _plain(row.value_text) if row.value is None else compact_json(row.value)
-        yield f"- action: {_plain(row.action_label)}"
+        value = plain(row.value_text) if row.value is None else compact_json(row.value)
+        yield f"- action: {plain(row.action_label)}"
         yield f"- {row.metric}: {value}"
-        yield f"- {_plain(row.recommendation)}"
+        yield f"- {plain(row.recommendation)}"
         impact = None
         if row.impact and row.impact_estimate:
             method = row.impact_estimate.estimate_method
@@ -149,7 +149,7 @@ def _findings(rows: Sequence[schema.FindingRow]) -> Iterator[str]:
             ("estimate", row.estimate_provenance),
         ):
             if text:
-                yield f"- {label}: {_plain(text)}"
+                yield f"- {label}: {plain(text)}"
         yield f"- detector version: {row.detector_version}"
         if row.evidence:
             yield "- evidence:"
@@ -167,13 +167,13 @@ def _evidence(key: str, value: JsonValue) -> Iterator[str]:
     elif key.lower().endswith("bytes") and isinstance(value, int | float):
         yield f"  - {key}: {format_bytes(value)}"
     else:
-        yield f"  - {key}: {_plain(value if isinstance(value, str) else compact_json(value))}"
+        yield f"  - {key}: {plain(value if isinstance(value, str) else compact_json(value))}"
 
 
 def _failure_group(group: Mapping[str, JsonValue]) -> Iterator[str]:
     name = group.get("className") or group.get("reason")
     text = group.get("message") or group.get("lossReason")
-    yield f"    - {group.get('count')} × {_plain(f'{name}: {text}' if text else str(name))}"
+    yield f"    - {group.get('count')} × {plain(f'{name}: {text}' if text else str(name))}"
     if excerpt := group.get("stackExcerpt"):
         yield ""
         yield from (f"{' ' * 10}{printable(line.strip())}" for line in str(excerpt).splitlines())
@@ -186,7 +186,7 @@ def _availability(ledger: schema.EvidenceAvailability | None) -> Iterator[str]:
 
 def _checks(rows: Sequence[schema.CheckRow]) -> list[str]:
     return [
-        f"- [{row.tag}] {row.type}: {_plain(row.reason or row.threshold_summary)}"
+        f"- [{row.tag}] {row.type}: {plain(row.reason or row.threshold_summary)}"
         f"{_tuned_suffix(row.tuned_thresholds)}"
         for row in rows
     ]

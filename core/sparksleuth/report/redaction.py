@@ -20,7 +20,7 @@ MESSAGE_KEYS = frozenset(
         *("exception", "errorMessage", "removeReason"),
     }
 )
-_USER_KEY = re.compile(r"(?:^|[._])(?:user|user\.?name|principal)$", re.IGNORECASE)
+USER_KEY = re.compile(r"(?:^|[._])(?:user|user\.?name|principal)$", re.IGNORECASE)
 _FRAME = re.compile(r"\s*at [\w$.<>/@-]+\([\w$.<>: -]*\)")
 _THROWABLE = re.compile(r"(?:Caused by: )?(?:[\w$]+\.)*[\w$]*(?:Exception|Error|OOM|Throwable)\b")
 # Shorter than this, a reason cannot be told from our own words.
@@ -38,7 +38,7 @@ class Redactor:
     """Gives each name the same pseudonym in the report and in the tables."""
 
     def __init__(self, run: Run, report: Report) -> None:
-        self.pseudonyms = Pseudonyms(run, _texts(report))
+        self.pseudonyms = Pseudonyms(run, texts_of(report))
         self._app_name = run.app.name
         self._loss_reasons = {f.loss_reason for f in run.tasks.failures if f.loss_reason}
 
@@ -46,13 +46,13 @@ class Redactor:
         alias = self.pseudonyms.application
         verdict, reason = report.verdict, report.summary.outcome.failure_reason
         if reason and len(reason) >= _MIN_QUOTED_CHARACTERS:
-            verdict = _rewrite(verdict, lambda _key, text: text.replace(reason, REDACTED))
+            verdict = rewritten(verdict, lambda _key, text: text.replace(reason, REDACTED))
         if verdict.copy_text and self._app_name and verdict.copy_text.startswith(self._app_name):
             copy_text = alias + verdict.copy_text.removeprefix(self._app_name)
             verdict = verdict.model_copy(update={"copy_text": copy_text})
         app = report.summary.app
         app = app.model_copy(update={"name": app.name and alias})
-        return _rewrite(
+        return rewritten(
             report.model_copy(
                 update={
                     "summary": report.summary.model_copy(update={"app": app}),
@@ -69,7 +69,7 @@ class Redactor:
             return REDACTED
         if key == "spark.app.name":
             return self.pseudonyms.application
-        if _USER_KEY.search(key):
+        if USER_KEY.search(key):
             return USER
         if key == "stackExcerpt":
             text = _frames_and_classes(text)
@@ -97,26 +97,28 @@ def _members(value: object) -> Iterable[tuple[str, str, object]]:
     return ((key, key, member) for key, member in value.items()) if isinstance(value, dict) else ()
 
 
-def _texts(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+def texts_of(value: object, key: str = "") -> Iterator[tuple[str, str]]:
     if type(value) is str:
         yield key, value
     for item in value if isinstance(value, list) else ():
-        yield from _texts(item, key)
+        yield from texts_of(item, key)
     for name, member_key, member in _members(value):
         if isinstance(value, dict):
             yield "", name
-        yield from _texts(member, member_key)
+        yield from texts_of(member, member_key)
 
 
-def _rewrite(value: _Value, rewrite: Callable[[str, str], str], key: str = "") -> _Value:
+def rewritten(value: _Value, rewrite: Callable[[str, str], str], key: str = "") -> _Value:
     """A copy with every text rewritten, the keys of mappings too. Enums are ours, and stay."""
     result: object = value
     if isinstance(value, str) and not isinstance(value, Enum):
         result = rewrite(key, value)
     elif isinstance(value, list):
-        result = [_rewrite(item, rewrite, key) for item in value]
+        result = [rewritten(item, rewrite, key) for item in value]
     elif isinstance(value, BaseModel):
-        update = {name: _rewrite(member, rewrite, alias) for name, alias, member in _members(value)}
+        update = {
+            name: rewritten(member, rewrite, alias) for name, alias, member in _members(value)
+        }
         result = value.model_copy(update=update)
     elif isinstance(value, dict):
         members: dict[str, object] = {}
@@ -125,5 +127,5 @@ def _rewrite(value: _Value, rewrite: Callable[[str, str], str], key: str = "") -
             new_name = rewrite("", name)
             while new_name in members:  # Two keys differed only in what was taken out.
                 new_name += "'"
-            members[new_name] = _rewrite(member, rewrite, name)
+            members[new_name] = rewritten(member, rewrite, name)
     return cast(_Value, result)

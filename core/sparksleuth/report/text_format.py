@@ -20,7 +20,7 @@ _BAND_STYLES = {Band.CRITICAL: "bold red", Band.WARNING: "bold yellow", Band.INF
 _TAG_WIDTH = 6
 _FINDINGS_PER_GROUP = 3
 _STAGES_LISTED = 8
-_MAX_WIDTH = 110
+MAX_WIDTH = 110
 _SENTENCE_END = re.compile(r"(?<=[.”]) (?=[A-Z0-9])")
 
 
@@ -35,7 +35,7 @@ def to_text(
     """`listed` narrows the findings below the verdict, whose steps need the whole report."""
     buffer = io.StringIO()
     console = Console(
-        file=buffer, width=min(width, _MAX_WIDTH), force_terminal=colour, legacy_windows=False
+        file=buffer, width=min(width, MAX_WIDTH), force_terminal=colour, legacy_windows=False
     )
     teller = _Teller()
     blocks = (
@@ -45,16 +45,16 @@ def to_text(
         *_what_if(report),
     )
     for block in (*blocks, note or ""):
-        console.print(_text(block, "dim") if isinstance(block, str) else block)
+        console.print(literal(block, "dim") if isinstance(block, str) else block)
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines()).rstrip() + "\n"
 
 
-def _text(text: str, style: str = "") -> Text:
+def literal(text: str, style: str = "") -> Text:
     """Never markup, and never an escape sequence."""
     return Text(" ".join(printable(text).split()), style, overflow="fold")
 
 
-def _entry(margin: Text, *lines: RenderableType) -> Table:
+def hanging(margin: Text, *lines: RenderableType) -> Table:
     """Lines that hang beside a margin."""
     grid = Table.grid(padding=(0, 1))
     grid.add_column(no_wrap=True)
@@ -96,7 +96,7 @@ class _Teller:
             fresh -= 1
         self._told.update(sentences)
         closing = ["The fix is given above."] if fresh < len(sentences) else []
-        return _text(" ".join(sentences[:fresh] + closing))
+        return literal(" ".join(sentences[:fresh] + closing))
 
 
 def _verdict(report: schema.Report, teller: _Teller) -> Iterator[RenderableType]:
@@ -112,24 +112,24 @@ def _verdict(report: schema.Report, teller: _Teller) -> Iterator[RenderableType]
         counted(summary.stage_count, "stage"),
         counted(report.metrics.shape.task_count, "task"),
     )
-    yield _text(app.name or app.id or "Unnamed run", "bold") + Text("  ") + _text(facts, "dim")
-    yield from ("", _text(verdict.title, "bold"), _text(" ".join(verdict.summary)))
-    yield from (_text(notice, "yellow") for notice in summary.notices or ())
+    yield literal(app.name or app.id or "Unnamed run", "bold") + Text("  ") + literal(facts, "dim")
+    yield from ("", literal(verdict.title, "bold"), literal(" ".join(verdict.summary)))
+    yield from (literal(notice, "yellow") for notice in summary.notices or ())
     reason = summary.outcome.failure_reason
     if reason and not any(reason in step.recommendation for step in verdict.steps):
-        yield _text(f"Spark's reason: {reason}")
+        yield literal(f"Spark's reason: {reason}")
     rows = {row.id: row for row in report.findings}
     for number, step in enumerate(verdict.steps, 1):
         row = rows[step.lead_finding_id]
-        lines = [_text(step.action_label, "bold")]
+        lines = [literal(step.action_label, "bold")]
         repeats = (
             step.repeat_finding_ids
             and f"{counted(len(step.repeat_finding_ids), 'more stage')} like it"
         )
         if facts := _dotted(_place(row), repeats or None, _saving(step)):
-            lines.append(_text(facts, "dim"))
+            lines.append(literal(facts, "dim"))
         lines.append(teller.news(step.recommendation))
-        yield from ("", _entry(_tag(row, str(number)), *lines))
+        yield from ("", hanging(_tag(row, str(number)), *lines))
 
 
 def _other_findings(
@@ -152,19 +152,19 @@ def _other_findings(
     )
     notes = [m for m in groups if m[0].impact_band is Band.INFO and m[0].stage_id is not None]
     if len(notes) < len(groups):
-        yield from ("", _text("Other findings", "bold"))
+        yield from ("", literal("Other findings", "bold"))
     for members in groups:
         if all(members is not note for note in notes):
             yield from ("", _group(members, teller))
     if notes:
-        yield from ("", _text("Smaller notes on stages", "bold"))
+        yield from ("", literal("Smaller notes on stages", "bold"))
     for members in notes:
         # By action: one type covers opposites, such as much and little garbage collection.
         lines = (
-            _text(f"{action}: {_stages(alike)}{_hidden_note(alike)}")
+            literal(f"{action}: {_stages(alike)}{_hidden_note(alike)}")
             for action, alike in _by_action(members).items()
         )
-        yield _entry(_tag(members[0]), *lines)
+        yield hanging(_tag(members[0]), *lines)
 
 
 def _hidden_note(rows: Sequence[schema.FindingRow]) -> str:
@@ -190,17 +190,17 @@ def _group(members: Sequence[schema.FindingRow], teller: _Teller) -> Table:
     worst = members[0]
     count = counted(len(members), "finding") if len(members) > 1 else None
     lines = [
-        _text(worst.name, "bold") + Text("  ") + _text(_dotted(worst.impact_band, count), "dim")
+        literal(worst.name, "bold") + Text("  ") + literal(_dotted(worst.impact_band, count), "dim")
     ]
     listed = [rows[0] for rows in _by_action(members).values()][:_FINDINGS_PER_GROUP]
     for row in listed:
         if place := _dotted(_place(row), _saving(row)):
-            lines.append(_text(place, "dim"))
+            lines.append(literal(place, "dim"))
         lines.append(teller.news(row.recommendation or row.action_label))
     if others := [row for row in members if all(row is not shown for shown in listed)]:
         more = f"{len(others):,} more" if worst.stage_id is None else f"Also in {_stages(others)}"
-        lines.append(_text(more, "dim"))
-    return _entry(_tag(worst), *lines)
+        lines.append(literal(more, "dim"))
+    return hanging(_tag(worst), *lines)
 
 
 def _stages(rows: Sequence[schema.FindingRow]) -> str:
@@ -210,7 +210,11 @@ def _stages(rows: Sequence[schema.FindingRow]) -> str:
 
 def _what_if(report: schema.Report) -> Iterator[RenderableType]:
     if report.what_if:
-        yield from ("", _text("What if", "bold"), _text(describe_what_if(report.what_if, report)))
+        yield from (
+            "",
+            literal("What if", "bold"),
+            literal(describe_what_if(report.what_if, report)),
+        )
 
 
 def _checks(report: schema.Report) -> Iterator[RenderableType]:
@@ -218,10 +222,10 @@ def _checks(report: schema.Report) -> Iterator[RenderableType]:
     for check in report.not_run_checks:
         types_by_reason.setdefault(check.reason or "", []).append(check.type)
     if types_by_reason:
-        yield from ("", _text("Not checked on this log", "bold"))
+        yield from ("", literal("Not checked on this log", "bold"))
     for reason, types in types_by_reason.items():
         names = ", ".join(types) if len(types) <= 4 else counted(len(types), "check")
-        yield _entry(Text("  -"), _text(f"{names}: {reason}"))
+        yield hanging(Text("  -"), literal(f"{names}: {reason}"))
     tuned = " Some thresholds were tuned." if report.summary.tuned_thresholds else ""
     yield ""
     yield (

@@ -14,6 +14,7 @@ from sparksleuth.mcp.tools.evidence import finding_named
 from sparksleuth.model.units import round_to
 from sparksleuth.report import schema
 from sparksleuth.report.base import Model, Omittable
+from sparksleuth.report.build import what_if_figures
 from sparksleuth.report.what_if_text import describe_what_if
 
 
@@ -65,7 +66,7 @@ def _what_if(call: Call, arguments: WhatIfArguments) -> Scenario:
             raise invalid_argument(error) from None
         curve = analysis.scaling_curve(rows) if arguments.scaling_curve else None
         settings = settings_for(analysis.facts, fixes, arguments.cores)
-    figures, best = _figures(prediction), best_case(curve or ())
+    figures, best = what_if_figures(prediction), best_case(curve or ())
     text = describe_what_if(figures, report)
     if settings.lacks_cores:
         text += " No Spark property sets this cluster's size, so resize it where it is defined."
@@ -88,17 +89,6 @@ def _what_if(call: Call, arguments: WhatIfArguments) -> Scenario:
         unpriced_finding_ids=[fix.id for fix in fixes if fix.estimate.wall_clock is None],
         scaling_curve=None if curve is None else [_point(each) for each in curve],
         fewest_cores_at_best_time=best.cores if best else None,
-    )
-
-
-def _figures(prediction: Prediction) -> schema.WhatIf:
-    span = schema.Range(low=prediction.shortest_ms or 0, high=prediction.longest_ms or 0)
-    error_pct = prediction.model_error_pct
-    return schema.WhatIf(
-        observed_ms=prediction.observed_ms,
-        predicted_ms=prediction.predicted_ms,
-        model_error_pct=None if error_pct is None else round_to(error_pct, 1),
-        predicted_range_ms=span if span.low < span.high else None,
     )
 
 
