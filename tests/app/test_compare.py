@@ -185,6 +185,12 @@ def test_pairs_come_25_at_a_time_and_pins_follow_a_swap(compared, settle):
     assert (run_times[:3], len(run_times)) == (["-5.4s", "+5.2s", "-5.0s"], 25)
     assert len(list(pairs.model.copied_rows())) == 27
     click(view.panel, "Pin")
+    pairs.table.selectRow(24)
+    assert (
+        pairs.table.viewport()
+        .visibleRegion()
+        .contains(pairs.table.visualRect(pairs.model.index(24, 0)).center())
+    )
     click(pairs, "Next")
     assert column_texts(pairs.model, "Run time") == ["+400ms", "-200ms"]
     pairs.table.selectRow(1)

@@ -15,6 +15,13 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
+def _worked_out(comparison: "Comparison") -> "Comparison":
+    """With the costly parts that it would otherwise leave to the GUI thread's first look."""
+    _ = comparison.verdict, comparison.pairs_by_change
+    _ = [each.deltas for each in comparison.matching.replanned]
+    return comparison
+
+
 class _Worker(QThread):
     def __init__(self, runs: "tuple[Analysis, Analysis]", parent: QObject) -> None:
         super().__init__(parent)
@@ -27,7 +34,7 @@ class _Worker(QThread):
             with tuned_for_worker():
                 from sparksleuth.comparison import compare
 
-                self.outcome = compare.compare(*self._runs)
+                self.outcome = _worked_out(compare.compare(*self._runs))
         except Exception as error:
             _log.error("Could not compare the runs", exc_info=error)
             self.outcome = Failure(

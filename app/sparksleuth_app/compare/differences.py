@@ -1,6 +1,6 @@
 """What differs between the runs apart from their speed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,15 +16,17 @@ from sparksleuth.comparison.metrics import format_share
 from sparksleuth.comparison.sentences import format_executors, format_factor
 from sparksleuth.model.units import counted, format_bytes, format_count, format_duration
 from sparksleuth_app.compare.figures import Figure, figures_table
-from sparksleuth_app.findings.paging import PagedTable
+from sparksleuth_app.compare.paged import PagedList
+from sparksleuth_app.compare.sides import Side
 from sparksleuth_app.report.parts import note
 from sparksleuth_app.tables.cells import Cell, TextCell
-from sparksleuth_app.tables.model import Column, Heading, name_heading
+from sparksleuth_app.tables.model import name_heading
+from sparksleuth_app.tables.sorted_model import SortedColumn, ranks
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.folding import FoldHeading, Folding, FoldLink, LazyBody
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
-from sparksleuth_app.widgets.painting import LEFT, draw_text
+from sparksleuth_app.widgets.painting import draw_text
 from sparksleuth_app.widgets.surfaces import CARD_PADDING_PX, Card, rule
 from sparksleuth_app.widgets.text import Label, Paragraph, joined
 
@@ -96,21 +98,31 @@ def _value_cell(value: str | None, other: str | None) -> Cell:
 def _settings(conf: ConfComparison) -> QWidget:
     if conf.equal is None:
         return _body(None, "One of the logs has no Spark properties.")
-    columns = [
-        Column[ConfDifference](name_heading("Setting", 20), lambda d: TextCell(d.key)),
-        Column(Heading("Baseline", 21, LEFT), lambda d: _value_cell(d.baseline, d.candidate)),
-        Column(Heading("Candidate", 21, LEFT), lambda d: _value_cell(d.candidate, d.baseline)),
-    ]
-    differences = conf.differences
-    table = PagedTable(columns, differences, "Settings that differ") if differences else None
+    table = _settings_list(conf.differences) if conf.differences else None
     left_out = (
         _keys("ignored, as each launch changes them", conf.ignored_keys),
         _keys("secret, and so not compared", conf.withheld_keys),
     )
-    same = None if differences else note("Both runs have the same settings.")
-    return _body(
-        boxed(column(table, column(same, *left_out, spacing=0, margins=_INSET), spacing=2))
+    same = None if table else note("Both runs have the same settings.")
+    remarks = column(same, *left_out, spacing=0, margins=(CARD_PADDING_PX, 0, CARD_PADDING_PX, 10))
+    return boxed(column(table, remarks, spacing=0))
+
+
+def _settings_list(differences: Sequence[ConfDifference]) -> PagedList:
+    def values(side: Side) -> SortedColumn:
+        pairs = [(each.baseline, each.candidate) for each in differences]
+        return SortedColumn(
+            name_heading(side.heading, 12),
+            lambda n: _value_cell(pairs[n][side], pairs[n][1 - side]),
+            lambda: ranks([pair[side] for pair in pairs]),
+        )
+
+    keys = [each.key for each in differences]
+    names = SortedColumn(
+        name_heading("Setting", 28), lambda n: TextCell(keys[n]), lambda: ranks(keys)
     )
+    columns = [names, *map(values, Side)]
+    return PagedList("Settings that differ", columns, len(keys), sorted_by=0, is_compact=True)
 
 
 def _keys(reason: str, keys: tuple[str, ...]) -> QWidget | None:

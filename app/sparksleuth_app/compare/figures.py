@@ -99,7 +99,7 @@ def figures_table(
         Column(Heading("Change", 8), share),
     ]
     if not is_narrow:
-        columns.insert(3, Column(Heading("Difference", digits + 1), difference))
+        columns.insert(3, Column(Heading("Difference", digits + 1, optional=True), difference))
         bars = Heading("", 16, LEFT, optional=True)
         columns.append(Column(bars, lambda f: _BarsCell(f.delta)))
     table = Table(RowsModel(columns, figures), name, is_compact=True)

@@ -1,9 +1,9 @@
-"""A sortable list of any length, shown 25 rows at a time."""
+"""A sortable list of any length, shown a page at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtWidgets import QScrollArea, QWidget
 
 from sparksleuth_app.findings.paging import Pager
 from sparksleuth_app.tables.model import ROOT, Index
@@ -11,7 +11,8 @@ from sparksleuth_app.tables.sorted_model import SortedColumn, SortedModel
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.widgets.layout import column
 
-PAGE_ROWS = 25
+_PAGE_ROWS = 25
+_COMPACT_PAGE_ROWS = 10
 _SCROLL_BAR_PX = 12
 
 
@@ -46,7 +47,21 @@ class _PageModel(SortedModel):
         return ([c.cell(row).text for c in self._columns] for row in self.source_rows.tolist())
 
 
+class _SharingTable(Table):
+    def share_width(self, least_px: Sequence[int], room_px: int) -> list[int]:
+        """Several columns may stretch, and divide the spare room."""
+        widths_px = super().share_width(least_px, room_px)
+        stretching = sum(heading.stretches for heading in self._model.headings)
+        return [
+            least + (px - least) // stretching if heading.stretches else px
+            for heading, least, px in zip(self._model.headings, least_px, widths_px, strict=True)
+        ]
+
+
 class PagedList(QWidget):
+    picked = Signal(int)
+    """A source row."""
+
     def __init__(
         self,
         name: str,
@@ -54,21 +69,22 @@ class PagedList(QWidget):
         row_count: int,
         *,
         sorted_by: int,
-        pick: Callable[[int], None],
-        is_chosen: Callable[[int], bool],
+        is_chosen: Callable[[int], bool] = lambda _: False,
+        is_compact: bool = False,
     ) -> None:
-        """`pick` and `is_chosen` take a source row."""
+        """`is_chosen` takes a source row. A compact list has fewer rows, of one line each."""
         super().__init__()
+        page_rows = _COMPACT_PAGE_ROWS if is_compact else _PAGE_ROWS
         self._is_chosen = is_chosen
         self.model = _PageModel(columns, row_count)
-        self.table = Table(self.model, name)
-        self.table.fit_rows(min(PAGE_ROWS, row_count))
+        self.table = _SharingTable(self.model, name, is_compact=is_compact)
+        self.table.fit_rows(min(page_rows, row_count))
         # In a narrow window the columns on the right scroll into view.
         self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
         self.table.setFixedHeight(self.table.height() + _SCROLL_BAR_PX)
-        self.table.make_sortable(sorted_by, Qt.SortOrder.DescendingOrder)
-        self.table.row_picked.connect(lambda row: pick(self.model.source_row(row)))
-        self._pager = Pager(row_count, PAGE_ROWS)
+        self.table.make_sortable(sorted_by, self.model.first_sort_order(sorted_by))
+        self.table.row_picked.connect(self._pick)
+        self._pager = Pager(row_count, page_rows)
         self._pager.turned.connect(self._show_page)
         self.model.resorted.connect(self._turn_to_first)
         # The pager is above, where it stays in reach of the rows that matter most.
@@ -79,6 +95,20 @@ class PagedList(QWidget):
         rows = range(self.model.rowCount())
         chosen = (row for row in rows if self._is_chosen(self.model.source_row(row)))
         self.table.mark_row(next(chosen, None))
+
+    def _pick(self, row: int) -> None:
+        self._keep_in_sight(row)
+        self.picked.emit(self.model.source_row(row))
+
+    def _keep_in_sight(self, row: int) -> None:
+        """The list is taller than the window, and it is the page that scrolls."""
+        page = self.parentWidget()
+        while page is not None and not isinstance(page, QScrollArea):
+            page = page.parentWidget()
+        if page is not None and (content := page.widget()):
+            half_px = self.table.row_height_px // 2
+            middle = QPoint(0, self.table.rowViewportPosition(row) + half_px)
+            page.ensureVisible(0, self.table.viewport().mapTo(content, middle).y(), 0, half_px)
 
     def _turn_to_first(self) -> None:
         self._pager.turn_to(0)

@@ -105,9 +105,9 @@ def _list(
         columns,
         row_count,
         sorted_by=sorted_by,
-        pick=lambda row: opened.choose(chosen(row)),
         is_chosen=lambda row: chosen(row) == opened.chosen,
     )
+    listed.picked.connect(lambda row: opened.choose(chosen(row)))
     opened.observe(lambda _: listed.mark_chosen())
     return listed
 
