@@ -63,3 +63,8 @@ def test_a_failed_html_export_exits_6_without_a_report(command, logs, monkeypatc
     monkeypatch.setattr(export, "write_html", full_disk)
     done = command("slow", "--export-html", "new", "--max-runtime", "1")
     assert (done.code, done.out, "No space left" in done.err) == (6, "", True)
+
+
+def test_tables_that_fail_leave_the_pages_folder_free_for_a_second_try(command, logs):
+    assert command("fast", "--export-html", "page", "--export-tables", "slow/tables").code == 2
+    assert command("fast", "--export-html", "page", "--export-tables", "tables").code == 0

@@ -118,3 +118,16 @@ def test_a_reader_that_leaves_early_or_a_closed_stream_does_not_hide_a_violation
     done = subprocess.run(arguments, stdout=writing, stderr=subprocess.PIPE, text=True, check=False)
     os.close(writing)
     assert (done.returncode, done.stderr) == (101, "")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="There is no /dev/stdout.")
+def test_a_report_to_dev_stdout_keeps_the_other_lines_of_a_jobs_log(logs):
+    program = "import sys; from sparksleuth.cli.analyze import main; sys.exit(main())"
+    flags = ["--max-runtime", "1", "--format", "md", "--out", "/dev/stdout"]
+    with (logs / "job.log").open("w") as file:
+        print("earlier step", file=file, flush=True)
+        arguments = [sys.executable, "-c", program, "slow", *flags]
+        done = subprocess.run(arguments, stdout=file, stderr=file, check=False)
+    first, heading, *_, last = (logs / "job.log").read_text("utf-8").splitlines()
+    assert (done.returncode, first, heading[:2]) == (1, "earlier step", "# ")
+    assert last.startswith("[violation] max-runtime: ")

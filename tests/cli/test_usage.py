@@ -36,6 +36,7 @@ COMPARED = "fast --baseline slow"
         (f"{COMPARED} --regression-budget wallClock:5 --max-regression-pct 5", "two budgets"),
         (f"{COMPARED} --regression-budget gcTime:5 --budgets budgets.json", "two budgets"),
         (f"{COMPARED} --budgets budgets.json --budgets other.json", "given twice"),
+        (f"{COMPARED} --max-regression-pct 5 --max-regression-pct 50", "given twice"),
         (f"{COMPARED} --budgets gone.json", "gone.json: it cannot be read"),
         (f"{COMPARED} --stage-regression-budget wallClock:5", "'wallClock'"),
         (f"{COMPARED} --stage-quality exact", "needs a stage regression budget"),

@@ -221,6 +221,7 @@ def _add_baseline_budgets(parser: Parser) -> list[argparse.Action]:
             "--max-regression-pct",
             metavar="P",
             type=values.number,
+            action=_Once,
             help="how much --regression-metric may grow",
         ),
         add(

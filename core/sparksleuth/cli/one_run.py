@@ -21,10 +21,10 @@ def report_one(options: Options) -> ExitCode:
     outcome = outcome_of(candidate, baseline, options)
     text = _render(outcome, flags)
     # The exports go first: when one fails, there must be no report that passes for a result.
-    if flags.export_html:
-        _export_html(candidate, flags.export_html, flags)
     if flags.export_tables:
         _export_tables(outcome, flags.export_tables)
+    if flags.export_html:  # After the tables, since a second try needs this folder empty.
+        _export_html(candidate, flags.export_html, flags)
     with writing(flags.out) as write:
         write(text)
     outcome.say_unmet_budgets()

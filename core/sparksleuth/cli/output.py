@@ -13,7 +13,7 @@ from sparksleuth.report.files import replacing
 @contextmanager
 def writing(out: Path | None) -> Iterator[Callable[[str], object]]:
     with naming_write_failures():
-        if out is None:
+        if out is None or _is_standard_output(out):
             yield _print
         else:
             with replacing(out) as file:
@@ -27,6 +27,14 @@ def naming_write_failures(code: ExitCode = ExitCode.BAD_INPUT) -> Iterator[None]
     except OSError as error:
         message = f"cannot write {error.filename or 'the report'} ({error.strerror})."
         raise CommandError(message, code) from error
+
+
+def _is_standard_output(out: Path) -> bool:
+    """/dev/stdout may lead to a job's log file, whose other lines must stay."""
+    try:
+        return os.path.samestat(out.stat(), os.fstat(sys.stdout.fileno()))
+    except OSError:
+        return False
 
 
 def _print(text: str) -> None:
