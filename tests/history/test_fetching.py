@@ -1,5 +1,7 @@
 import os
 import socket
+import subprocess
+import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -107,6 +109,21 @@ def test_a_stalled_download_can_be_cancelled(mock, fault):
         assert mock.stalling.wait(20)
         cancel.set()
         assert isinstance(fetching.exception(20), LoadCancelledError)
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="needs Linux's unnamed files")
+def test_a_killed_download_leaves_no_file(mock):
+    mock.fault = Fault.STALL_IN_BODY
+    script = (
+        "import sys; from sparksleuth.history import logs, server;"
+        "logs.open_application(server.Server(sys.argv[1]), 'local-1', None, [])"
+    )
+    environment = {**os.environ, "TMPDIR": tempfile.tempdir}
+    with subprocess.Popen([sys.executable, "-c", script, mock.base_url], env=environment) as child:
+        is_downloading = mock.stalling.wait(60)
+        child.kill()
+    assert is_downloading
+    assert not list(Path(tempfile.tempdir).iterdir())
 
 
 def test_a_closed_port_is_unreachable():

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
@@ -20,6 +19,7 @@ from sparksleuth_app.choosing import choose_file, choose_folder, dropped_paths
 from sparksleuth_app.compare.sides import Side, Swatch
 from sparksleuth_app.loading.loader import Loader, Steps
 from sparksleuth_app.loading.page import _BAR_SHEET
+from sparksleuth_app.loading.source import LogSource
 from sparksleuth_app.loading.status import LoadStatus
 from sparksleuth_app.loading.stores import Stores
 from sparksleuth_app.loading.worker import Loaded
@@ -45,14 +45,14 @@ _INVITATIONS = {
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    source: Path
+    source: LogSource
     analysis: "Analysis"
 
 
 class RunSlot(Card):
     changed = Signal()
     """It has another run, or began or ceased to load one."""
-    loaded = Signal(object, object)  # Path, Loaded
+    loaded = Signal(object, object)  # LogSource, Loaded
 
     def __init__(
         self, side: Side, stores: Stores, recent: RecentFiles, open_run: Callable[[], None]
@@ -86,7 +86,7 @@ class RunSlot(Card):
         self.setLayout(column(*parts, STRETCH, spacing=3, margins=margins))
         self._show()
 
-    def load(self, path: Path) -> None:
+    def load(self, path: LogSource) -> None:
         """The run that it has stays until this one is read."""
         self.is_loading = True
         self._refusal.hide()
@@ -171,19 +171,19 @@ class RunSlot(Card):
         if path := choose_folder(self):
             self.load(path)
 
-    def _take(self, path: Path, loaded: Loaded) -> Steps:
+    def _take(self, path: LogSource, loaded: Loaded) -> Steps:
         yield
         self.entry, self.is_loading = Entry(path, loaded.analysis), False
         self.loaded.emit(path, loaded)
         self._announce()
 
-    def _refuse(self, path: Path, reason: str) -> None:
+    def _refuse(self, path: LogSource, reason: str) -> None:
         self.cancel()
         self.show_refusal(f"Could not open {printable(path.name)}. {reason}")
 
     def _show_status(self, status: LoadStatus) -> None:
         self._bar.setValue(int(status.fraction * _BAR_STEPS))
-        self._facts.setText(joined(f"{int(status.fraction * 100)}%", status.time_left_text))
+        self._facts.setText(joined(status.done_text, status.time_left_text))
 
     def _announce(self) -> None:
         self._show()

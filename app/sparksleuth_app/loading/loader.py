@@ -4,12 +4,12 @@ import gc
 import time
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal, Slot
 
 from sparksleuth_app.loading.interpreter import tuned_for_worker
+from sparksleuth_app.loading.source import LogSource
 from sparksleuth_app.loading.status import Pace
 from sparksleuth_app.loading.stores import Stores
 from sparksleuth_app.loading.worker import Failure, Loaded, ParseWorker, unexpected_failure
@@ -29,19 +29,19 @@ Steps = Generator[None, None, None]
 
 class Loader(QObject):
     progressed = Signal(object)  # LoadStatus
-    failed = Signal(object, str)  # Path, the sentence to show
+    failed = Signal(object, str)  # LogSource, the sentence to show
 
     def __init__(
-        self, present: Callable[[Path, Loaded], Steps], stores: Stores, parent: QObject
+        self, present: Callable[[LogSource, Loaded], Steps], stores: Stores, parent: QObject
     ) -> None:
         super().__init__(parent)
         self._present = present
         self._stores = stores
         self._workers: list[ParseWorker] = []
         self._current: ParseWorker | None = None
-        self._presenting: tuple[Path, Steps, Loaded] | None = None
+        self._presenting: tuple[LogSource, Steps, Loaded] | None = None
         self._closed: Analysis | None = None
-        self._pace = Pace()
+        self._pace, self._download_pace = Pace(), Pace(is_download=True)
         self._tuning = ExitStack()
         self._poll = QTimer(self, interval=_POLL_INTERVAL_MS)
         self._poll.timeout.connect(self._report_progress)
@@ -53,14 +53,14 @@ class Loader(QObject):
         """Nothing is left to do, and no worker is left, not even a cancelled one."""
         return not self._workers and self._presenting is None
 
-    def start(self, path: Path) -> None:
+    def start(self, source: LogSource) -> None:
         self.cancel()
         if not self._workers:
             self._tuning.enter_context(tuned_for_worker())
-        self._current = ParseWorker(path, self._stores, self)
+        self._current = ParseWorker(source, self._stores, self)
         self._current.finished.connect(self._retire_finished)
         self._workers.append(self._current)
-        self._pace = Pace()
+        self._pace, self._download_pace = Pace(), Pace(is_download=True)
         self._poll.start()
         self._current.start()
 
@@ -101,9 +101,16 @@ class Loader(QObject):
 
     @Slot()
     def _report_progress(self) -> None:
-        if self._current is not None and (progress := self._current.progress):
-            now_s = time.monotonic()
+        if self._current is None:
+            return
+        now_s = time.monotonic()
+        if progress := self._current.progress:
             status = self._pace.status(progress.read_bytes, progress.total_bytes, now_s)
+            self.progressed.emit(status)
+        elif download := self._current.download:
+            status = self._download_pace.status(
+                download.received_bytes, download.total_bytes, now_s
+            )
             self.progressed.emit(status)
 
     @Slot()
@@ -121,19 +128,19 @@ class Loader(QObject):
         if not self._workers:
             self._tuning.close()
         if self._current is not None and self._current in finished:
-            path, outcome = self._current.path, self._current.outcome
+            source, outcome = self._current.source, self._current.outcome
             self.cancel()
             if isinstance(outcome, Failure):
-                self.failed.emit(path, outcome.message)
+                self.failed.emit(source, outcome.message)
             elif outcome is not None:
-                self._presenting = (path, self._present(path, outcome), outcome)
+                self._presenting = (source, self._present(source, outcome), outcome)
                 self._next_step.start()
 
     @Slot()
     def _take_step(self) -> None:
         if self._presenting is None:
             return
-        path, steps, loaded = self._presenting
+        source, steps, loaded = self._presenting
         try:
             next(steps)
         except StopIteration:
@@ -141,6 +148,6 @@ class Loader(QObject):
             self._stores.keep_soon(loaded.opened)
         except Exception as error:
             self.cancel()
-            self.failed.emit(path, unexpected_failure(error).message)
+            self.failed.emit(source, unexpected_failure(error).message)
         else:
             self._next_step.start()

@@ -1,11 +1,10 @@
 """Shown while a log is read. Qt alone paints it: Python would wait for the worker's lock."""
 
-from pathlib import Path
-
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QProgressBar, QWidget
 
+from sparksleuth_app.loading.source import LogSource
 from sparksleuth_app.loading.status import LoadStatus
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
@@ -28,8 +27,9 @@ class LoadingPage(QWidget):
     def __init__(self) -> None:
         super().__init__()
         set_background(self, Role.CANVAS)
+        self._activity = Label(role=Role.MUTED)
         self._name = Label(type_=Type.HEADING)
-        self._percent = Label(role=Role.MUTED)
+        self._done = Label(role=Role.MUTED)
         self._time_left = Label(role=Role.MUTED)
         self._bar = QProgressBar(maximum=_BAR_STEPS, textVisible=False)
         self._bar.setAccessibleName("Share of the log read")
@@ -39,22 +39,24 @@ class LoadingPage(QWidget):
         self.setFocusProxy(cancel)
         QShortcut(QKeySequence.StandardKey.Cancel, self).activated.connect(self.cancelled)
         content = column(
-            Label("Reading", role=Role.MUTED),
+            self._activity,
             self._name,
             8,
             self._bar,
-            row(self._percent, STRETCH, self._time_left),
+            row(self._done, STRETCH, self._time_left),
             16,
             row(STRETCH, cancel, STRETCH),
         )
         self.setLayout(column(STRETCH, centered(boxed(content), _WIDTH_PX), 40, STRETCH))
 
-    def begin(self, path: Path) -> None:
+    def begin(self, source: LogSource) -> None:
         elide = Qt.TextElideMode.ElideMiddle
-        self._name.setText(Type.HEADING.metrics.elidedText(path.name, elide, _WIDTH_PX))
+        self._name.setText(Type.HEADING.metrics.elidedText(source.name, elide, _WIDTH_PX))
         self.show_status(LoadStatus(read_bytes=0, total_bytes=1, left_s=None))
 
     def show_status(self, status: LoadStatus) -> None:
+        self._activity.setText("Downloading" if status.is_download else "Reading")
+        self._bar.setMaximum(0 if status.total_bytes is None else _BAR_STEPS)
         self._bar.setValue(int(status.fraction * _BAR_STEPS))
-        self._percent.setText(f"{int(status.fraction * 100)}%")
+        self._done.setText(status.done_text)
         self._time_left.setText(status.time_left_text)

@@ -3,14 +3,15 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject, QTimer
 
 from sparksleuth_app.loading.interpreter import tuned_for_worker
+from sparksleuth_app.loading.source import LogSource, name_in_store
 
 if TYPE_CHECKING:
+    from sparksleuth.history.credentials import Credentials
     from sparksleuth.store.disk import DiskStore
     from sparksleuth.store.logs import OpenedLog
     from sparksleuth.store.memory import MemoryStore
@@ -32,12 +33,14 @@ class Backends(NamedTuple):
 class Stores(QObject):
     def __init__(self, parent: QObject | None) -> None:
         super().__init__(parent)
+        self.credentials: dict[str, Credentials] = {}
+        """By a History Server's base URL. Only ever in memory."""
         self._backends: Backends | None = None
         self._creating = threading.Lock()
         self._chores = ThreadPoolExecutor(1, "run store")
         self._is_shut_down = False
         self._unwritten: list[OpenedLog] = []
-        self._pinned: Path | None = None
+        self._pinned: LogSource | None = None
         self._write = QTimer(self, interval=_WRITE_AFTER_MS, singleShot=True)
         self._write.timeout.connect(self._start_writing)
         self._evict = QTimer(self, interval=_EVICT_EVERY_MS)
@@ -60,24 +63,22 @@ class Stores(QObject):
         self._unwritten.append(opened)
         self._write.start()
 
-    def pin_only(self, path: Path | None) -> None:
+    def pin_only(self, source: LogSource | None) -> None:
         """`None` once no run is on screen, which also frees the runs in memory."""
-        previous, self._pinned = self._pinned, path
-        if path == previous:
+        previous, self._pinned = self._pinned, source
+        if source == previous:
             return
-        if path is None:
+        if source is None:
             self._evict.stop()
             self._start_writing()
         else:
             self._evict.start()
-        self._do(lambda: self._move_pin(previous, path))
+        self._do(lambda: self._move_pin(previous, source))
 
-    def invalidate_soon(self, path: Path) -> None:
+    def invalidate_soon(self, source: LogSource) -> None:
         def invalidate() -> None:
-            from sparksleuth.store.protocol import source_of
-
             for store in self.backends:
-                store.invalidate(source_of(path))
+                store.invalidate(name_in_store(source))
 
         self._start_writing()  # Or the run would come back when it is written.
         self._do(invalidate)
@@ -115,13 +116,11 @@ class Stores(QObject):
     def _evict_idle(self) -> None:
         self._do(self.backends.memory.evict)
 
-    def _move_pin(self, previous: Path | None, path: Path | None) -> None:
-        from sparksleuth.store.protocol import source_of
-
+    def _move_pin(self, previous: LogSource | None, source: LogSource | None) -> None:
         for store in self.backends:
-            if path is None:
+            if source is None:
                 store.release(OWNER)
                 continue
-            store.pin(source_of(path), OWNER)
+            store.pin(name_in_store(source), OWNER)
             if previous is not None:
-                store.unpin(source_of(previous), OWNER)
+                store.unpin(name_in_store(previous), OWNER)

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QThread
 
+from sparksleuth_app.loading.source import LogSource, ServerLog
 from sparksleuth_app.loading.stores import OWNER, Stores
 
 if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis
     from sparksleuth.eventlog.reader import Progress
+    from sparksleuth.history.server import Downloaded
     from sparksleuth.store.logs import OpenedLog
 
 # The deepest plan nests 1,000 levels of JSON, and macOS gives a thread 512 KiB.
@@ -44,12 +46,13 @@ def unexpected_failure(error: BaseException) -> Failure:
 class ParseWorker(QThread):
     """Poll `progress` while it runs; read `outcome` once it has finished (None if cancelled)."""
 
-    def __init__(self, path: Path, stores: Stores, parent: QObject) -> None:
+    def __init__(self, source: LogSource, stores: Stores, parent: QObject) -> None:
         super().__init__(parent)
         self.setStackSize(STACK_BYTES)
-        self.path = path
+        self.source = source
         self._stores = stores
         self.progress: Progress | None = None
+        self.download: Downloaded | None = None
         self.outcome: Loaded | Failure | None = None
         self._cancel = threading.Event()
 
@@ -66,20 +69,19 @@ class ParseWorker(QThread):
         # Imported on this thread, so the landing page never waits for NumPy. Import nothing here
         # that uses Qt: PySide crashes if a class is made while the GUI thread looks one up.
         from sparksleuth.eventlog import errors
-        from sparksleuth.store.logs import open_log
+        from sparksleuth.history.errors import HistoryError
 
         self._stores.wait_for_chores()
         try:
-            opened = open_log(
-                self.path,
-                self._stores.backends,
-                owner=OWNER,
-                on_progress=self._record,
-                cancel=self._cancel,
-                use_spare_cores=True,
+            opened = (
+                self._read(self.source)
+                if isinstance(self.source, Path)
+                else self._fetch(self.source)
             )
         except errors.LoadCancelledError:
             return None
+        except HistoryError as error:
+            return Failure(error.with_code)
         except errors.LogError as error:
             return Failure(str(error))
         with ExitStack() as unless_loaded:
@@ -92,6 +94,39 @@ class ParseWorker(QThread):
             loaded = Loaded(analysis.analyze(opened.run), opened)
             unless_loaded.pop_all()
         return loaded
+
+    def _read(self, path: Path) -> "OpenedLog":
+        from sparksleuth.store.logs import open_log
+
+        return open_log(
+            path,
+            self._stores.backends,
+            owner=OWNER,
+            on_progress=self._record,
+            cancel=self._cancel,
+            use_spare_cores=True,
+        )
+
+    def _fetch(self, log: ServerLog) -> "OpenedLog":
+        from sparksleuth.eventlog.reader import Progress
+        from sparksleuth.history.server import Downloaded
+        from sparksleuth_app.loading.fetching import fetch
+
+        self.download = Downloaded(0, None)
+        self.source, opened = fetch(
+            log,
+            self._stores.credentials.get(log.base_url),
+            self._stores.backends,
+            owner=OWNER,
+            on_download=self._record_download,
+            on_progress=self._record,
+            cancel=self._cancel,
+        )
+        self.progress = Progress(1, 1)  # A stored run has told of none.
+        return opened
+
+    def _record_download(self, download: "Downloaded") -> None:
+        self.download = download
 
     def _record(self, progress: "Progress") -> None:
         self.progress = progress

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QSizePolicy
 
+from sparksleuth_app.loading.source import LogSource
 from sparksleuth_app.recent import wording
 from sparksleuth_app.recent.files import RecentFiles
 from sparksleuth_app.recent.record import RecentFile
@@ -27,7 +27,7 @@ _STEPS = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}
 
 
 class RecentCard(Card):
-    def __init__(self, recent: RecentFiles, open_log: Callable[[Path], None]) -> None:
+    def __init__(self, recent: RecentFiles, open_log: Callable[[LogSource], None]) -> None:
         super().__init__()
         self.setAccessibleName("Recent files")
         self._recent = recent

@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 
+from sparksleuth_app.loading.source import LogSource
 from sparksleuth_app.recent.record import MOST_FILES, RecentFile, from_text, to_text
 
 _SETTING = "recent/files"
@@ -20,7 +22,7 @@ class _Search(threading.Thread):
     def __init__(self, paths: list[Path]) -> None:
         super().__init__(name="recent files", daemon=True)
         self._paths = paths
-        self.missing: set[Path] = set()
+        self.missing: set[LogSource] = set()
 
     def run(self) -> None:
         for path in self._paths:
@@ -36,7 +38,7 @@ class RecentFiles(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.files = _stored()
-        self.missing: set[Path] = set()
+        self.missing: set[LogSource] = set()
         self._search: _Search | None = None
         self._poll = QTimer(self, interval=_POLL_INTERVAL_MS)
         self._poll.timeout.connect(self._hear_search)
@@ -44,9 +46,12 @@ class RecentFiles(QObject):
     def remember(self, file: RecentFile) -> None:
         self.missing.discard(file.path)
         self._search = None  # Its answer may be older than this.
+        if file.size_bytes is None:  # A fetched run that came from the store.
+            sizes = (old.size_bytes for old in self.files if old.path == file.path)
+            file = replace(file, size_bytes=next(sizes, None))
         self._store([file, *_without(file.path)])
 
-    def remove(self, path: Path) -> None:
+    def remove(self, path: LogSource) -> None:
         self._store(_without(path))
 
     def clear(self) -> None:
@@ -58,7 +63,7 @@ class RecentFiles(QObject):
             self.files = files
             self.changed.emit()
         if files and self._search is None:
-            self._search = _Search([file.path for file in files])
+            self._search = _Search([file.path for file in files if isinstance(file.path, Path)])
             self._search.start()
             self._search.join(_QUICK_ANSWER_S)
             self._poll.start()
@@ -85,6 +90,6 @@ def _stored() -> list[RecentFile]:
     return from_text(QSettings().value(_SETTING))
 
 
-def _without(path: Path) -> list[RecentFile]:
+def _without(path: LogSource) -> list[RecentFile]:
     """Read anew, so that what another window has added stays."""
     return [file for file in _stored() if file.path != path]

@@ -1,12 +1,12 @@
 """Fills the Open Recent menu."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
+from sparksleuth_app.loading.source import LogSource
 from sparksleuth_app.recent import wording
 from sparksleuth_app.recent.files import RecentFiles
 from sparksleuth_app.recent.record import MOST_FILES, RecentFile
@@ -18,7 +18,9 @@ _WIDEST_NAME_PX = 280
 class RecentMenu(QObject):
     """Its actions are renamed, never replaced: the list can change while one is being handled."""
 
-    def __init__(self, menu: QMenu, recent: RecentFiles, open_log: Callable[[Path], None]) -> None:
+    def __init__(
+        self, menu: QMenu, recent: RecentFiles, open_log: Callable[[LogSource], None]
+    ) -> None:
         super().__init__(menu)
         self._menu = menu
         self._recent = recent

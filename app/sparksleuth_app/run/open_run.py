@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtGui import QAction
@@ -10,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
+from sparksleuth_app.loading.source import LogSource
 from sparksleuth_app.run.selection import Selection
 
 _Widget = TypeVar("_Widget", bound=QWidget)
@@ -18,7 +18,7 @@ _Widget = TypeVar("_Widget", bound=QWidget)
 @dataclass(frozen=True, eq=False)
 class OpenRun:
     analysis: Analysis
-    source: Path
+    source: LogSource
     selection: Selection
     advanced: QAction
     """Checked in Advanced view. It outlives the run, so connect it only to a widget's methods."""

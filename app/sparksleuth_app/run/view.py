@@ -1,7 +1,6 @@
 """One open run: header above; navigation, the current page and the inspector side by side."""
 
 from functools import cached_property
-from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QMouseEvent, QShortcut, QShowEvent
@@ -14,6 +13,7 @@ from sparksleuth.model.units import format_count
 from sparksleuth_app.findings.page import FindingsPage
 from sparksleuth_app.inspector.panel import Inspector
 from sparksleuth_app.loading.loader import Steps
+from sparksleuth_app.loading.source import LogSource
 from sparksleuth_app.menus import Commands
 from sparksleuth_app.run.header import Header
 from sparksleuth_app.run.navigation import NavigationButton
@@ -34,7 +34,7 @@ _WIDEST_INSPECTOR_PX = 390
 
 
 class RunView(QWidget):
-    def __init__(self, analysis: Analysis, commands: Commands, path: Path) -> None:
+    def __init__(self, analysis: Analysis, commands: Commands, path: LogSource) -> None:
         super().__init__()
         self.analysis = analysis
         self.selection = Selection()

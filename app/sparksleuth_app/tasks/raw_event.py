@@ -13,6 +13,7 @@ from sparksleuth.eventlog.event_keys import EventKey
 from sparksleuth.eventlog.raw_events import RawEvent
 from sparksleuth.model.run import Run
 from sparksleuth.model.units import shorten
+from sparksleuth_app.loading.source import ServerLog
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selected
 from sparksleuth_app.tasks.event_reader import EventReader
@@ -28,6 +29,10 @@ from sparksleuth_app.widgets.text import ElidedLabel, Paragraph, joined
 # A query's start can run to many megabytes, which Qt takes seconds to lay out.
 _SHOWN_CHARACTERS = 400_000
 _SUBJECT_CHARACTERS = 32
+_NOT_KEPT = (
+    "This run came from a History Server, and its log was deleted once it had been read. "
+    "To see its events, download this zip and open it as a file:\n\n{address}"
+)
 
 
 def show_raw_event(parent: QWidget, run: OpenRun, selected: Selected) -> None:
@@ -122,9 +127,13 @@ class RawEventDialog(QDialog):
         self._title.setText(key.name)
         self._place.setText(key.subject)
         self._set_text("")
+        source = self._run.source
+        if isinstance(source, ServerLog):
+            self._notice.setText(_NOT_KEPT.format(address=source))
+            return
         self._show_progress(key, 0)
         # The window owns the thread, and waits for it: the dialog may close while it runs.
-        self._reader = EventReader(self._run.source, self._run.analysis.run, key, self._window)
+        self._reader = EventReader(source, self._run.analysis.run, key, self._window)
         self._reader.advanced.connect(self._show_progress)
         self._reader.ended.connect(self._show)
         self._reader.start()

@@ -23,6 +23,10 @@ class HistoryError(LogError):
         self.cause = cause
         self.next_step = next_step
 
+    @property
+    def with_code(self) -> str:
+        return f"{self} ({self.code})"
+
 
 class InvalidArgumentError(HistoryError, ValueError):
     """An address, id or setting that is refused before it is sent."""

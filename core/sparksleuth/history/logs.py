@@ -4,6 +4,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +20,12 @@ from sparksleuth.store.protocol import Claim, Owner, RunStore, SourceKey
 _OPEN_FILES = Path("/proc/self/fd")
 
 
+@dataclass(frozen=True)
+class OpenedApplication(OpenedLog):
+    attempt_id: str | None
+    """As it was given, or as the server told it."""
+
+
 def open_application(
     server: Server,
     app_id: str,
@@ -30,7 +37,7 @@ def open_application(
     on_progress: Callable[[reader.Progress], None] | None = None,
     cancel: threading.Event | None = None,
     use_spare_cores: bool = False,
-) -> OpenedLog:
+) -> OpenedApplication:
     """From the first of `stores` that has it, else downloaded, read and deleted again.
 
     `on_download` follows the download, and `on_progress` the reading. A log without the
@@ -47,7 +54,7 @@ def open_application(
     try:
         for store in stores:
             if not isinstance(found := store.claim(key, owner, cancel), Claim):
-                return OpenedLog(found, None, claims)
+                return OpenedApplication(found, None, claims, attempt_id)
             claims.append(found)
         with _scratch_file() as (file, path):
             size_bytes = server.download(
@@ -58,7 +65,7 @@ def open_application(
         for claim in claims:
             claim.settle(None)
         raise
-    opened = OpenedLog(run, size_bytes, claims)
+    opened = OpenedApplication(run, size_bytes, claims, attempt_id)
     if run.app.end_ms is None:
         opened.abandon()
     return opened

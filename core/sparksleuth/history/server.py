@@ -49,14 +49,21 @@ class Server:
             check_ca_file(self.ca_file)
 
     @classmethod
-    def from_environment(cls, base_url: str | None = None) -> Self:
-        """With the environment's credentials and CA file, and its base URL if none is given."""
+    def from_environment(
+        cls,
+        base_url: str | None = None,
+        *,
+        credentials: Credentials | None = None,
+        ca_file: Path | None = None,
+    ) -> Self:
+        """The environment supplies what is not given."""
         if base_url is None and (base_url := environment.default_base_url()) is None:
             raise InvalidArgumentError(
                 "No History Server is named.", "Give its base URL, or set SPARKSLEUTH_SHS_BASE_URL."
             )
         base_url = checked_base_url(base_url)
-        return cls(base_url, environment.credentials_for(base_url), environment.ca_file())
+        credentials = credentials or environment.credentials_for(base_url)
+        return cls(base_url, credentials, ca_file or environment.ca_file())
 
     def list_applications(
         self,

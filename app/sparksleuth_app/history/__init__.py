@@ -1,0 +1,1 @@
+"""Choosing an application on a Spark History Server."""
