@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible, QAccessibleEvent, QIcon
 from PySide6.QtWidgets import QLabel
 
+from sparksleuth_app.loading.source import LogSource
 from sparksleuth_app.menus import Commands
 from sparksleuth_app.recent.card import RecentCard
 from sparksleuth_app.recent.files import RecentFiles
@@ -30,7 +31,7 @@ def _middle(label: QLabel) -> QLabel:
 
 class LandingPage(ScrollingPage):
     def __init__(
-        self, commands: Commands, recent: RecentFiles, open_log: Callable[[Path], None]
+        self, commands: Commands, recent: RecentFiles, open_log: Callable[[LogSource], None]
     ) -> None:
         super().__init__(Role.CANVAS)
         icon = QLabel()
@@ -80,13 +81,14 @@ class LandingPage(ScrollingPage):
     def _build_drop_target(self, commands: Commands) -> Card:
         choose_file = push_button("Choose file…", commands.open_file.trigger, primary=True)
         choose_folder = push_button("Choose folder…", commands.open_folder.trigger)
+        from_server = push_button("History Server…", commands.open_from_server.trigger)
         formats = "Plain, compressed or zipped, or a rolling or Databricks folder. Spark 1 to 4."
         return Card(
             column(
                 _middle(Label("Drop an event log anywhere in this window", Type.LEAD)),
                 _middle(Label(formats, Type.SMALL, Role.MUTED)),
                 14,
-                row(STRETCH, choose_file, choose_folder, STRETCH, spacing=10),
+                row(STRETCH, choose_file, choose_folder, from_server, STRETCH, spacing=10),
                 margins=(20, 44, 20, 44),
             )
         )

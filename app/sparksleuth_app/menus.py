@@ -35,6 +35,7 @@ class Commands:
         file_menu = window.menuBar().addMenu("&File")
         self.open_file = _add(file_menu, "&Open Log…", _Key.Open)
         self.open_folder = _add(file_menu, "Open &Folder…", "Ctrl+Shift+O")
+        self.open_from_server = _add(file_menu, "Open from &History Server…", "Ctrl+L")
         self.open_sample = _add(file_menu, "Open &Sample Run")
         self.recent_menu = file_menu.addMenu("Open Re&cent")
         file_menu.addSeparator()

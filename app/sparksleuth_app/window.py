@@ -13,9 +13,11 @@ from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QWidget
 import sparksleuth
 from sparksleuth_app.choosing import choose_file, choose_folder, dropped_paths
 from sparksleuth_app.compare.stepper import Stepper
+from sparksleuth_app.history.chooser import HistoryChooser
 from sparksleuth_app.landing import LandingPage
 from sparksleuth_app.loading.loader import Loader, Steps
 from sparksleuth_app.loading.page import LoadingPage
+from sparksleuth_app.loading.source import LogSource, ServerLog
 from sparksleuth_app.loading.stores import Stores
 from sparksleuth_app.loading.worker import Loaded
 from sparksleuth_app.menus import Commands
@@ -77,12 +79,13 @@ class MainWindow(QMainWindow):
         self.commands = Commands(self, self.theme)
         self.stores = Stores(self)
         self.loader = Loader(self._present, self.stores, self)
+        self.history = HistoryChooser(self, self.stores, self.open_log)
         self.recent = RecentFiles(self)
         RecentMenu(self.commands.recent_menu, self.recent, self.open_log)
         self.landing = LandingPage(self.commands, self.recent, self.open_log)
         self.loading = LoadingPage()
         self.run_view: RunView | None = None
-        self._run_path: Path | None = None
+        self._run_path: LogSource | None = None
         self.comparison: CompareView | None = None
         self.compared_run_builder = Stepper(self)
         self._screens = QStackedWidget()
@@ -104,6 +107,7 @@ class MainWindow(QMainWindow):
         commands = self.commands
         commands.open_file.triggered.connect(lambda: self._open_chosen(choose_file(self)))
         commands.open_folder.triggered.connect(lambda: self._open_chosen(choose_folder(self)))
+        commands.open_from_server.triggered.connect(self.history.choose)
         commands.open_sample.triggered.connect(self._open_sample)
         commands.compare.triggered.connect(self.begin_comparison)
         commands.show_comparison.triggered.connect(self._show_comparison)
@@ -117,7 +121,7 @@ class MainWindow(QMainWindow):
         commands.list_shortcuts.triggered.connect(self._list_shortcuts)
         commands.about.triggered.connect(self._show_about)
 
-    def open_log(self, path: Path) -> None:
+    def open_log(self, path: LogSource) -> None:
         path = path.absolute()
         self.landing.clear_refusal()
         self.loading.begin(path)
@@ -205,13 +209,15 @@ class MainWindow(QMainWindow):
             name = "Comparison" if is_comparison else self._run_path and self._run_path.name
             self.setWindowTitle(f"{name} – {APP_NAME}" if name else APP_NAME)
 
-    def _present(self, path: Path, loaded: Loaded) -> Steps:
+    def _present(self, path: LogSource, loaded: Loaded) -> Steps:
         view = yield from self._build_run_view(path, loaded.analysis)
         self._end_comparison()
         self._replace_run(view, path)
         self._remember(path, loaded)
 
-    def _build_run_view(self, path: Path, analysis: "Analysis") -> "Generator[None, None, RunView]":
+    def _build_run_view(
+        self, path: LogSource, analysis: "Analysis"
+    ) -> "Generator[None, None, RunView]":
         for module in _RUN_VIEW_PARTS:
             import_module(f"sparksleuth_app.{module}")
             yield
@@ -227,12 +233,12 @@ class MainWindow(QMainWindow):
             raise
         return view
 
-    def _remember(self, path: Path, loaded: Loaded) -> None:
+    def _remember(self, path: LogSource, loaded: Loaded) -> None:
         # The sample has its own link, and its path changes with each installation.
         if path != SAMPLE_LOG:
             self.recent.remember(_as_recent(path, loaded))
 
-    def _replace_run(self, view: "RunView | None", path: Path | None) -> None:
+    def _replace_run(self, view: "RunView | None", path: LogSource | None) -> None:
         previous, self.run_view, self._run_path = self.run_view, view, path
         self._show(view or (self.comparison if self._is_comparing else None) or self.landing)
         if previous is not None:
@@ -240,7 +246,11 @@ class MainWindow(QMainWindow):
             previous.deleteLater()
         self.stores.pin_only(path)
 
-    def _show_refusal(self, path: Path, reason: str) -> None:
+    def _show_refusal(self, path: LogSource, reason: str) -> None:
+        if isinstance(path, ServerLog):
+            self.cancel_loading()
+            self.history.show_failure(path, reason)
+            return
         self._end_comparison()
         self.close_run()
         self.landing.show_refusal(path, reason)
@@ -335,7 +345,7 @@ class MainWindow(QMainWindow):
             thread.wait()
 
 
-def _as_recent(path: Path, loaded: Loaded) -> RecentFile:
+def _as_recent(path: LogSource, loaded: Loaded) -> RecentFile:
     from sparksleuth_app.run.pages import count_of
 
     app = loaded.analysis.run.app

@@ -1,0 +1,192 @@
+import pytest
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtTest import QTest
+
+from sparksleuth_app.history.chooser import HistoryChooser
+from sparksleuth_app.loading.source import ServerLog
+from sparksleuth_app.loading.status import LoadStatus, Pace
+from sparksleuth_app.loading.stores import Stores
+from sparksleuth_app.recent.record import RecentFile, from_text, to_text
+from sparksleuth_app.run.selection import Selected
+from sparksleuth_app.tasks.raw_event import RawEventDialog, show_raw_event
+from tests.app.conftest import PATIENCE_MS
+from tests.app.screen import HOSTILE, click, column_texts, text_of
+from tests.support.history_mock import PRIVATE, Fault, MockHistoryServer
+from tests.support.paths import LOGS
+
+LOG = LOGS / "task-retries.zstd"
+RETRIED = "application_1_1"
+
+
+@pytest.fixture
+def mock():
+    with MockHistoryServer("/history") as mock:
+        mock.add("local-1", LOG, name=HOSTILE, start_ms=1_000_000, completed=False)
+        mock.add(RETRIED, LOGS / "job-failure.zstd", attempt_id="1", start_ms=2_000_000)
+        mock.add(RETRIED, LOG, attempt_id="2", name="Nightly", start_ms=3_000_000)
+        yield mock
+
+
+@pytest.fixture
+def dialog(window, mock):
+    click(window.landing, "History Server…")
+    window.history.dialog.form.base_url.edit.setText(mock.base_url)
+    return window.history.dialog
+
+
+@pytest.fixture
+def list_applications(qtbot, dialog):
+    def list_applications():
+        click(dialog, "List applications")
+        qtbot.waitUntil(lambda: not dialog.is_listing, timeout=PATIENCE_MS)
+
+    return list_applications
+
+
+def test_search_pick_an_attempt_open_it_and_reopen_it_from_the_store(
+    window, dialog, mock, list_applications, finish_loading, qtmodeltester
+):
+    list_applications()
+    listing = dialog.applications
+    model = listing.table.model()
+    qtmodeltester.check(model)
+    assert column_texts(model, "Application") == [
+        f"Nightly\n{RETRIED}  ·  attempt 2",
+        f"Nightly\n{RETRIED}  ·  attempt 1",
+        f"{HOSTILE}\nlocal-1",
+    ]
+    assert column_texts(model, "Duration")[2] == "Not ended"
+    listing.search.setText("nothing")
+    assert "No application matches" in text_of(dialog)
+    listing.search.setText("NIGHT spark")
+    assert "1 of 2 applications" in text_of(dialog)
+    for widget, key in [(listing.search, "Return"), (listing.table, "Down")]:
+        QTest.keyClick(widget, Qt.Key[f"Key_{key}"])
+    QTest.keyClick(listing.table, Qt.Key.Key_Return)
+    finish_loading()
+    assert not dialog.isVisible()
+    assert window.windowTitle().startswith(f"{RETRIED}, attempt 1")
+    assert mock.downloads == [f"/history/api/v1/applications/{RETRIED}/1/logs"]
+
+    show_raw_event(window, window.run_view.run, Selected(task_row=0))
+    raw_event = window.findChild(RawEventDialog)
+    assert f"{mock.base_url}/api/v1/applications/{RETRIED}/1/logs" in text_of(raw_event)
+    raw_event.close()
+
+    window.close_run()
+    mock.requests.clear()
+    window.commands.recent_menu.actions()[0].trigger()
+    finish_loading()
+    assert window.run_view is not None
+    assert not mock.requests
+    assert window.recent.files[0].size_bytes == len(mock.archives[RETRIED, "1"])
+
+
+def test_each_field_tells_its_own_fault_and_nothing_is_sent_or_kept(dialog, mock, tmp_path):
+    form = dialog.form
+    form.base_url.edit.setText(mock.base_url.replace("//", "//me:hunter2@"))
+    form.ca_file.edit.setText(str(tmp_path))
+    form.attempt_id.edit.setText("../1")
+    click(dialog, "Token")
+    click(dialog, "Open")
+    assert "user name or password" in form.base_url.problem
+    assert "PEM" in form.ca_file.problem
+    assert (form.token.problem, form.app_id.problem) == (
+        "Bearer token is needed.",
+        "Application id is needed.",
+    )
+    assert "The attempt id is not valid" in text_of(dialog)
+    assert dialog.focusWidget() is form.base_url.edit
+    assert not mock.requests
+    assert QSettings().value("history/baseUrl") is None
+    form.attempt_id.edit.setText("1")
+    assert not form.attempt_id.problem
+
+
+def test_a_refusal_keeps_the_form_which_is_remembered_without_the_credentials(
+    window, dialog, mock, finish_loading, tmp_path
+):
+    mock.authorization = "Basic YWxpY2U6aHVudGVyMg=="
+    dialog.form.app_id.edit.setText("local-1")
+    click(dialog, "Open")
+    finish_loading()
+    assert "asks for credentials (HTTP 401)" in text_of(dialog)
+    assert "access-or-upstream-failure" in text_of(dialog)
+    assert PRIVATE not in text_of(dialog)
+    click(dialog, "Password")
+    dialog.form.user.edit.setText("alice")
+    dialog.form.password.edit.setText("hunter2")
+    QTest.keyClick(dialog.form.password.edit, Qt.Key.Key_Return)
+    finish_loading()
+    assert window.run_view is not None
+
+    QSettings().sync()
+    saved = "".join(file.read_text() for file in tmp_path.rglob("*.ini"))
+    assert mock.base_url in saved
+    assert not [secret for secret in ("alice", "hunter2", "YWxp") if secret in saved]
+    after_restart = HistoryChooser(window, Stores(window), print)
+    after_restart.choose()
+    form = after_restart.dialog.form
+    assert (form.base_url.text, form.app_id.text) == (mock.base_url, "local-1")
+    assert form.password.isVisible()
+    assert not form.password.text
+
+
+def test_a_token_does_not_follow_the_address_to_another_host(dialog, mock, list_applications):
+    click(dialog, "Token")
+    dialog.form.token.edit.setText("abc")
+    dialog.form.base_url.edit.setText(f"{mock.base_url}/typo")
+    list_applications()
+    assert "no History Server API" in text_of(dialog)
+    dialog.form.base_url.edit.setText(mock.base_url)
+    list_applications()
+    assert mock.requests[-1].authorization == "Bearer abc"
+    assert "Could not" not in text_of(dialog)
+    dialog.form.base_url.edit.setText("http://other.invalid")
+    assert not dialog.form.token.text
+    assert dialog.applications.table is None
+
+
+def test_a_recent_run_that_cannot_be_fetched_brings_up_its_form(window, mock, open_log):
+    open_log(ServerLog(mock.base_url, RETRIED))
+    dialog = window.history.dialog
+    assert "several attempts: 2, 1" in text_of(dialog)
+    assert dialog.form.log == ServerLog(mock.base_url, RETRIED)
+
+
+def test_a_stalled_download_shows_its_progress_and_can_be_cancelled(
+    qtbot, window, mock, finish_loading
+):
+    mock.fault = Fault.STALL_IN_BODY
+    window.open_log(ServerLog(mock.base_url, "local-1"))
+    qtbot.waitUntil(lambda: "downloaded" in text_of(window.loading), timeout=PATIENCE_MS)
+    click(window.loading, "Cancel")
+    finish_loading()
+    assert window.landing.isVisible()
+    assert not window.recent.files
+
+
+def test_a_stalled_listing_ends_with_stop_or_with_the_window(qtbot, window, dialog, mock):
+    mock.listing_fault = Fault.STALL_BEFORE_HEADERS
+    click(dialog, "List applications")
+    click(dialog, "Stop")
+    assert not dialog.is_listing
+    click(dialog, "List applications")
+    window.shut_down()
+    qtbot.waitUntil(lambda: not dialog.is_listing, timeout=PATIENCE_MS)
+    assert "Could not" not in text_of(dialog)
+
+
+def test_the_recent_list_keeps_a_fetched_run_and_drops_a_malformed_one(tmp_path):
+    file = RecentFile(ServerLog("https://host/a", RETRIED, "2", tmp_path / "ca.pem"), 5)
+    (read,) = from_text(to_text([file]))
+    assert (read, read.path.ca_file) == (file, tmp_path / "ca.pem")
+    assert from_text(to_text([file]).replace(RETRIED, "../x")) == []
+
+
+def test_a_download_of_unknown_size_promises_no_time():
+    pace = Pace(is_download=True)
+    assert pace.status(0, None, now_s=0).done_text == "Waiting for the server…"
+    status = pace.status(3 << 20, None, now_s=5)
+    assert (status.done_text, status.time_left_text) == ("3.0 MiB downloaded", "")
+    assert LoadStatus(1 << 20, 2 << 20, 4, is_download=True).time_left_text == "About 4 s left"
