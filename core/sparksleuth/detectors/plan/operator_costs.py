@@ -127,6 +127,7 @@ class StageCosts:
         """A projection has no metrics, and runs where its input is made or read."""
         plan = self._execution.plan
         assert plan
+        climbed: set[int] = set()
         for node in run.plan_nodes_of(self._stats.stage):
             if operator_of(node) in WRAPPERS:
                 continue
@@ -134,6 +135,9 @@ class StageCosts:
             if self._writes_shuffle(node):
                 continue
             for above in plan.ancestors(node):
+                if above.index in climbed:
+                    break
+                climbed.add(above.index)
                 if operator_of(above) == "Project":
                     yield above
                 elif operator_of(above) not in WRAPPERS:
