@@ -1,5 +1,4 @@
 import threading
-from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QPoint, Qt, QUrl
@@ -16,9 +15,10 @@ from sparksleuth_app.theme.colors import Role
 from tests.app.conftest import PATIENCE_MS
 from tests.app.screen import HOSTILE, button, click, column_texts, press, text_of, visible
 from tests.app.test_landing import drop
+from tests.support.history_mock import MockHistoryServer
+from tests.support.paths import LOGS
 from tests.support.synthetic import Log, Node
 
-LOGS = Path(__file__).parents[1] / "logs"
 SKEWED, FIXED = LOGS / "join-skew.zstd", LOGS / "join-skew-fixed.zstd"
 
 
@@ -147,6 +147,28 @@ def test_slots_take_drops_and_recent_runs_and_explain_a_bad_log(window, settle, 
     assert result.isVisible()
     drop(window, *[QUrl.fromLocalFile(log)] * 3)
     assert "3 files were dropped" in text_of(candidate)
+
+
+def test_a_slot_takes_a_run_from_a_history_server_and_a_failure_keeps_the_form(
+    window, settle, tmp_path
+):
+    click(window.landing, "Compare two runs")
+    slot = window.comparison.slots[1]
+    with MockHistoryServer() as mock:
+        mock.add("local-1", steps(1000, name="Nightly").write(tmp_path / "log"))
+        click(slot, "History Server…")
+        dialog = slot.history.dialog
+        dialog.form.base_url.edit.setText(mock.base_url)
+        for app_id in ("local-2", "local-1"):
+            assert dialog.isVisible()
+            assert ("Could not open local-2" in text_of(dialog)) == (app_id == "local-1")
+            dialog.form.app_id.edit.setText(app_id)
+            click(dialog, "Open")
+            settle()
+    assert "Nightly" in text_of(slot)
+    click(slot, "Open run")
+    settle()
+    assert window.windowTitle().startswith("local-1")
 
 
 def test_reading_and_comparing_are_off_thread_and_can_be_cancelled(

@@ -17,9 +17,10 @@ from PySide6.QtWidgets import QMenu, QProgressBar, QWidget
 from sparksleuth.model.units import format_duration, printable
 from sparksleuth_app.choosing import choose_file, choose_folder, dropped_paths
 from sparksleuth_app.compare.sides import Side, Swatch
+from sparksleuth_app.history.chooser import HistoryChooser
 from sparksleuth_app.loading.loader import Loader, Steps
 from sparksleuth_app.loading.page import _BAR_SHEET
-from sparksleuth_app.loading.source import LogSource
+from sparksleuth_app.loading.source import LogSource, ServerLog
 from sparksleuth_app.loading.status import LoadStatus
 from sparksleuth_app.loading.stores import Stores
 from sparksleuth_app.loading.worker import Loaded
@@ -66,6 +67,7 @@ class RunSlot(Card):
         self.loader = Loader(self._take, stores, self)
         self.loader.progressed.connect(self._show_status)
         self.loader.failed.connect(self._refuse)
+        self.history = HistoryChooser(self, stores, self.load)
         self.sources = self._build_menu(recent)
         self._name = ElidedLabel(type_=Type.LEAD)
         self._facts = ElidedLabel(type_=Type.SMALL, role=Role.MUTED)
@@ -135,6 +137,7 @@ class RunSlot(Card):
         menu = QMenu(self)
         menu.addAction("&File…").triggered.connect(self._choose_file)
         menu.addAction("F&older…").triggered.connect(self._choose_folder)
+        menu.addAction("&History Server…").triggered.connect(self.history.choose)
         self._recent_menu = menu.addMenu("&Recent")
         RecentMenu(self._recent_menu, recent, self.load)
         return menu
@@ -145,16 +148,17 @@ class RunSlot(Card):
         self.choose = push_button("Choose file…", self._choose_file, primary=True)
         self.choose.setAccessibleName(f"Choose the {self._side.word}'s file")
         folder = LinkButton("Folder…", self._choose_folder, Type.BODY)
+        server = LinkButton("History Server…", self.history.choose, Type.BODY)
         recent: LinkButton = LinkButton(
             "Recent", lambda: _pop_up(self._recent_menu, recent), Type.BODY
         )
-        for link in (folder, recent):
+        for link in (folder, server, recent):
             link.setAccessibleName(f"{self._side.heading}: {link.text()}")
         return boxed(
             column(
                 words,
                 row(STRETCH, self.choose, STRETCH),
-                row(STRETCH, folder, recent, STRETCH, spacing=16),
+                row(STRETCH, folder, server, recent, STRETCH, spacing=16),
                 spacing=14,
                 margins=(0, 36, 0, 36),
             )
@@ -180,8 +184,11 @@ class RunSlot(Card):
     def _refuse(self, path: LogSource, reason: str) -> None:
         self.cancel()
         self.show_refusal(f"Could not open {printable(path.name)}. {reason}")
+        if isinstance(path, ServerLog) and self.isVisible():
+            self.history.show_failure(path, reason)
 
     def _show_status(self, status: LoadStatus) -> None:
+        self._bar.setMaximum(0 if status.total_bytes is None else _BAR_STEPS)
         self._bar.setValue(int(status.fraction * _BAR_STEPS))
         self._facts.setText(joined(status.done_text, status.time_left_text))
 

@@ -48,7 +48,7 @@ _PURPOSE = (
 
 
 class CompareView(QWidget):
-    loaded = Signal(object, object)  # Path, Loaded
+    loaded = Signal(object, object)  # LogSource, Loaded
 
     def __init__(
         self,
