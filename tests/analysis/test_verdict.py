@@ -105,3 +105,8 @@ def test_a_heavy_stage_that_queued_is_said_to_have_waited():
     log = Log()
     log.stage([], extra=[{"index": 0, "launch_ms": 9000, "duration_ms": 1000}])
     assert any("mostly waiting" in each for each in log.end().analysis().verdict.summary)
+
+
+def test_a_fatal_failure_is_given_no_saving():
+    verdict = sparksleuth.analyze(sparksleuth.load(LOGS / "causes/heap-exhausted.zstd")).verdict
+    assert (verdict.steps[0].saving, verdict.joint_saving_ms) == (None, None)

@@ -61,7 +61,11 @@ class Step:
     @cached_property
     def _joint_ms(self) -> Range | None:
         estimates = [finding.estimate for finding in self.fixes if finding.estimate.wall_clock]
-        return self.facts.forecaster.joint_saving(estimates) if estimates else None
+        # What a job that died would have taken is not in its log.
+        is_fatal = self.lead.is_failure and self.lead.band is Band.CRITICAL
+        if not estimates or (is_fatal and not self.lead.estimate.wall_clock):
+            return None
+        return self.facts.forecaster.joint_saving(estimates)
 
     @property
     def saving(self) -> Saving | None:

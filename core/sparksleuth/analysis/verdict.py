@@ -55,7 +55,7 @@ def verdict_of(
     title = _title(facts, steps, not_run, outcome)
     remaining = len(ranked) - len(steps)
 
-    priced = [f.estimate for step in steps for f in step.fixes if f.estimate.wall_clock]
+    priced = [f.estimate for s in steps if s.saving_ms for f in s.fixes if f.estimate.wall_clock]
     joint_ms = facts.forecaster.joint_saving(priced) if priced else None
 
     summary = _outcome_sentences(outcome)
