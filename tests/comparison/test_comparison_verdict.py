@@ -148,3 +148,8 @@ def test_a_finding_that_grows_is_changed_and_not_introduced():
     assert (change.cand_band, change.is_worse) == ("critical", True)
     assert "gc" not in [group.type for group in comparison.findings.introduced]
     assert "More severe: GC." in comparison.verdict.sentences
+
+
+def test_a_run_without_stages_is_not_faster():
+    verdict = compare(run(), Log().end(100).run()).verdict
+    assert (verdict.tone, verdict.title.endswith("the candidate ran no stage")) == ("unknown", True)

@@ -19,7 +19,7 @@ from sparksleuth_app.choosing import choose_file, choose_folder, dropped_paths
 from sparksleuth_app.compare.sides import Side, Swatch
 from sparksleuth_app.history.chooser import HistoryChooser
 from sparksleuth_app.loading.loader import Loader, Steps
-from sparksleuth_app.loading.page import _BAR_SHEET
+from sparksleuth_app.loading.page import BAR_SHEET
 from sparksleuth_app.loading.source import LogSource, ServerLog
 from sparksleuth_app.loading.status import LoadStatus
 from sparksleuth_app.loading.stores import Stores
@@ -79,7 +79,7 @@ class RunSlot(Card):
         self._bar = QProgressBar(maximum=_BAR_STEPS, textVisible=False)
         self._bar.setAccessibleName(f"Share of the {side.word} read")
         self._bar.setFixedHeight(6)
-        self._bar.setStyleSheet(_BAR_SHEET)
+        self._bar.setStyleSheet(BAR_SHEET)
         self._invitation = self._build_invitation()
         title = Label(side.heading, Type.SMALL_STRONG, Role.MUTED)
         heading = row(Swatch(side), title, STRETCH, self._open, self._change, self._cancel)

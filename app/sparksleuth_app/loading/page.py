@@ -15,7 +15,7 @@ from sparksleuth_app.widgets.text import Label
 
 _WIDTH_PX = 520
 _BAR_STEPS = 1000
-_BAR_SHEET = """
+BAR_SHEET = """
 QProgressBar { background: palette(mid); border: none; border-radius: 3px; }
 QProgressBar::chunk { background: palette(highlight); border-radius: 3px; }
 """
@@ -34,7 +34,7 @@ class LoadingPage(QWidget):
         self._bar = QProgressBar(maximum=_BAR_STEPS, textVisible=False)
         self._bar.setAccessibleName("Share of the log read")
         self._bar.setFixedHeight(6)
-        self._bar.setStyleSheet(_BAR_SHEET)
+        self._bar.setStyleSheet(BAR_SHEET)
         cancel = push_button("Cancel", self.cancelled.emit)
         self.setFocusProxy(cancel)
         QShortcut(QKeySequence.StandardKey.Cancel, self).activated.connect(self.cancelled)

@@ -89,6 +89,8 @@ class RunView(QWidget):
         self.selection.start_at(_first_selection(self.analysis))
         self.selection.observe_history(self._offer_history)
         yield
+        self.ensurePolished()  # Else the first paint has this to do as well.
+        yield
         import_pages_when_idle(self)
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -79,11 +79,17 @@ class ClampedParagraph(Label):
         super().__init__(one_line(text), role=role)
         self._versions = [self.text(), *map(one_line, abridged)]
         self._most_lines = most_lines
+        self._by_width: dict[int, tuple[list[str], bool]] = {}
         self.setWordWrap(True)
         self.setMinimumWidth(1)
 
     def shown_lines(self, width_px: int) -> tuple[list[str], bool]:
-        """With whether they are the whole text."""
+        """With whether they are the whole text. A layout asks about each width many times."""
+        if width_px not in self._by_width:
+            self._by_width[width_px] = self._fitted(width_px)
+        return self._by_width[width_px]
+
+    def _fitted(self, width_px: int) -> tuple[list[str], bool]:
         most = self._most_lines
         for version in self._versions:
             lines = _wrapped(version, self.font(), width_px, most + 1)

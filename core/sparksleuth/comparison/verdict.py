@@ -65,6 +65,9 @@ def _by_time(found: Differences) -> tuple[Tone, str]:
         return Tone.UNKNOWN, _times(found)
     if _is_one_run(found):
         return Tone.EQUIVALENT, "The two logs are of the same run"
+    if bool(found.baseline.run.stages) != bool(found.candidate.run.stages):
+        idle = "candidate" if found.baseline.run.stages else "baseline"
+        return Tone.UNKNOWN, f"The runs cannot be compared: the {idle} ran no stage"
 
     if wall.within_noise:
         tone, change = Tone.SAME, "took about as long as the baseline"
