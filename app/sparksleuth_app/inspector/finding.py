@@ -1,9 +1,9 @@
 """A finding in the inspector: its advice, its figures and the stages it bears on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QLayout
+from PySide6.QtWidgets import QLayout, QWidget
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.contract import Scope
@@ -13,7 +13,7 @@ from sparksleuth_app.findings.columns import AT_STAKE, SAVING
 from sparksleuth_app.findings.declarations import declaration_of
 from sparksleuth_app.findings.listing import Entry
 from sparksleuth_app.inspector.links import finding_links
-from sparksleuth_app.inspector.parts import Details
+from sparksleuth_app.inspector.parts import Details, Section, folded
 from sparksleuth_app.reference import anchor_of, finding_tag, reference_link
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.wording import settings_box, stage_number
@@ -22,7 +22,7 @@ from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.facts import CopyLink, Fact, FactList
-from sparksleuth_app.widgets.layout import STRETCH, column, row
+from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import rule
 from sparksleuth_app.widgets.text import (
     ClampedParagraph,
@@ -81,6 +81,13 @@ def finding_block(run: OpenRun, finding: Finding) -> QLayout:
         finding_links(run, finding),
         spacing=6,
     )
+
+
+def folded_findings(run: OpenRun, title: str, findings: Sequence[Finding]) -> QLayout:
+    def blocks() -> QWidget:
+        return boxed(column(*(finding_block(run, finding) for finding in findings), spacing=18))
+
+    return folded(Section(title, blocks), {})
 
 
 def evidence_block(entry: Entry) -> QLayout | None:

@@ -16,8 +16,8 @@ from sparksleuth.model.units import (
     format_percent,
     shorten,
 )
-from sparksleuth_app.inspector.finding import finding_block
-from sparksleuth_app.inspector.parts import Details, Section, absent, folded, headline_figures
+from sparksleuth_app.inspector.finding import finding_block, folded_findings
+from sparksleuth_app.inspector.parts import Details, Section, absent, headline_figures
 from sparksleuth_app.queries.operator_facts import (
     ORDER_CAVEAT,
     caution,
@@ -111,12 +111,11 @@ def _findings(
     if picked in others:
         own, others = [*own, *others], []
 
-    def rest() -> QWidget:
-        return boxed(column(*(finding_block(run, finding) for finding in others), spacing=18))
-
     blocks = [finding_block(run, f) for f in sorted(own, key=lambda f: f is not picked)]
     if others:
-        blocks.append(folded(Section(f"{counted(len(others), 'finding')} on its stage", rest), {}))
+        blocks.append(
+            folded_findings(run, f"{counted(len(others), 'finding')} on its stage", others)
+        )
     return blocks
 
 

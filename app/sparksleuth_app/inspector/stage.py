@@ -28,13 +28,13 @@ from sparksleuth_app.charts.histogram import task_histogram
 from sparksleuth_app.charts.scatter import TaskScatter
 from sparksleuth_app.inspector.finding import (
     finding_block,
+    folded_findings,
 )
 from sparksleuth_app.inspector.links import stage_links
 from sparksleuth_app.inspector.parts import (
     Details,
     Section,
     absent,
-    folded,
     headline_figures,
     titled,
 )
@@ -103,12 +103,9 @@ def _findings(run: OpenRun, stats: StageStats, picked: Finding | None) -> list[Q
     findings = sorted(findings_of(run.analysis, stats), key=lambda f: f is not picked)
     shown, others = findings[:_FINDINGS_SHOWN], findings[_FINDINGS_SHOWN:]
 
-    def rest() -> QWidget:
-        return boxed(column(*(finding_block(run, finding) for finding in others), spacing=18))
-
     blocks = [finding_block(run, finding) for finding in shown]
     if others:
-        blocks.append(folded(Section(counted(len(others), "more finding"), rest), {}))
+        blocks.append(folded_findings(run, counted(len(others), "more finding"), others))
     return blocks
 
 

@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 from sparksleuth.impact.task_profile import lost_its_output
 from sparksleuth.impact.timeline import Timeline
 from sparksleuth.model.tasks import LOCALITY_LEVELS, TaskOutcome
+from sparksleuth_app.theme.locality import locality_tone
 from sparksleuth_app.theme.tones import STAGE_TONES, Tone
 
 Tones = NDArray[np.uint8]
-_LOCALITY_TONES = dict(
-    zip(LOCALITY_LEVELS, (Tone.GREEN, Tone.CYAN, Tone.AMBER, Tone.SLATE, Tone.VIOLET), strict=True)
-)
 _RESULTS = {
     Tone.SLATE: "Succeeded",
     Tone.VIOLET: "Speculative copy that won",
@@ -55,9 +53,9 @@ def coloring_of(timeline: Timeline, color_by: ColorBy) -> Coloring:
         tones[lost_its_output(tasks)] = Tone.AMBER
         tones[tasks.outcome == TaskOutcome.KILLED] = Tone.GREY
     else:
-        by_code = [_LOCALITY_TONES.get(name or "", Tone.GREY) for name in tasks.locality.names]
+        by_code = [locality_tone(name) for name in tasks.locality.names]
         tones = np.array(by_code, np.uint8)[tasks.locality.codes]
-        labels = {tone: level for level, tone in _LOCALITY_TONES.items()} | {Tone.GREY: "Unknown"}
+        labels = {locality_tone(level): level for level in LOCALITY_LEVELS} | {Tone.GREY: "Unknown"}
     tones[tasks.outcome == TaskOutcome.FAILED] = Tone.RED
     stage_tones[timeline.stages.has_failed] = Tone.RED
     legend = [

@@ -33,9 +33,9 @@ def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome)
     for (key, findings), *others in _alike(facts, _places(sorted(causes, key=finding_order))):
         lead = findings[0]
         is_quoted = lead.kind is STAGE_FAILED and lead.stage_id == outcome.failure_stage_id
-        again = [each for each in findings[1:] if _is_repeat(each, lead)]
+        again = (each for each in findings if _is_repeat(each, lead))
         repeats = (*again, *(found[0] for _, found in others))
-        here = tuple(each for each in findings if each not in again)
+        here = tuple(each for each in findings if not _is_repeat(each, lead))
         steps.append(Step(facts, key, here, repeats, outcome.failure_reason if is_quoted else None))
     steps.sort(key=lambda s: (_failure_rank(s.lead, outcome), not s.matters, -s.weight_ms))
     fallout = [finding for finding in actionable if finding.observation.is_fallout]
@@ -115,7 +115,11 @@ def _with_fallout(steps: list[Step], fallout: Sequence[Finding]) -> list[Step]:
     for finding in fallout:
         step = by_cause.get(finding.observation.cause) or next(iter(failures), None)
         folded.setdefault(step, []).append(finding)
-    return [replace(step, findings=(*step.findings, *folded.get(step, ()))) for step in steps]
+    # A copy would replay its joint saving again, so only the steps that gain a finding are copied.
+    return [
+        replace(step, findings=(*step.findings, *folded[step])) if step in folded else step
+        for step in steps
+    ]
 
 
 def _failure_rank(finding: Finding, outcome: Outcome) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Literal
 
+from sparksleuth.detectors.advice.memory import storage_capacity_bytes
 from sparksleuth.detectors.advice.remedy import Advice, change_code
 from sparksleuth.detectors.contract import (
     BandPolicy,
@@ -31,7 +32,6 @@ from sparksleuth.detectors.plan.sites import (
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts
-from sparksleuth.model.application import DRIVER
 from sparksleuth.model.operators import SHUFFLED_JOINS, is_join, operator_of
 from sparksleuth.model.units import MIB, counted, format_bytes, format_count, format_percent
 
@@ -130,7 +130,7 @@ def _claim(facts: RunFacts, rounds: Sequence[Reuse], largest: Reuse) -> Claim:
 
 
 def _overflows_storage(facts: RunFacts, reuse: Reuse) -> bool:
-    capacity_bytes = _storage_capacity_bytes(facts)
+    capacity_bytes = storage_capacity_bytes(facts)
     return capacity_bytes is not None and reuse.size_bytes / len(reuse.uses) > capacity_bytes
 
 
@@ -152,7 +152,7 @@ def _word(facts: RunFacts, reuse: Reuse, stage_ids: Iterable[int], look_alikes: 
     subject = f"the {reuse.operator}" if reuse.operator else names[0]
     cause = f"several queries {'compute' if reuse.operator else 'read'} {subject} anew"
     if _overflows_storage(facts, reuse):
-        capacity_bytes = _storage_capacity_bytes(facts)
+        capacity_bytes = storage_capacity_bytes(facts)
         once_bytes = reuse.size_bytes / len(reuse.uses)
         remedy = change_code(
             f"At {format_bytes(once_bytes)} a pass, it will not fit the "
@@ -175,13 +175,6 @@ def _word(facts: RunFacts, reuse: Reuse, stage_ids: Iterable[int], look_alikes: 
 def _feeds_shuffled_join(reuse: Reuse) -> bool:
     joins = (name for node in reuse.uses[0].top.ancestors() if is_join(name := operator_of(node)))
     return next(joins, None) in SHUFFLED_JOINS
-
-
-def _storage_capacity_bytes(facts: RunFacts) -> int | None:
-    executors = facts.run.executors
-    workers = [executor for executor in executors if executor.id != DRIVER] or executors
-    largest = max((executor.storage_capacity_bytes or 0 for executor in workers), default=0)
-    return largest * (facts.allocation.peak_executors or len(workers)) or None
 
 
 DETECTOR = Detector(

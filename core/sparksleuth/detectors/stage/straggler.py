@@ -6,8 +6,8 @@ from functools import partial
 from typing import Literal
 
 from sparksleuth.detectors.advice.aqe_skew import AqeSkew
-from sparksleuth.detectors.advice.memory import ease_garbage_collection, roomy_heap_share
-from sparksleuth.detectors.advice.remedy import Advice, Remedy, inferred
+from sparksleuth.detectors.advice.memory import roomy_heap_share
+from sparksleuth.detectors.advice.remedy import Advice, Remedy
 from sparksleuth.detectors.advice.skew import SkewOrigin, SkewRemedy, skew_remedy
 from sparksleuth.detectors.advice.speculation import speculation_note
 from sparksleuth.detectors.blind_spots import needs_task_times
@@ -30,10 +30,15 @@ from sparksleuth.detectors.stage.skew import (
     MAX_METRIC,
     SkewThresholds,
     costly_spread,
-    describe_data,
     saves_share_of_run,
 )
-from sparksleuth.detectors.stage.warm_up import stragglers_ran_first
+from sparksleuth.detectors.stage.straggler_wording import (
+    FIND_THE_CAUSE,
+    NOTABLE_DATA_RATIO,
+    data_is_to_blame,
+    is_warm_up,
+    word_tail,
+)
 from sparksleuth.impact.bands import CRITICAL_RUN_SHARE, WARNING_RUN_SHARE, Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving, StateChanges
 from sparksleuth.impact.facts import RunFacts
@@ -48,7 +53,6 @@ from sparksleuth.impact.tail import (
     tail_claim,
 )
 from sparksleuth.model.units import (
-    counted,
     format_bytes,
     format_duration,
     format_number,
@@ -59,9 +63,6 @@ from sparksleuth.model.units import (
 
 _Unit = Literal["count", "pct", "ratio"]
 _VERIFY = "Look at the slow tasks' hosts, GC time and input sizes before acting on the cause."
-_COPY_COMPUTES_TOO = "A copy wins only if the machine was slow, and not the records."
-_NOTABLE_DATA_RATIO = 2
-_WAITING_BELOW_CPU_PCT = 50
 # The log cannot tell set-up that a fix would spare from the compiling that every JVM does.
 _OF_WARM_UP = Range(0, 0.5, 1)
 
@@ -96,7 +97,7 @@ STRAGGLER = FindingType(
     type="straggler",
     name="Stragglers",
     tag="STRAG",
-    action_label="Find why a few tasks lag",
+    action_label=FIND_THE_CAUSE,
     generic_advice=(
         "A few tasks run far longer than the rest. Rule out GC and slow fetches, then look at "
         "their hosts and at what their records cost."
@@ -120,13 +121,8 @@ def _claim(facts: RunFacts, stats: StageStats, changes: StateChanges | None = No
 
 
 def _without_tail(stats: StageStats, tail: TailDiagnosis) -> Iterator[EvenOut]:
-    share = _OF_WARM_UP if _is_warm_up(stats, tail) else ALL
-    return evened_tail(stats, spreads=_data_is_to_blame(tail), share=share)
-
-
-def _is_warm_up(stats: StageStats, tail: TailDiagnosis) -> bool:
-    has_no_cause = tail.cause in (TailCause.UNEXPLAINED, TailCause.UNATTRIBUTED)
-    return has_no_cause and not _data_is_to_blame(tail) and stragglers_ran_first(stats)
+    share = _OF_WARM_UP if is_warm_up(stats, tail) else ALL
+    return evened_tail(stats, spreads=data_is_to_blame(tail), share=share)
 
 
 def _own_figure(facts: RunFacts, stats: StageStats, limits: StragglerThresholds) -> _Figure | None:
@@ -175,7 +171,7 @@ def _detect(context: Context, limits: StragglerThresholds) -> Iterator[Observati
         if spread is not None and tail.cause is TailCause.DATA:
             continue  # That is skew.
         data_fix = None
-        if _data_is_to_blame(tail):
+        if data_is_to_blame(tail):
             data_fix = skew_remedy(facts, stats, data_is_cause=tail.cause is TailCause.DATA)
         is_attributed = tail.cause is not TailCause.UNATTRIBUTED
         yield Observation(
@@ -201,7 +197,7 @@ def _detect(context: Context, limits: StragglerThresholds) -> Iterator[Observati
             memory_advice=MemoryAdvice.GROW
             if tail.cause is TailCause.GC and not roomy_heap_share(facts)
             else None,
-            word=partial(_word, facts, stats, figure, tail, data_fix),
+            word=partial(word_tail, facts, stats, figure.unit == "count", tail, data_fix),
         )
 
 
@@ -218,7 +214,7 @@ def _uneven_pair(
     fast_bytes, slow_bytes = (
         stats.values(stats.tasks.input_bytes) + stats.values(stats.tasks.shuffle_read_bytes)
     )[stats.durations_ms.argsort()].tolist()
-    data_fix = skew_remedy(facts, stats) if slow_bytes > _NOTABLE_DATA_RATIO * fast_bytes else None
+    data_fix = skew_remedy(facts, stats) if slow_bytes > NOTABLE_DATA_RATIO * fast_bytes else None
     # Evening out the data moves half of the gap to the other task.
     saving = StageSaving(
         stats, gap_ms / 2 if data_fix else gap_ms, 0 if data_fix else gap_ms, fast_ms
@@ -261,122 +257,6 @@ def _word_pair(
     remedy = Remedy("Compare the two tasks' GC time, hosts and rows.")
     remedy += speculation_note(facts.config_of(stats))
     return Advice(STRAGGLER.action_label, measured, remedy, "one task runs far longer")
-
-
-def _data_is_to_blame(tail: TailDiagnosis) -> bool:
-    return tail.cause is TailCause.DATA or (
-        tail.cause is TailCause.UNEXPLAINED
-        and (tail.data_ratio or 0) >= _NOTABLE_DATA_RATIO
-        and tail.data_outweighs_remainder
-    )
-
-
-def _a_copy_may_win(tail: TailDiagnosis) -> bool:
-    """A copy would read the same data, fill its heap alike and wait for the same blocks."""
-    causes = TailCause.HOST, TailCause.UNEXPLAINED, TailCause.UNATTRIBUTED
-    return tail.cause in causes and bool(tail.task_count) and not _data_is_to_blame(tail)
-
-
-def _is_computing(tail: TailDiagnosis) -> bool:
-    return (tail.cpu_pct or 0) >= _WAITING_BELOW_CPU_PCT
-
-
-def _word(
-    facts: RunFacts,
-    stats: StageStats,
-    figure: _Figure,
-    tail: TailDiagnosis,
-    data_fix: SkewRemedy | None,
-) -> Advice:
-    config = facts.config_of(stats)
-    measured = (
-        f"The slowest task took {format_duration(stats.max_ms)} against a median of "
-        f"{format_duration(stats.p50_ms)}"
-    )
-    if stats.straggler_count > 1:
-        measured += (
-            f", and {stats.straggler_count:,} of {stats.task_count:,} took over "
-            f"{STRAGGLER_FACTOR}× that median"
-        )
-    by_cause = _advice_for_cause(facts, stats, tail, data_fix)
-    measured, remedy = f"{measured}. {by_cause.measured}".strip(), by_cause.remedy
-    if figure.unit == "count":
-        measured += f" A speculative copy stood in for {counted(stats.speculative_tasks, 'task')}."
-    if not _is_warm_up(stats, tail) and (figure.unit == "count" or _a_copy_may_win(tail)):
-        note = speculation_note(config)
-        if note.changes and tail.cause is not TailCause.HOST and _is_computing(tail):
-            note = Remedy(f"{note.text} {_COPY_COMPUTES_TOO}", note.changes)
-        remedy += note
-    return Advice(by_cause.action, measured, remedy, by_cause.cause)
-
-
-def _advice_for_cause(
-    facts: RunFacts, stats: StageStats, tail: TailDiagnosis, data_fix: SkewRemedy | None
-) -> Advice:
-    share = format_percent(100 * tail.cause_share)
-    if data_fix:
-        return Advice(data_fix.action, describe_data(stats, tail), data_fix.remedy, data_fix.cause)
-    if _is_warm_up(stats, tail):
-        return Advice(
-            "Check what its first tasks set up",
-            "They were the stage's first tasks on their executors. " + inferred("warm-up"),
-            Remedy(
-                "Loading classes and compiling code is normal; look for large broadcasts, or "
-                "connections and models that each executor opens."
-            ),
-            "its first tasks are slow to start",
-        )
-    match tail.cause:
-        case TailCause.GC:
-            return Advice(
-                "Cut the GC pauses of the slow tasks",
-                f"Garbage collection took {share} of the extra time.",
-                ease_garbage_collection(facts),
-                "GC pauses hold up a few tasks",
-            )
-        case TailCause.FETCH_WAIT:
-            return Advice(
-                "Find what slows the shuffle fetches",
-                f"Waiting for shuffle data took {share} of the extra time.",
-                Remedy("Look for an overloaded or lost executor, or for very many small blocks."),
-                "a few tasks wait for shuffle data",
-            )
-        case TailCause.HOST:
-            return Advice(
-                "Check the slow host",
-                f"{tail.host_tasks} of the {tail.task_count} slow tasks ran on {tail.host}, and "
-                "neither data, GC nor fetches explain them.",
-                Remedy("Check that host's disks and load."),
-                "one host runs its tasks slowly",
-            )
-        case TailCause.UNEXPLAINED:
-            measured = "Data volume, GC and fetches do not explain it."
-            if (tail.data_ratio or 0) >= _NOTABLE_DATA_RATIO:
-                measured = f"{describe_data(stats, tail)} That explains only part of it."
-            return _advice_by_cpu_time(measured, tail)
-    if tail.task_count and tail.cpu_pct is not None:
-        return _advice_by_cpu_time("The log does not settle why.", tail)
-    return Advice(
-        STRAGGLER.action_label,
-        "The log does not show why." if tail.task_count else "",
-        Remedy("Compare the slow tasks' input sizes, GC time and hosts with the others'."),
-        "a few tasks run far longer than the rest",
-    )
-
-
-def _advice_by_cpu_time(measured: str, tail: TailDiagnosis) -> Advice:
-    remedy = "Look for records that cost far more to process than the others."
-    if tail.cpu_pct is not None:
-        busy = format_percent(tail.cpu_pct)
-        measured += f" The slow tasks kept the JVM's CPU busy {busy} of the time. "
-        if not _is_computing(tail):
-            measured += inferred("they waited for something outside the JVM")
-            remedy = "Look for slow storage, a remote call, a lock or a Python worker."
-        else:
-            measured += inferred("they were computing on costly records")
-    return Advice(
-        STRAGGLER.action_label, measured, Remedy(remedy), "a few tasks run far longer than the rest"
-    )
 
 
 def _summarize(_kind: FindingType, limits: StragglerThresholds) -> str:
