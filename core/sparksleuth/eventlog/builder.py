@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sparksleuth.eventlog import events
+from sparksleuth.eventlog import events, stream_events
 from sparksleuth.eventlog.collectors.application import ApplicationCollector
 from sparksleuth.eventlog.collectors.cache import CacheCollector
 from sparksleuth.eventlog.collectors.executions import ExecutionCollector
@@ -10,6 +10,7 @@ from sparksleuth.eventlog.collectors.executors import ExecutorCollector
 from sparksleuth.eventlog.collectors.jobs import JobCollector
 from sparksleuth.eventlog.collectors.skipped import SkippedLines
 from sparksleuth.eventlog.collectors.stages import StageCollector
+from sparksleuth.eventlog.collectors.streams import StreamCollector
 from sparksleuth.eventlog.collectors.tasks import TaskCollector
 from sparksleuth.eventlog.decoding import Event, EventDecoder, Line
 from sparksleuth.eventlog.task_queue import TaskQueue
@@ -19,6 +20,7 @@ from sparksleuth.model.secrets import SecretMasker
 
 _CORE = "SparkListener"
 _SQL = "org.apache.spark.sql.execution.ui.SparkListener"
+_STREAM = "org.apache.spark.sql.streaming.StreamingQueryListener$Query"
 
 _LineHandler = Callable[[Line, int], None]
 _decode_stage_completed = EventDecoder(events.StageCompleted).decode
@@ -40,6 +42,7 @@ class RunBuilder:
         self._stages = StageCollector(masker)
         self._cache = CacheCollector(masker)
         self._executions = ExecutionCollector(masker, self.skipped)
+        self._streams = StreamCollector(masker)
         self._has_events = False
         self._handlers: dict[str, _LineHandler] = {
             "DBCEventLoggingListenerMetadata": _on(events.DatabricksMetadata, self._app.roll_over),
@@ -72,6 +75,9 @@ class RunBuilder:
             _SQL + "DriverAccumUpdates": _on(
                 events.DriverAccumUpdates, self._executions.add_driver_values
             ),
+            _STREAM + "StartedEvent": _on(stream_events.QueryStarted, self._streams.start),
+            _STREAM + "ProgressEvent": _on(stream_events.QueryProgress, self._streams.add_progress),
+            _STREAM + "TerminatedEvent": _on(stream_events.QueryTerminated, self._streams.end),
         }
 
     @property
@@ -119,6 +125,7 @@ class RunBuilder:
             executors=executors,
             cached_rdds=self._cache.snapshot(),
             executions=executions,
+            streams=self._streams.snapshot(),
             hosts=frozenset(filter(None, (*tasks.host.names, *self._executors.hosts, driver_host))),
             last_timestamp_ms=max((ms for ms in timestamps if ms is not None), default=None),
             reading=Reading(

@@ -9,6 +9,7 @@ from sparksleuth.model.config import Config, Properties, parse_version
 from sparksleuth.model.plans import Execution, PlanNode
 from sparksleuth.model.reading import Reading
 from sparksleuth.model.stages import CachedRdd, Stage
+from sparksleuth.model.streams import Stream
 from sparksleuth.model.tasks import Tasks
 from sparksleuth.model.writes import Writes
 
@@ -39,6 +40,7 @@ class Run:
     executors: tuple[Executor, ...]
     cached_rdds: tuple[CachedRdd, ...]
     executions: tuple[Execution, ...]
+    streams: tuple[Stream, ...]
     hosts: frozenset[str]
     """Of tasks, executors, block managers and the driver."""
     last_timestamp_ms: int | None
