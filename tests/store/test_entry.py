@@ -11,7 +11,8 @@ import sparksleuth
 from sparksleuth.model.plans import Plan, PlanNode
 from sparksleuth.store import entry
 from sparksleuth.store.chunks import ChunkReader, ChunkWriter
-from sparksleuth.store.entry import code_digest, decode_entry, encode_entry
+from sparksleuth.store.code_digest import code_digest
+from sparksleuth.store.entry import decode_entry, encode_entry
 from sparksleuth.store.protocol import SourceKey
 from tests.support.paths import CORPUS, LAB_LOGS, needs_corpus, public_logs
 from tests.support.results import report_text

@@ -1,14 +1,13 @@
 """The bytes of one stored run: a checksum, then MessagePack that says whose chunks it holds."""
 
 import logging
-import sys
-from pathlib import Path
 
 import msgspec
 import xxhash
 
 from sparksleuth.model.run import Run
 from sparksleuth.store.chunks import ChunkReader, ChunkWriter
+from sparksleuth.store.code_digest import PACKAGE, code_digest
 from sparksleuth.store.columns import column_of
 from sparksleuth.store.protocol import SourceKey
 
@@ -21,24 +20,8 @@ class _Entry(msgspec.Struct, array_like=True):
     chunks: list[bytes]
 
 
-def code_digest(package: Path) -> bytes:
-    """Of all the code that decides what a `Run` holds, so no format number can be forgotten."""
-    digest = xxhash.xxh3_128(f"{msgspec.__version__} {sys.byteorder}".encode())
-    files = [
-        file
-        for layer in ("model", "eventlog", "store")
-        for file in sorted((package / layer).rglob("*.py"))
-    ]
-    for file in files:
-        digest.update(file.read_bytes())
-    if not files:  # A frozen build has its code inside the program.
-        status = Path(sys.executable).stat()
-        digest.update(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode())
-    return digest.digest()
-
-
 # Taken on import, since an upgrade may replace the files under a running process.
-READER_DIGEST = code_digest(Path(__file__).parent.parent)
+READER_DIGEST = code_digest(PACKAGE)
 
 
 def encode_entry(run: Run, key: SourceKey) -> bytes:

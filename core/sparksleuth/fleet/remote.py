@@ -1,0 +1,112 @@
+"""Lists and fetches logs in S3, Google Cloud Storage and HDFS, through fsspec."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from sparksleuth.fleet.errors import FleetError
+from sparksleuth.fleet.listing import ListedFile, ListedLog, is_hidden
+from sparksleuth.model.secrets import SecretMasker
+from sparksleuth.model.units import first_line, shorten
+
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
+
+_ADDRESS = re.compile(r"(?P<scheme>[A-Za-z][A-Za-z0-9+.-]+)://(?P<rest>.*)", re.DOTALL)
+# Each is also the name of the extra that reads it.
+_SCHEMES = {"s3": "s3", "s3a": "s3", "s3n": "s3", "gs": "gs", "gcs": "gs", "hdfs": "hdfs"}
+# A secret key can hold a slash, and so can end what looks like the host.
+_CREDENTIALS = re.compile(r"^[^/]*@|^[^/:]*:(?!\d+(?:/|$))[^@]*@|\?")
+_STATE_KEYS = ("ETag", "etag", "generation", "LastModified", "mtime")
+_REASON_CHARACTERS = 240
+
+
+def is_address(source: str) -> bool:
+    return _ADDRESS.match(source) is not None
+
+
+def checked_address(text: str) -> str:
+    """In the one spelling that results hold. No message quotes it, as it may hold a secret."""
+    match = _ADDRESS.match(text)
+    assert match
+    scheme = _SCHEMES.get(match["scheme"].lower())
+    if scheme is None:
+        raise FleetError(
+            f"{match['scheme']}:// cannot be scanned; name a folder, or an address that starts "
+            "with s3://, gs:// or hdfs://."
+        )
+    if _CREDENTIALS.search(match["rest"]):
+        raise FleetError(
+            "The address holds a user, a key or a query; leave that out, and give credentials in "
+            "the environment, such as AWS_ACCESS_KEY_ID or HADOOP_USER_NAME."
+        )
+    if not match["rest"].strip("/"):
+        raise FleetError(f"The address names no folder; write {scheme}://NAME/FOLDER.")
+    return f"{scheme}://{match['rest'].rstrip('/')}"
+
+
+def remote_files(root: str) -> Iterator[ListedFile]:
+    with _naming_failures(f"{root} cannot be listed"):
+        filesystem, top = _locate(root)
+        found = filesystem.find(top, detail=True)
+    prefix = top.strip("/") + "/"
+    for name, details in found.items():
+        relative = name.lstrip("/").removeprefix(prefix) if prefix != "/" else name.lstrip("/")
+        path = PurePosixPath(relative)
+        # Consoles make an empty object whose name ends in a slash to stand for a folder.
+        if name.endswith("/") or details["type"] != "file" or any(map(is_hidden, path.parts)):
+            continue
+        if name.strip("/") == top.strip("/"):
+            if len(found) == 1:
+                raise FleetError(f"{root} is a file; name the folder that holds it.")
+            continue
+        state = " ".join(str(details[key]) for key in _STATE_KEYS if key in details)
+        yield ListedFile(path, details["size"], state)
+
+
+@contextmanager
+def local_copy(log: ListedLog) -> Iterator[Path]:
+    """A zip is read out of order, and a stream that breaks would pass for a log cut short."""
+    name = log.source.rpartition("/")[2]
+    with TemporaryDirectory(prefix="sparksleuth-") as scratch:
+        copy = Path(scratch, Path(name).name)
+        with _naming_failures(f"{name} cannot be fetched"):
+            filesystem, path = _locate(log.source)
+            if log.is_folder:
+                copy.mkdir()
+                for file in log.files:
+                    part = file.path.name
+                    filesystem.get_file(f"{path}/{part}", str(copy / Path(part).name))
+            else:
+                filesystem.get_file(path, str(copy))
+        yield copy
+
+
+def _locate(address: str) -> tuple["AbstractFileSystem", str]:
+    try:
+        from fsspec.core import url_to_fs
+
+        filesystem, path = url_to_fs(address)
+    except ImportError as error:
+        extra = address.partition(":")[0]
+        raise FleetError(
+            f"Reading {extra}:// needs more packages; run: pip install 'sparksleuth[{extra}]'"
+        ) from error
+    filesystem.invalidate_cache()  # fsspec keeps listings for as long as the process lives.
+    return filesystem, path
+
+
+@contextmanager
+def _naming_failures(what: str) -> Iterator[None]:
+    try:
+        yield
+    except FleetError:
+        raise
+    except Exception as error:  # Each store's client has errors of its own.
+        reason = f"{type(error).__name__}: {first_line(SecretMasker().text(str(error)))}"
+        raise FleetError(
+            f"{what} ({shorten(reason, _REASON_CHARACTERS)}); check the address and credentials."
+        ) from error

@@ -1,0 +1,23 @@
+"""A finished scan."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from sparksleuth.fleet.overview import Overview, overview_of
+from sparksleuth.fleet.rows import Row
+
+
+@dataclass(frozen=True)
+class FleetResult:
+    root: str
+    """The folder's path or address."""
+    scanned_at_ms: int
+    rows: tuple[Row, ...]
+
+    @cached_property
+    def overview(self) -> Overview:
+        return overview_of(self.rows)
+
+    def short_source(self, source: str) -> str:
+        """From the scanned folder."""
+        return source.removeprefix(self.root).lstrip("/\\") or source

@@ -1,0 +1,81 @@
+"""What a scan keeps of one log. Users keep these in files, so a new field needs a default."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+# Bounds on what a result file may hold, so that whatever was read can be added up and shown.
+Whole = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+EpochMs = Annotated[int, Meta(ge=0, lt=253_402_300_800_000)]
+Hours = Annotated[float, Meta(ge=0, le=1e18)]
+
+
+class Record(Struct, frozen=True, rename="camel"):
+    """Part of the result file."""
+
+
+class RunOutcome(StrEnum):
+    SUCCEEDED = "succeeded"
+    SOME_JOBS_FAILED = "some jobs failed"
+    FAILED = "failed"
+    INCOMPLETE = "incomplete"
+    NO_JOB_FINISHED = "no job finished"
+    UNREADABLE = "unreadable"
+
+
+class TopFinding(Record, frozen=True, kw_only=True):
+    """The finding that leads the verdict."""
+
+    type: str
+    name: str
+    tag: str
+    band: str
+    action: str
+
+
+class RunCause(Record, frozen=True, kw_only=True):
+    """The most that fixing all findings of one type would save. Types overlap: never add them."""
+
+    type: str
+    name: str
+    tag: str
+    action: str
+    run_time_ms: Whole | None
+    core_time_ms: Whole | None
+
+
+class Row(Record, frozen=True, kw_only=True):
+    """One log. Whatever it does not tell is `None`."""
+
+    source: str
+    """Its absolute path or its address, which no other row has."""
+    outcome: RunOutcome
+    error: str | None = None
+    """Why it is unreadable."""
+    size_bytes: Whole | None = None
+    name: str | None = None
+    app_id: str | None = None
+    attempt_id: str | None = None
+    user: str | None = None
+    start_ms: EpochMs | None = None
+    duration_ms: Whole | None = None
+    """A lower bound unless `is_complete`."""
+    is_complete: bool = False
+    core_hours: Hours | None = None
+    idle_pct: Annotated[int, Meta(ge=0, le=100)] | None = None
+    input_bytes: Whole | None = None
+    task_count: Whole | None = None
+    verdict: str | None = None
+    top_finding: TopFinding | None = None
+    recoverable_ms: Whole | None = None
+    """The most that the verdict's steps would save together."""
+    causes: tuple[RunCause, ...] = ()
+    notices: tuple[str, ...] = ()
+    """What the log lacks, and so the figures too."""
+    work: tuple[str, ...] = ()
+    """Digests of its stages, where the name is too general to tell the job."""
+
+
+def unreadable(source: str, reason: str, size_bytes: int | None = None) -> Row:
+    return Row(source=source, outcome=RunOutcome.UNREADABLE, error=reason, size_bytes=size_bytes)
