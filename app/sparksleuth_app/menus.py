@@ -43,6 +43,8 @@ class Commands:
         self.export = _add(file_menu, "&Export Report…", "Ctrl+E")
         file_menu.addSeparator()
         self.reload = _add(file_menu, "&Reload", _Key.Refresh)
+        self.follow = _add(file_menu, "Fo&llow", "Ctrl+Shift+F")
+        self.follow.setCheckable(True)
         self.close_run = _add(file_menu, "&Close Run", _Key.Close)
         self.manage_store = _add(file_menu, "S&tored Runs…")
         file_menu.addSeparator()

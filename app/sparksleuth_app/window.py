@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QWidget
 import sparksleuth
 from sparksleuth_app.choosing import choose_file, choose_folder, dropped_paths
 from sparksleuth_app.compare.stepper import Stepper
+from sparksleuth_app.following.command import Following
 from sparksleuth_app.history.chooser import HistoryChooser
 from sparksleuth_app.landing import LandingPage
 from sparksleuth_app.loading.loader import Loader, Steps
@@ -78,7 +79,10 @@ class MainWindow(QMainWindow):
         self.theme = Theme(self)
         self.commands = Commands(self, self.theme)
         self.stores = Stores(self)
-        self.loader = Loader(self._present, self.stores, self)
+        self.loader = Loader(self._present, self.stores, self, keeps_readers=True)
+        self.following = Following(
+            self, self.commands.follow, self._build_run_view, self._adopt_refreshed
+        )
         self.history = HistoryChooser(self, self.stores, self.open_log)
         self.recent = RecentFiles(self)
         RecentMenu(self.commands.recent_menu, self.recent, self.open_log)
@@ -201,6 +205,7 @@ class MainWindow(QMainWindow):
         is_comparison = screen is self.comparison
         self._screens.setCurrentWidget(screen)
         self.commands.set_run_open(screen is self.run_view, is_comparison=is_comparison)
+        self.following.notice_screen(screen)
         screen.setFocus()
         if screen is self.landing:
             self.recent.refresh()
@@ -212,7 +217,7 @@ class MainWindow(QMainWindow):
     def _present(self, path: LogSource, loaded: Loaded) -> Steps:
         view = yield from self._build_run_view(path, loaded.analysis)
         self._end_comparison()
-        self._replace_run(view, path)
+        self._replace_run(view, path, loaded)
         self._remember(path, loaded)
 
     def _build_run_view(
@@ -238,13 +243,32 @@ class MainWindow(QMainWindow):
         if path != SAMPLE_LOG:
             self.recent.remember(_as_recent(path, loaded))
 
-    def _replace_run(self, view: "RunView | None", path: LogSource | None) -> None:
+    def _replace_run(
+        self, view: "RunView | None", path: LogSource | None, loaded: Loaded | None = None
+    ) -> None:
         previous, self.run_view, self._run_path = self.run_view, view, path
+        self.following.attach(view, loaded)
         self._show(view or (self.comparison if self._is_comparing else None) or self.landing)
+        self._let_go_of(previous)
+
+    def _adopt_refreshed(self, view: "RunView", loaded: Loaded) -> None:
+        """The followed run, whose log is renamed when it ends. The focus stays where it is."""
+        previous, earlier_path, path = self.run_view, self._run_path, view.run.source
+        self.run_view, self._run_path, self._before_loading = view, path, view
+        self._screens.setCurrentWidget(view)
+        self.setWindowTitle(f"{path.name} – {APP_NAME}")
+        if earlier_path is not None and earlier_path != path:
+            self.recent.remove(earlier_path)
+            self.stores.invalidate_soon(earlier_path)
+        if earlier_path != path or view.analysis.run.is_complete:
+            self._remember(path, loaded)
+        self._let_go_of(previous)
+
+    def _let_go_of(self, previous: "RunView | None") -> None:
         if previous is not None:
             self.loader.free_later(previous.analysis)
             previous.deleteLater()
-        self.stores.pin_only(path)
+        self.stores.pin_only(self._run_path)
 
     def _show_refusal(self, path: LogSource, reason: str) -> None:
         if isinstance(path, ServerLog):
@@ -336,6 +360,7 @@ class MainWindow(QMainWindow):
     def shut_down(self) -> None:
         """Stops a load and a replay, and lets an export and the run store finish writing."""
         self.compared_run_builder.cancel()
+        self.following.shut_down()
         self.loader.shut_down()
         if self.comparison is not None:
             self.comparison.shut_down()

@@ -32,9 +32,16 @@ class Loader(QObject):
     failed = Signal(object, str)  # LogSource, the sentence to show
 
     def __init__(
-        self, present: Callable[[LogSource, Loaded], Steps], stores: Stores, parent: QObject
+        self,
+        present: Callable[[LogSource, Loaded], Steps],
+        stores: Stores,
+        parent: QObject,
+        *,
+        keeps_readers: bool = False,
     ) -> None:
+        """With `keeps_readers`, a log that is still being written comes with its `Follower`."""
         super().__init__(parent)
+        self._keeps_readers = keeps_readers
         self._present = present
         self._stores = stores
         self._workers: list[ParseWorker] = []
@@ -57,7 +64,7 @@ class Loader(QObject):
         self.cancel()
         if not self._workers:
             self._tuning.enter_context(tuned_for_worker())
-        self._current = ParseWorker(source, self._stores, self)
+        self._current = ParseWorker(source, self._stores, self, keeps_reader=self._keeps_readers)
         self._current.finished.connect(self._retire_finished)
         self._workers.append(self._current)
         self._pace, self._download_pace = Pace(), Pace(is_download=True)
@@ -79,7 +86,7 @@ class Loader(QObject):
         if self._presenting is not None:
             _, steps, loaded = self._presenting
             steps.close()
-            loaded.opened.abandon()
+            loaded.abandon()
         self._current = self._presenting = None
         self._poll.stop()
 
@@ -121,7 +128,7 @@ class Loader(QObject):
             self._workers.remove(worker)
             worker.deleteLater()
             if worker is not self._current and isinstance(worker.outcome, Loaded):
-                worker.outcome.opened.abandon()
+                worker.outcome.abandon()
             # What it read is garbage.
             if worker is not self._current or isinstance(worker.outcome, Failure):
                 self.free_later()

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sparksleuth.eventlog.reader import Progress
     from sparksleuth.history.server import Downloaded
     from sparksleuth.store.logs import OpenedLog
+    from sparksleuth_app.loading.rereader import Follower
 
 # The deepest plan nests 1,000 levels of JSON, and macOS gives a thread 512 KiB.
 STACK_BYTES = 16 * 1024 * 1024
@@ -33,6 +34,13 @@ class Loaded:
     analysis: "Analysis"
     opened: "OpenedLog"
     """Whoever takes this must keep or abandon it."""
+    follower: "Follower | None" = None
+    """It has read exactly what was analyzed. Whoever takes this must close it."""
+
+    def abandon(self) -> None:
+        self.opened.abandon()
+        if self.follower is not None:
+            self.follower.close()
 
 
 def unexpected_failure(error: BaseException) -> Failure:
@@ -46,11 +54,14 @@ def unexpected_failure(error: BaseException) -> Failure:
 class ParseWorker(QThread):
     """Poll `progress` while it runs; read `outcome` once it has finished (None if cancelled)."""
 
-    def __init__(self, source: LogSource, stores: Stores, parent: QObject) -> None:
+    def __init__(
+        self, source: LogSource, stores: Stores, parent: QObject, *, keeps_reader: bool = False
+    ) -> None:
         super().__init__(parent)
         self.setStackSize(STACK_BYTES)
         self.source = source
         self._stores = stores
+        self._keeps_reader = keeps_reader
         self.progress: Progress | None = None
         self.download: Downloaded | None = None
         self.outcome: Loaded | Failure | None = None

@@ -10,6 +10,7 @@ from sparksleuth.impact.bands import Band
 from sparksleuth.model.reading import Notice
 from sparksleuth.model.units import counted
 from sparksleuth_app.menus import Commands
+from sparksleuth_app.run.follow_bar import FollowBar
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.range_chip import range_chip
 from sparksleuth_app.run.wording import BAND_ROLES, band_tag, worst_findings
@@ -72,8 +73,18 @@ class Header(QWidget):
             margins=(12, 13, 18, 13),
         )
         self._notices = boxed(column(*map(_notice, notices), margins=(20, 0, 20, 12)))
-        self.setLayout(column(bar, self._notices, rule(), spacing=0))
-        self._notices.setVisible(bool(notices))
+        self._has_notices = bool(notices)
+        follow_bar = FollowBar(commands.follow)
+        self.setLayout(column(bar, follow_bar, self._notices, rule(), spacing=0))
+        follow_bar.mirror()
+        self.show_notices(True)
+
+    @property
+    def shows_notices(self) -> bool:
+        return not self._notices.isHidden()
+
+    def show_notices(self, are_shown: bool) -> None:
+        self._notices.setVisible(are_shown and self._has_notices)
 
     def _offer_recent(self) -> None:
         self._recent_menu.popup(self._recent.mapToGlobal(self._recent.rect().bottomLeft()))
@@ -85,7 +96,7 @@ class Header(QWidget):
         return row(TagLabel(band_tag("", Band.WARNING)), switch, 8, spacing=0)
 
     def _toggle_notices(self) -> None:
-        self._notices.setVisible(self._notices.isHidden())
+        self.show_notices(not self.shows_notices)
 
 
 class _WayBack(LinkButton):

@@ -141,6 +141,17 @@ class Selection:
         """Selects, and leaves no way back."""
         self._show(replace(self._view, selected=selected))
 
+    def continue_from(self, other: "Selection", translate: Callable[[Selected], Selected]) -> None:
+        """Takes over the page, range, selection and history of another snapshot of the run."""
+
+        def translated(view: _View) -> _View:
+            return replace(view, selected=translate(view.selected))
+
+        self._earlier = list(map(translated, other._earlier))
+        self._later = list(map(translated, other._later))
+        view = translated(other._view)
+        self._show(self._view if view == self._view else view)
+
     def _go(self, view: _View, *, repeats: bool = False) -> None:
         if view != self._view:
             self._earlier = [*self._earlier, self._view][-_REMEMBERED_VIEWS:]

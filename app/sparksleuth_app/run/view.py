@@ -1,9 +1,10 @@
 """One open run: header above; navigation, the current page and the inspector side by side."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QMouseEvent, QShortcut, QShowEvent
+from PySide6.QtGui import QKeySequence, QMouseEvent, QMoveEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
@@ -40,7 +41,7 @@ class RunView(QWidget):
         self.selection = Selection()
         self.run = OpenRun(analysis, path, self.selection, commands.advanced, self.show_evidence)
         self._commands = commands
-        self._stack = QStackedWidget()
+        self.page_stack = QStackedWidget()
         self._pages: dict[Page, QWidget] = {}
         self._is_on_wide_page = self._had_inspector = False
         self._history = False, False
@@ -94,8 +95,25 @@ class RunView(QWidget):
         import_pages_when_idle(self)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._commands.show_inspector.setChecked(not self.inspector.isHidden())
-        self._offer_history(*self._history)
+        self._offer_commands()
+
+    def moveEvent(self, event: QMoveEvent) -> None:
+        self._offer_commands()
+
+    def continue_from(self, old: "RunView", translate: Callable[[Selected], Selected]) -> None:
+        """Takes over the selection and the inspector's state from an earlier snapshot's view."""
+        if old.selection.current == Selected() and not old.analysis.run.stages:
+            # There was nothing to select, so the run opens as any other does.
+            first = _first_selection(self.analysis)
+            self.selection.continue_from(old.selection, lambda _: first)
+            return
+        self.selection.continue_from(old.selection, translate)
+        self._had_inspector = old._had_inspector
+        self._set_inspector_open(not old.inspector.isHidden())
+
+    @property
+    def built_pages(self) -> list[Page]:
+        return list(self._pages)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.BackButton:
@@ -119,9 +137,9 @@ class RunView(QWidget):
     def _try_out(self, scenario: Scenario) -> None:
         from sparksleuth_app.what_if.page import WhatIfPage
 
+        self.selection.turn_to(Page.WHAT_IF)
         if isinstance(page := self.page(Page.WHAT_IF), WhatIfPage):
             page.set_scenario(scenario)
-        self.selection.turn_to(Page.WHAT_IF)
 
     def _show_counted(self) -> None:
         self.selection.turn_to(Page.FINDINGS)
@@ -136,7 +154,7 @@ class RunView(QWidget):
 
     def _build_splitter(self) -> QSplitter:
         splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
-        splitter.addWidget(self._stack)
+        splitter.addWidget(self.page_stack)
         splitter.addWidget(self.inspector)
         splitter.setStretchFactor(0, 1)
         set_background(splitter.handle(1), Role.BORDER)
@@ -145,22 +163,24 @@ class RunView(QWidget):
     def _show_page(self, page: Page) -> None:
         was_wide, self._is_on_wide_page = self._is_on_wide_page, page in WIDE_PAGES
         if self._is_on_wide_page:
-            self._had_inspector = self._had_inspector if was_wide else self.inspector.isVisible()
+            self._had_inspector = self._had_inspector if was_wide else not self.inspector.isHidden()
             self._close_inspector()
         elif was_wide and self._had_inspector:
             self._set_inspector_open(True)
         widget = self.page(page)
-        if self._stack.indexOf(widget) < 0:
-            self._stack.addWidget(widget)
-        self._stack.setCurrentWidget(widget)
+        if self.page_stack.indexOf(widget) < 0:
+            self.page_stack.addWidget(widget)
+        self.page_stack.setCurrentWidget(widget)
         self._buttons[page].setChecked(True)
         self._order_tabs()
 
     def _order_tabs(self) -> None:
-        tab_in_order(self._start, self._stack, self.inspector, self._header, self._sidebar)
+        tab_in_order(self._start, self.page_stack, self.inspector, self._header, self._sidebar)
 
     def _find(self) -> None:
         """On a page with nothing to search, among the stages."""
+        if self.isHidden():
+            return
         if not self._search_boxes():
             self.selection.turn_to(Page.STAGES)
         for box in self._search_boxes()[:1]:
@@ -183,6 +203,14 @@ class RunView(QWidget):
 
     def _offer_history(self, has_earlier: bool, has_later: bool) -> None:
         self._history = has_earlier, has_later
+        self._offer_commands()
+
+    def _offer_commands(self) -> None:
+        """Not from a view that is being made ready, hidden or outside the window."""
+        if self.isHidden() or self.x() < 0:
+            return
+        has_earlier, has_later = self._history
+        self._commands.show_inspector.setChecked(not self.inspector.isHidden())
         self._commands.back.setEnabled(has_earlier)
         self._commands.forward.setEnabled(has_later)
         self._commands.clear_range.setEnabled(self.selection.time_range is not None)
@@ -197,7 +225,7 @@ class RunView(QWidget):
 
     def _set_inspector_open(self, is_open: bool) -> None:
         self.inspector.setVisible(is_open)
-        self._commands.show_inspector.setChecked(is_open)
+        self._offer_commands()
 
     def _close_inspector(self) -> None:
         self._set_inspector_open(False)

@@ -27,8 +27,8 @@ class SearchableTable(Card):
         self._count = ElidedLabel(type_=Type.LEAD)
         self._empty = Paragraph(role=Role.MUTED)
         self._empty.setAlignment(CENTER)
-        self._more: LinkButton = LinkButton("", self._toggle_columns)
-        self._shows_all_columns = False
+        self._more: LinkButton = LinkButton("", self.toggle_columns)
+        self.shows_all_columns = False
         self._was_shown = False
         self._more.hide()
         sort: LinkButton = LinkButton("Sort by", lambda: table.offer_sorting(sort))
@@ -70,12 +70,12 @@ class SearchableTable(Card):
             self.table.row_picked.emit(0)
             self.table.setFocus()
 
-    def _toggle_columns(self) -> None:
-        self._shows_all_columns = not self._shows_all_columns
-        self.table.show_all_columns(self._shows_all_columns)
+    def toggle_columns(self) -> None:
+        self.shows_all_columns = not self.shows_all_columns
+        self.table.show_all_columns(self.shows_all_columns)
 
     def _offer_columns(self, left_out: int) -> None:
-        text = "Fit columns" if self._shows_all_columns else counted(left_out, "more column")
+        text = "Fit columns" if self.shows_all_columns else counted(left_out, "more column")
         self._more.setText(text)
         self._more.setAccessibleName(text)
         self._more.setVisible(left_out > 0)

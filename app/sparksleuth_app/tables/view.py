@@ -7,6 +7,7 @@ from itertools import accumulate
 from PySide6.QtCore import (
     QEvent,
     QItemSelection,
+    QItemSelectionModel,
     QRect,
     QSize,
     Qt,
@@ -161,6 +162,33 @@ class Table(QTableView):
             order = Qt.SortOrder(1 - header.sortIndicatorOrder().value)
         self.sortByColumn(section, order)
         super().scrollTo(self._model.index(0, section))
+
+    @property
+    def sorting(self) -> tuple[str, Qt.SortOrder] | None:
+        """By the column's title, since a run shows only the columns that it has figures for."""
+        header = self.horizontalHeader()
+        section = header.sortIndicatorSection()
+        if not (self.isSortingEnabled() and 0 <= section < len(self._model.headings)):
+            return None
+        return self._model.headings[section].title, header.sortIndicatorOrder()
+
+    def sort_as(self, sorting: tuple[str, Qt.SortOrder]) -> None:
+        titles = [heading.title for heading in self._model.headings]
+        if sorting[0] in titles:
+            self.sortByColumn(titles.index(sorting[0]), sorting[1])
+
+    @property
+    def marked_row(self) -> int | None:
+        selection = self.selectionModel().selection()
+        return None if selection.isEmpty() else selection.first().top()
+
+    def row_name(self, row: int) -> str | None:
+        return self._model.cell(row, 0).text if row < self._model.rowCount() else None
+
+    def set_current_row(self, row: int) -> None:
+        """Where the arrow keys go on from. It selects nothing."""
+        no_update = QItemSelectionModel.SelectionFlag.NoUpdate
+        self.selectionModel().setCurrentIndex(self._model.index(row, 0), no_update)
 
     def mark_row(self, row: int | None) -> None:
         """Show a selection that was made elsewhere."""

@@ -79,7 +79,7 @@ class LazyBody(QWidget):
 
     def __init__(self, switch: FlatButton, build: Callable[[], QWidget]) -> None:
         super().__init__()
-        self._switch = switch
+        self.switch = switch
         self._build = build
         self.hide()
         switch.toggled.connect(self._show)
@@ -88,7 +88,7 @@ class LazyBody(QWidget):
         if self.layout() is None:
             self.setLayout(column(self._build()))
             # A widget made late would otherwise come last in the window's tab order.
-            tab_in_order(self._switch, self)
+            tab_in_order(self.switch, self)
         self.setVisible(shown)
 
 

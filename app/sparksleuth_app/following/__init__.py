@@ -1,0 +1,1 @@
+"""Follows a log that is still being written, and refreshes its view."""

@@ -1,0 +1,137 @@
+"""What the user sets in each kind of control, as a function that sets it in its counterpart."""
+
+from collections.abc import Callable
+from functools import singledispatch
+from typing import Any
+
+from PySide6.QtWidgets import QAbstractButton, QLineEdit, QSpinBox, QWidget
+
+from sparksleuth.analysis.analysis import Analysis
+from sparksleuth_app.findings.filter_bar import FilterBar
+from sparksleuth_app.findings.paging import Pager
+from sparksleuth_app.following.places import finding_at, place_in
+from sparksleuth_app.queries.page import QueriesPage
+from sparksleuth_app.run.header import Header
+from sparksleuth_app.tables.searchable import SearchableTable
+from sparksleuth_app.tables.view import Table
+from sparksleuth_app.what_if.cores import CoresCard
+from sparksleuth_app.what_if.page import WhatIfPage
+from sparksleuth_app.what_if.scenario import Scenario
+
+Setter = Callable[[Any, Analysis], object]
+"""Takes a widget of the class that it was read from. It must not hold that widget or its run."""
+
+
+@singledispatch
+def setting_of(widget: QWidget, analysis: Analysis) -> Setter | None:
+    return None
+
+
+@setting_of.register
+def _button(button: QAbstractButton, analysis: Analysis) -> Setter | None:
+    is_checked = button.isChecked()
+    is_one_of_several = button.autoExclusive() or button.group() is not None
+    if not button.isCheckable() or (is_one_of_several and not is_checked):
+        return None
+    # A click, since some act on that and others on the change.
+    return lambda new, _: new.isChecked() == is_checked or new.click()
+
+
+@setting_of.register
+def _text(field: QLineEdit, analysis: Analysis) -> Setter:
+    text, cursor, selected = field.text(), field.cursorPosition(), field.selectedText()
+    anchor = field.selectionStart() + field.selectionEnd() - cursor if selected else cursor
+
+    def set_text(new: QLineEdit, _: Analysis) -> None:
+        if new.text() != text:
+            new.setText(text)
+        new.setCursorPosition(anchor)
+        new.cursorForward(True, cursor - anchor)
+
+    return set_text
+
+
+@setting_of.register
+def _number(field: QSpinBox, analysis: Analysis) -> Setter | None:
+    if isinstance(field.parent(), CoresCard):  # Part of the scenario.
+        return None
+    value, is_all = field.value(), field.value() == field.maximum()
+
+    def set_value(new: QSpinBox, _: Analysis) -> None:
+        if not is_all:
+            new.setValue(value)
+        elif value > new.value():  # Else it was only the default, cut to what there was.
+            new.setValue(new.maximum())
+
+    return set_value
+
+
+@setting_of.register
+def _sorting(table: Table, analysis: Analysis) -> Setter | None:
+    if (sorting := table.sorting) is None:
+        return None
+    return lambda new, _: new.sorting == sorting or new.sort_as(sorting)
+
+
+@setting_of.register
+def _columns(card: SearchableTable, analysis: Analysis) -> Setter:
+    shows_all = card.shows_all_columns
+    return lambda new, _: new.shows_all_columns == shows_all or new.toggle_columns()
+
+
+@setting_of.register
+def _notices(header: Header, analysis: Analysis) -> Setter | None:
+    if not analysis.run.reading.notices:
+        return None
+    are_shown = header.shows_notices
+    return lambda new, _: new.show_notices(are_shown)
+
+
+@setting_of.register
+def _filters(bar: FilterBar, analysis: Analysis) -> Setter:
+    wanted = bar.filter
+    return lambda new, _: new.filter == wanted or new.set_filter(wanted)
+
+
+@setting_of.register
+def _page_of_rows(pager: Pager, analysis: Analysis) -> Setter:
+    first = pager.page.start
+
+    def turn(new: Pager, _: Analysis) -> None:
+        if new.page.start != first:
+            new.turn_to(first)
+            if new.page.start >= new.page.stop:  # The list has become shorter.
+                new.turn_to(new.page.stop - 1)
+
+    return turn
+
+
+@setting_of.register
+def _query_list(page: QueriesPage, analysis: Analysis) -> Setter | None:
+    if not page.queries.all:
+        return None
+    link_text = "Hide list" if page.listing.isVisibleTo(page) else "Show list"
+
+    def toggle(new: QueriesPage, _: Analysis) -> None:
+        for link in new.findChildren(QAbstractButton):
+            if link.text() in {"Hide list", "Show list"} - {link_text}:
+                link.click()
+
+    return toggle
+
+
+@setting_of.register
+def _scenario(page: WhatIfPage, analysis: Analysis) -> Setter:
+    places = [place_in(analysis, fix) for fix in page.scenario.fixes]
+    cores, is_unfolded = page.scenario.cores, not page.fixes.model.folded_count
+
+    def tick(new: WhatIfPage, later: Analysis) -> None:
+        if is_unfolded and new.fixes.model.folded_count:
+            new.fixes.model.unfold()
+        found = (finding_at(later, place) for place in places)
+        fixes = tuple(fix for fix in found if fix and fix.estimate.wall_clock)
+        if set(fixes) != set(new.scenario.fixes):
+            new.set_scenario(Scenario(fixes, cores))
+        new.cores.set_cores(cores)
+
+    return tick

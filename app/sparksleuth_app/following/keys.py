@@ -1,0 +1,65 @@
+"""Names a widget so that its counterpart in another view of the run has the same name."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QAbstractButton, QAbstractSlider, QAbstractSpinBox, QWidget
+
+from sparksleuth_app.findings.card import FindingCard
+from sparksleuth_app.findings.section import BandSection
+from sparksleuth_app.widgets.folding import LazyBody
+
+# Counts and figures change with every refresh, and with them a plural.
+_CHANGING = re.compile(r"[\d.,]+|s\b")
+
+
+class Key(NamedTuple):
+    scope: tuple[str, ...]
+    kind: type[QWidget]
+    name: str
+    position: int
+    """Among those that are alike in the rest."""
+
+
+def keyed(root: QWidget, leave_out: QWidget | None = None) -> Iterator[tuple[Key, QWidget]]:
+    """From the top down. What unfolds while a widget is handled is found as well."""
+    counts: Counter[object] = Counter()
+
+    def walk(widget: QWidget, scope: tuple[str, ...]) -> Iterator[tuple[Key, QWidget]]:
+        scope = _scope_of(widget, scope)
+        likeness = scope, type(widget), _name_of(widget)
+        yield Key(*likeness, counts[likeness]), widget
+        counts[likeness] += 1
+        if isinstance(widget, QAbstractSlider | QAbstractSpinBox):
+            return
+        seen = {leave_out}
+        while children := [each for each in _children(widget) if each not in seen]:
+            seen.update(children)
+            for child in children:
+                yield from walk(child, scope)
+
+    return walk(root, ())
+
+
+def _children(widget: QWidget) -> list[QWidget]:
+    """The hidden ones last: replaced content waits there to be deleted."""
+    children = (each for each in widget.children() if isinstance(each, QWidget))
+    return sorted((each for each in children if not each.isWindow()), key=QWidget.isHidden)
+
+
+def _scope_of(widget: QWidget, outer: tuple[str, ...]) -> tuple[str, ...]:
+    match widget:
+        case FindingCard():  # It keeps its name when it moves to another band.
+            return (widget.kind.type,)
+        case BandSection():
+            return (widget.band.value,)
+        case LazyBody():
+            return *outer, _name_of(widget.switch)
+    return outer
+
+
+def _name_of(widget: QWidget) -> str:
+    text = widget.text() if isinstance(widget, QAbstractButton) else ""
+    return _CHANGING.sub("", text or widget.accessibleName())
