@@ -3,6 +3,7 @@
 
     python3 dev.py run [LOG]       open the window
     python3 dev.py analyze ARGS    run sparksleuth-analyze
+    python3 dev.py fleet ARGS      run sparksleuth-fleet
     python3 dev.py test [ARGS]     run pytest
     python3 dev.py lint            run ruff, mypy and import-linter
     python3 dev.py integration     test against Spark's History Server and other real clients
@@ -25,8 +26,10 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parent
 OLDEST_PYTHON = (3, 11)
 LINT_COMMANDS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
-# Without their dependencies: of pyspark we need only the jars, and the operator's is Airflow.
+# Without their dependencies: the operator's is Airflow.
 INTEGRATION_PACKAGES = ("pyspark", "sparkforensics-operator")
+# What pyspark runs on, the client for S3, and an S3-compatible server.
+INTEGRATION_SUPPORT = ("py4j", "s3fs", "moto[s3]", "flask", "flask-cors")
 OLDEST_JAVA = 17
 INSTALL_COMMANDS = {
     "apt": "sudo apt install",
@@ -183,7 +186,9 @@ class Environment:
         pip += ["--disable-pip-version-check", "--constraint", "constraints.txt"]
         # Build isolation would fetch the newest build backend instead of the pinned one.
         steps = (["hatchling", "editables"], ["--no-build-isolation", "--editable", f".[{extra}]"])
-        for step in [["--no-deps", *INTEGRATION_PACKAGES]] if extra == "integration" else steps:
+        if extra == "integration":
+            steps = (list(INTEGRATION_SUPPORT), ["--no-deps", *INTEGRATION_PACKAGES])
+        for step in steps:
             if subprocess.call(pip + step, cwd=self._root, stdout=sys.stderr):
                 raise SetupError("pip failed; see its message above, then run this command again.")
 
@@ -195,9 +200,9 @@ def run_command(command: str, arguments: "list[str]") -> int:
         require_libraries(window_libraries())
         environment.prepare("test")
         return subprocess.call([python, "-m", "sparksleuth_app", *arguments])
-    if command == "analyze":
+    if command in ("analyze", "fleet"):
         environment.prepare("test")
-        return subprocess.call([environment.program("sparksleuth-analyze"), *arguments])
+        return subprocess.call([environment.program(f"sparksleuth-{command}"), *arguments])
     if command == "test":
         require_libraries(OFFSCREEN_LIBRARIES)
         environment.prepare("test")

@@ -16,7 +16,8 @@ _QUIET_S = 0.7
 
 
 class Bars:
-    def __init__(self, cleanup: ExitStack) -> None:
+    def __init__(self, cleanup: ExitStack, *, in_bytes: bool) -> None:
+        self._in_bytes = in_bytes
         self._cleanup = cleanup
         self._shows_at = time.monotonic() + _QUIET_S if sys.stderr.isatty() else None
         self._display: rich.progress.Progress | None = None
@@ -28,29 +29,32 @@ class Bars:
     def read(self, progress: "Progress") -> None:
         self._show("Reading", progress.read_bytes, progress.total_bytes)
 
-    def _show(self, label: str, done_bytes: int, total_bytes: int | None) -> None:
+    def scanned(self, log_count: int, total: int) -> None:
+        self._show("Scanning", log_count, total)
+
+    def _show(self, label: str, done: int, total: int | None) -> None:
         if self._shows_at is None or time.monotonic() < self._shows_at:
             return
         if self._display is None:
-            self._display = self._cleanup.enter_context(_new_display())
+            self._display = self._cleanup.enter_context(_new_display(self._in_bytes))
         if label not in self._tasks:
-            self._tasks[label] = self._display.add_task(label, total=total_bytes)
-        self._display.update(self._tasks[label], completed=done_bytes)
+            self._tasks[label] = self._display.add_task(label, total=total)
+        self._display.update(self._tasks[label], completed=done)
 
 
 @contextmanager
-def progress_bars() -> Iterator[Bars]:
+def progress_bars(*, in_bytes: bool = True) -> Iterator[Bars]:
     with ExitStack() as cleanup:
-        yield Bars(cleanup)
+        yield Bars(cleanup, in_bytes=in_bytes)
 
 
-def _new_display() -> "rich.progress.Progress":
+def _new_display(in_bytes: bool) -> "rich.progress.Progress":
     from rich.console import Console
-    from rich.progress import DownloadColumn, Progress
+    from rich.progress import DownloadColumn, MofNCompleteColumn, Progress
 
     return Progress(
         *Progress.get_default_columns(),
-        DownloadColumn(binary_units=True),
+        DownloadColumn(binary_units=True) if in_bytes else MofNCompleteColumn(),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,

@@ -44,12 +44,13 @@ class Job:
 
 def jobs_of(rows: Iterable[Row]) -> tuple[Job, ...]:
     """Most core-hours first. `rows` are readable, and hold each run once."""
-    by_name: dict[str, list[Row]] = {}
+    by_name: dict[tuple[str, str | None], list[Row]] = {}
     for row in sorted(rows, key=lambda row: (row.start_ms is None, row.start_ms, row.source)):
-        by_name.setdefault(job_name(row.name).casefold(), []).append(row)
+        name = job_name(row.name).casefold()
+        by_name.setdefault((name, row.user if is_general(name) else None), []).append(row)
     groups = [
         group
-        for name, named in by_name.items()
+        for (name, _), named in by_name.items()
         for group in (_by_work(named) if is_general(name) else [named])
     ]
     labels = [_label(group) for group in groups]

@@ -7,10 +7,8 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from sparksleuth.fleet.errors import FleetError
+from sparksleuth.fleet.errors import FleetError, reason_of
 from sparksleuth.fleet.listing import ListedFile, ListedLog, is_hidden
-from sparksleuth.model.secrets import SecretMasker
-from sparksleuth.model.units import first_line, shorten
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
@@ -21,7 +19,6 @@ _SCHEMES = {"s3": "s3", "s3a": "s3", "s3n": "s3", "gs": "gs", "gcs": "gs", "hdfs
 # A secret key can hold a slash, and so can end what looks like the host.
 _CREDENTIALS = re.compile(r"^[^/]*@|^[^/:]*:(?!\d+(?:/|$))[^@]*@|\?")
 _STATE_KEYS = ("ETag", "etag", "generation", "LastModified", "mtime")
-_REASON_CHARACTERS = 240
 
 
 def is_address(source: str) -> bool:
@@ -106,7 +103,5 @@ def _naming_failures(what: str) -> Iterator[None]:
     except FleetError:
         raise
     except Exception as error:  # Each store's client has errors of its own.
-        reason = f"{type(error).__name__}: {first_line(SecretMasker().text(str(error)))}"
-        raise FleetError(
-            f"{what} ({shorten(reason, _REASON_CHARACTERS)}); check the address and credentials."
-        ) from error
+        reason = reason_of(f"{type(error).__name__}: {error}")
+        raise FleetError(f"{what} ({reason}); check the address and the credentials.") from error

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sparksleuth.fleet.overview import Overview, overview_of
-from sparksleuth.fleet.rows import Row
+from sparksleuth.fleet.rows import Row, RunOutcome
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,10 @@ class FleetResult:
     @cached_property
     def overview(self) -> Overview:
         return overview_of(self.rows)
+
+    @property
+    def unreadable_rows(self) -> list[Row]:
+        return [row for row in self.rows if row.outcome is RunOutcome.UNREADABLE]
 
     def short_source(self, source: str) -> str:
         """From the scanned folder."""

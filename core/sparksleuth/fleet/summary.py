@@ -8,6 +8,7 @@ from sparksleuth.analysis.rollup import FixGroup
 from sparksleuth.fleet.names import is_general, job_name
 from sparksleuth.fleet.rows import Row, RunCause, RunOutcome, TopFinding
 from sparksleuth.model.fingerprints import digest, normal_name, stage_fingerprint
+from sparksleuth.model.plan_text import normalized
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage, StageTotals
 from sparksleuth.model.units import round_whole
@@ -90,10 +91,17 @@ def _core_time_ms(analysis: Analysis, findings: Sequence[Finding], run_time_ms: 
 
 def _work(run: Run) -> tuple[str, ...]:
     """The smallest digests are a sample that two runs of the same stages draw alike."""
-    return tuple(sorted({_stage_digest(run, stage) for stage in run.stages})[:_WORK_DIGESTS])
+    digests = {_stage_digest(run, stage) for stage in run.stages}
+    # One stage without a plan, such as a map and a collect, could be anything.
+    return tuple(sorted(digests)[:_WORK_DIGESTS]) if len(digests) > 1 or run.executions else ()
 
 
 def _stage_digest(run: Run, stage: Stage) -> str:
-    # Without a plan, a fingerprint is only a call site such as `collect at <stdin>`.
-    details = () if run.execution_of(stage) else (*stage.scope_names, *stage.rdd_names)
-    return digest([stage_fingerprint(run, stage), *map(normal_name, details)])
+    """As its fingerprint, less the dates in a plan's filters and paths."""
+    if nodes := run.plan_nodes_of(stage):
+        details = [normalized(node.text) for node in nodes]
+    elif run.execution_of(stage):
+        return digest([stage_fingerprint(run, stage)])
+    else:  # Its name is only a call site, such as `collect at <stdin>`.
+        details = [*stage.scope_names, *stage.rdd_names]
+    return digest(map(normal_name, (stage.name or "", *details)))

@@ -1,0 +1,34 @@
+"""`sparksleuth-fleet`: a row for each log in a folder, and what to fix first."""
+
+import multiprocessing
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from sparksleuth.cli.exits import ExitCode, explain
+from sparksleuth.cli.fleet_flags import PROGRAM, parse_fleet_flags
+
+
+def run_command(arguments: Sequence[str] | None = None) -> ExitCode:
+    try:
+        flags = parse_fleet_flags(sys.argv[1:] if arguments is None else arguments)
+        from sparksleuth.cli.fleet_run import report_fleet  # Not for `--help`, nor in a worker.
+
+        return report_fleet(flags)
+    except KeyboardInterrupt:
+        return ExitCode.INTERRUPTED
+    except Exception as error:
+        return explain(error, redacted=False, speaker=PROGRAM).code
+
+
+def main() -> int:
+    multiprocessing.freeze_support()  # In a frozen build, a worker starts as this program.
+    for name in ("stdout", "stderr"):  # A scheduler may start us with a stream closed.
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
+    return run_command()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

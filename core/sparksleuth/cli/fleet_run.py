@@ -1,0 +1,73 @@
+"""Scans a folder, or opens a result, and writes it out."""
+
+import sys
+from pathlib import Path
+
+from sparksleuth.analysis.option_files import OptionFileError, read_option_file
+from sparksleuth.cli.exits import CommandError, ExitCode, say
+from sparksleuth.cli.fleet_flags import PROGRAM, FleetFlags
+from sparksleuth.cli.output import writing
+from sparksleuth.cli.progress import progress_bars
+from sparksleuth.fleet.csv_format import result_csv
+from sparksleuth.fleet.errors import FleetError
+from sparksleuth.fleet.pool import ProcessPool
+from sparksleuth.fleet.result import FleetResult
+from sparksleuth.fleet.result_file import read_result, result_json
+from sparksleuth.fleet.scan import Scan
+from sparksleuth.fleet.spark import SparkEngine
+from sparksleuth.fleet.text_format import result_text
+from sparksleuth.model.units import counted
+
+_FORMATS = {"text": result_text, "csv": result_csv, "json": result_json}
+
+
+def report_fleet(flags: FleetFlags) -> ExitCode:
+    try:
+        result = _opened(flags) if Path(flags.source).is_file() else _scanned(flags)
+    except FleetError as error:
+        raise CommandError(str(error)) from error
+    name = flags.format or ("text" if flags.out is None and sys.stdout.isatty() else "json")
+    # Excel reads UTF-8 only after a byte order mark.
+    mark = "\ufeff" if name == "csv" and flags.out else ""
+    with writing(flags.out) as write:
+        write(mark + _FORMATS[name](result))
+    return ExitCode.INCONCLUSIVE if result.unreadable_rows else ExitCode.OK
+
+
+def _opened(flags: FleetFlags) -> FleetResult:
+    if flags.thresholds:
+        raise CommandError("--thresholds cannot change a finished result; scan its folder again.")
+    return read_result(Path(flags.source))
+
+
+def _scanned(flags: FleetFlags) -> FleetResult:
+    scan = Scan(
+        flags.source,
+        engine=SparkEngine(flags.master) if flags.engine == "spark" else ProcessPool(flags.workers),
+        thresholds=_thresholds(flags.thresholds) if flags.thresholds else None,
+        use_cache=not flags.no_cache,
+    )
+    if not scan.total:
+        raise CommandError(f"{scan.root} holds no files; name a folder of event logs.")
+    rows = []
+    with progress_bars(in_bytes=False) as bars:
+        for row in scan:
+            rows.append(row)
+            bars.scanned(len(rows), scan.total)
+    result = scan.result(rows)
+    say(
+        f"{counted(scan.total, 'log')}: {scan.total - scan.unchanged_count:,} read, "
+        f"{scan.unchanged_count:,} unchanged; {len(result.unreadable_rows):,} unreadable.",
+        PROGRAM,
+    )
+    return result
+
+
+def _thresholds(path: Path) -> object:
+    try:
+        thresholds = read_option_file(path)
+    except OptionFileError as error:
+        raise CommandError(f"cannot use the thresholds in {path}: {error}.") from None
+    if thresholds is None:  # It would pass for no file at all.
+        raise CommandError(f"cannot use the thresholds in {path}: it must be an object.")
+    return thresholds

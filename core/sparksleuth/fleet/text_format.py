@@ -1,0 +1,185 @@
+"""A scan for a person at a terminal. What to fix comes last, where the output stops."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.cells import cell_len
+
+from sparksleuth.fleet.overview import Standing
+from sparksleuth.fleet.result import FleetResult
+from sparksleuth.fleet.rows import Row, RunOutcome
+from sparksleuth.model.units import (
+    MS_PER_HOUR,
+    UNKNOWN,
+    counted,
+    format_duration,
+    format_percent,
+    format_timestamp,
+    printable,
+    shorten,
+)
+
+_LISTED_CAUSES = 10
+_NAME_CHARACTERS = 40
+_RIGHT = ">"
+
+
+def result_text(result: FleetResult) -> str:
+    sections = {
+        "Runs": _runs(result),
+        "Unreadable": _unreadable(result),
+        "Recurring jobs": _jobs(result),
+        "Regressions": _regressions(result),
+        "Costliest causes": _causes(result),
+    }
+    lines = []
+    for title, section in sections.items():
+        if body := list(section):
+            lines += [title, *(f"  {line}" for line in body), ""]
+    return "".join(f"{printable(line).rstrip()}\n" for line in (*lines, _totals(result)))
+
+
+def _totals(result: FleetResult) -> str:
+    overview = result.overview
+    text = (
+        f"{counted(len(result.rows), 'log')} in {result.root}: "
+        f"{counted(overview.run_count, 'run')} of {counted(len(overview.jobs), 'job')}"
+    )
+    if overview.core_hours is not None:
+        text += f", {_hours(overview.core_hours)} core-hours"
+    if copy_count := sum(each.copy_of is not None for each in overview.standings.values()):
+        text += f", {counted(copy_count, 'copy', 'copies')}"
+    if unreadable_count := len(result.unreadable_rows):
+        text += f", {unreadable_count:,} unreadable"
+    return f"{text}."
+
+
+def _runs(result: FleetResult) -> Iterator[str]:
+    rows = [row for row in result.rows if row.outcome is not RunOutcome.UNREADABLE]
+    rows.sort(key=lambda row: (row.start_ms is None, row.start_ms))
+    heads = ("Name", "Start (UTC)", ">Duration", ">Core-h", ">Idle", "Outcome", "Top finding")
+    return _table(
+        (*heads, ">Recoverable", "Log"),
+        (
+            (
+                _name(row.name),
+                _start(row),
+                ("" if row.is_complete or row.duration_ms is None else "≥ ")
+                + format_duration(row.duration_ms),
+                _hours(row.core_hours),
+                format_percent(row.idle_pct),
+                row.outcome.value,
+                row.top_finding.name if row.top_finding else UNKNOWN,
+                format_duration(row.recoverable_ms),
+                result.short_source(row.source)
+                + _marks(result, row, result.overview.standings[row.source]),
+            )
+            for row in rows
+        ),
+    )
+
+
+def _marks(result: FleetResult, row: Row, standing: Standing) -> str:
+    marks = [notice.lower() for notice in row.notices]
+    if standing.regression:
+        marks.append("regressed")
+    if standing.is_still_slow:
+        marks.append("still slow")
+    if standing.copy_of:
+        marks.append(f"copy of {result.short_source(standing.copy_of)}")
+    elif standing.log_count > 1:
+        marks.append(f"{standing.log_count:,} logs have this application and attempt")
+    return f" [{'; '.join(marks)}]" if marks else ""
+
+
+def _unreadable(result: FleetResult) -> Iterator[str]:
+    for row in result.unreadable_rows:
+        source, reason = result.short_source(row.source), row.error or ""
+        yield reason if reason.startswith(f"{source} ") else f"{source}: {reason}"
+
+
+def _jobs(result: FleetResult) -> Iterator[str]:
+    return _table(
+        ("Job", ">Runs", ">Usual", ">Latest", ">Core-h", ">Regressions"),
+        (
+            (
+                _name(job.name),
+                f"{len(job.runs):,}",
+                format_duration(job.usual_duration_ms),
+                _latest([run.row for run in job.runs]),
+                _hours(job.core_hours),
+                f"{len(job.regressed_runs):,}",
+            )
+            for job in result.overview.jobs
+            if job.is_recurring
+        ),
+    )
+
+
+def _latest(rows: Iterable[Row]) -> str:
+    latest = max(rows, key=lambda row: row.start_ms or 0)
+    has_succeeded = latest.outcome is RunOutcome.SUCCEEDED
+    return format_duration(latest.duration_ms) if has_succeeded else latest.outcome.value
+
+
+def _regressions(result: FleetResult) -> Iterator[str]:
+    for job in result.overview.jobs:
+        for run in job.runs:
+            if run.regression and run.before:
+                yield f"{_name(job.name)}, {_start(run.row)}: {run.regression.text}"
+                this, before = (result.short_source(row.source) for row in (run.row, run.before))
+                yield f"  Compare {this} with {before}."
+
+
+def _causes(result: FleetResult) -> Iterator[str]:
+    causes = result.overview.causes
+    yield from _table(
+        (">#", "Job", "Cause", ">Runs", ">Core-h", ">Run time", "Fix"),
+        (
+            (
+                str(rank),
+                _name(cause.job.name),
+                cause.name,
+                f"{cause.run_count:,} of {len(cause.job.runs):,}",
+                _hours(None if cause.core_time_ms is None else cause.core_time_ms / MS_PER_HOUR),
+                format_duration(cause.run_time_ms),
+                cause.action,
+            )
+            for rank, cause in enumerate(causes[:_LISTED_CAUSES], 1)
+        ),
+    )
+    if causes:
+        yield "Each figure is the most that the fix would save. One job's causes can overlap."
+    if len(causes) > _LISTED_CAUSES:
+        yield f"The JSON format lists all {len(causes):,}."
+
+
+def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    """A line for each row, which suits grep. Rich's tables take seconds for a thousand rows."""
+    lines = [[head.removeprefix(_RIGHT) for head in heads]]
+    lines += [list(map(printable, row)) for row in rows]
+    if len(lines) == 1:
+        return
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = (" " * (width - cell_len(cell)) for width, cell in zip(widths, line, strict=True))
+        yield "  ".join(
+            gap + cell if head.startswith(_RIGHT) else cell + gap
+            for head, cell, gap in zip(heads, line, gaps, strict=True)
+        )
+
+
+def _name(name: str | None) -> str:
+    """Its end stays, which is often what tells two names apart."""
+    if not name or len(name) <= _NAME_CHARACTERS:
+        return name or UNKNOWN
+    return shorten(name, _NAME_CHARACTERS - 10) + name[-10:]
+
+
+def _start(row: Row) -> str:
+    return format_timestamp(row.start_ms).removesuffix(" UTC")
+
+
+def _hours(hours: float | None) -> str:
+    if hours is None:
+        return UNKNOWN
+    return "<0.01" if 0 < hours < 0.005 else f"{hours:,.2f}"
