@@ -15,11 +15,12 @@ from tests.detectors.application import evidence_keys as application
 from tests.detectors.plan import evidence_keys as plan
 from tests.detectors.reliability import evidence_keys as reliability
 from tests.detectors.stage import evidence_keys as stage
+from tests.detectors.streaming import evidence_keys as streaming
 from tests.support.paths import LAB_LOGS, public_logs
 
 SECTIONS = ("What it means", "How to confirm it", "What to change", "When to ignore it")
 EMITTED = [(detector, kind) for detector in CATALOGUE for kind in detector.emits]
-EVIDENCE_KEYS = application.KEYS | plan.KEYS | reliability.KEYS | stage.KEYS
+EVIDENCE_KEYS = application.KEYS | plan.KEYS | reliability.KEYS | stage.KEYS | streaming.KEYS
 
 
 def evidence_keys(kind):

@@ -124,3 +124,10 @@ def test_a_failed_stage_is_backed_by_a_failed_task():
 def test_a_finding_without_a_task_is_backed_too():
     _, event = first_event("driver-killed.zstd.inprogress", "incompleteRun")
     assert event["Event"] == "SparkListenerApplicationStart"
+
+
+def test_a_lagging_stream_is_backed_by_its_last_progress():
+    path = LOGS / "causes" / "lagging-stream.zstd"
+    analysis = sparksleuth.analyze(sparksleuth.load(path))
+    (key,) = backing_events(analysis.run, analysis.verdict.steps[0].lead)
+    assert event_of(path, analysis.run, key)["progress"]["batchDuration"] == 14_808

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.catalogue import CARD_ORDER
 from sparksleuth.detectors.contract import FindingType
-from sparksleuth_app.findings.cards import application, plan, reliability, stage
+from sparksleuth_app.findings.cards import application, plan, reliability, stage, streaming
 from sparksleuth_app.findings.cards.details import evidence_detail
 from sparksleuth_app.findings.columns import PLACE, SAVING, text
 from sparksleuth_app.findings.listing import Declaration, Listing
 from sparksleuth_app.tables.model import name_heading
 
-_DECLARATIONS = stage.CARDS | reliability.CARDS | application.CARDS | plan.CARDS
+_DECLARATIONS = stage.CARDS | reliability.CARDS | application.CARDS | plan.CARDS | streaming.CARDS
 _MEASURED = text(name_heading("What was measured"), lambda e: e.finding.advice.measured)
 _GENERAL = Declaration((Listing((PLACE, _MEASURED, SAVING), detail=evidence_detail),))
 

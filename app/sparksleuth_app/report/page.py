@@ -10,6 +10,7 @@ from sparksleuth_app.report.job_timeline import job_timeline_card
 from sparksleuth_app.report.parts import folded_card
 from sparksleuth_app.report.run_time import etl_card, wall_clock_card
 from sparksleuth_app.report.scaling import scaling_card
+from sparksleuth_app.report.streaming import streaming_card
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.stages.table import StageTable
 from sparksleuth_app.theme.colors import Role
@@ -27,6 +28,7 @@ class ReportPage(ScrollingPage):
         self.stages = StageTable(run)
         self.stages.fit_rows(min(_STAGE_ROWS, len(analysis.run.stages)))
         cards = column(
+            streaming_card(analysis) if analysis.run.streams else None,
             wall_clock_card(analysis),
             job_timeline_card(run),
             executor_count_card(analysis),

@@ -4,6 +4,7 @@ import numpy as np
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.reliability.executor_loss import ExecutorLossEvidence
+from sparksleuth.detectors.streaming.subjects import StreamEvidence
 from sparksleuth.eventlog import event_keys
 from sparksleuth.eventlog.event_keys import EventKey
 from sparksleuth.impact.stage_statistics import StageStats
@@ -16,6 +17,9 @@ _ABOUT_FAILURE = ("failures", "stageFailed", "retryWaste")
 
 def backing_events(run: Run, finding: Finding) -> list[EventKey]:
     """The most telling first. Empty if the finding rests on the configuration or the whole run."""
+    if isinstance(finding.evidence, StreamEvidence):
+        stream = next(each for each in run.streams if each.run_id == finding.evidence.run_id)
+        return [event_keys.stream_event(stream, of_end=finding.is_failure)]
     keys = []
     if stats := finding.stats:
         if (row := telling_task(finding, stats)) is not None:

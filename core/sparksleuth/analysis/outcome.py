@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from sparksleuth.detectors.reliability.endings import Endings
-from sparksleuth.model.application import JobStatus
 from sparksleuth.model.error_text import headline
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
@@ -14,7 +13,7 @@ _REASON_CHARACTERS = 240
 
 @dataclass(frozen=True)
 class Outcome:
-    """Counts the jobs that ended."""
+    """Counts the jobs that ended, but none that the stop of its stream cut off."""
 
     failed_jobs: int
     total_jobs: int
@@ -33,12 +32,12 @@ class Outcome:
 
 
 def outcome_of(run: Run) -> Outcome:
-    ended = [job for job in run.jobs if job.status is not JobStatus.RUNNING]
-    failed = [job for job in ended if job.status is JobStatus.FAILED]
+    endings = Endings(run)
+    ended, failed = endings.ended_jobs, endings.failed_jobs.values()
     if not failed:
         return Outcome(0, len(ended), run.is_complete)
     stage_ids = frozenset(stage_id for job in failed for stage_id in job.stage_ids)
-    stage, reason = _first_cause(Endings(run))
+    stage, reason = _first_cause(endings)
     return Outcome(
         failed_jobs=len(failed),
         total_jobs=len(ended),

@@ -70,11 +70,15 @@ def _suppress(results: Sequence[_Result]) -> None:
 
 def _drop_replaced(results: Sequence[_Result]) -> None:
     explained: dict[str, set[int]] = {}
+    overruled: set[str] = set()
     for seen in (seen for result in results for seen in result.observations):
+        overruled |= seen.overrules
         for finding_type in seen.replaces:
             explained.setdefault(finding_type, set()).update(seen.all_stage_ids)
 
     def is_replaced(seen: Observation) -> bool:
+        if seen.kind.type in overruled:
+            return True
         stage_ids = explained.get(seen.kind.type)
         return bool(stage_ids and seen.all_stage_ids and stage_ids.issuperset(seen.all_stage_ids))
 

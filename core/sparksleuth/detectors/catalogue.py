@@ -5,12 +5,19 @@ from sparksleuth.detectors.contract import AnyDetector, FindingType, Scope
 from sparksleuth.detectors.plan import catalogue as plan
 from sparksleuth.detectors.reliability import catalogue as reliability
 from sparksleuth.detectors.stage import catalogue as stage
+from sparksleuth.detectors.streaming import catalogue as streaming
 
 _SCOPES = (Scope.STAGE, Scope.APP, Scope.CONFIG, Scope.SQL)
 
 CATALOGUE: tuple[AnyDetector, ...] = tuple(
     sorted(
-        (*stage.DETECTORS, *reliability.DETECTORS, *application.DETECTORS, *plan.DETECTORS),
+        (
+            *stage.DETECTORS,
+            *reliability.DETECTORS,
+            *application.DETECTORS,
+            *plan.DETECTORS,
+            *streaming.DETECTORS,
+        ),
         key=lambda detector: (_SCOPES.index(detector.scope), detector.order),
     )
 )

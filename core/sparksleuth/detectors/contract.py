@@ -132,6 +132,10 @@ class Observation:
     """A consequence of another finding's cause. It never leads a step."""
     replaces: frozenset[str] = frozenset()
     """The types whose findings it explains, and which are dropped, on its stages."""
+    overrules: frozenset[str] = frozenset()
+    """The types whose advice would work against its own, and which are dropped everywhere."""
+    goes_first: bool = False
+    """It ranks above any saving of run time."""
 
     @property
     def all_stage_ids(self) -> tuple[int, ...]:

@@ -7,6 +7,7 @@ from sparksleuth.model.application import Executor, Job
 from sparksleuth.model.plans import Execution
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
+from sparksleuth.model.streams import Stream
 
 ENVIRONMENT_UPDATE = "SparkListenerEnvironmentUpdate"
 _IDENTIFYING_PROPERTIES = ("spark.app.id", "spark.app.startTime", "spark.driver.port")
@@ -63,6 +64,20 @@ def execution_start(execution: Execution) -> EventKey:
         f"Query {execution.id}",
         "SparkListenerSQLExecutionStart",
         {("executionId",): execution.id, ("time",): execution.start_ms},
+    )
+
+
+def stream_event(stream: Stream, *, of_end: bool) -> EventKey:
+    """Its end, or the progress of its last batch."""
+    if of_end:
+        return EventKey(
+            f"End of {stream.label}", "QueryTerminatedEvent", {("runId",): stream.run_id}
+        )
+    batch_id = stream.batches[-1].id
+    return EventKey(
+        f"Batch {batch_id} of {stream.label}",
+        "QueryProgressEvent",
+        {("progress", "runId"): stream.run_id, ("progress", "batchId"): batch_id},
     )
 
 

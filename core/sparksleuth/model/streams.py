@@ -10,10 +10,10 @@ _SHORT_ID_LENGTH = 8
 class Phase(StrEnum):
     """The parts of a batch's duration, in the order in which Spark goes through them."""
 
-    SOURCE = "Finding new input"
-    PLANNING = "Planning"
-    PROCESSING = "Processing"
-    CHECKPOINT = "Checkpointing"
+    SOURCE = "Source"
+    PLANNING = "Plan"
+    PROCESSING = "Process"
+    CHECKPOINT = "Commit"
 
 
 class BacklogUnit(StrEnum):
@@ -29,7 +29,8 @@ class Batch(Struct, frozen=True, kw_only=True, gc=False):
     """One for each `Phase`."""
     input_rows: int | None = None
     input_rows_per_second: float | None = None
-    """The batch's rows over the time since the batch before it began."""
+    """The batch's rows over the time since the batch before it began. Spark's own figure counts
+    from the last trigger, and is far too high where an idle query looks every few milliseconds."""
     processed_rows_per_second: float | None = None
     backlog: int | None = None
     """What the sources held unread after the batch, in the stream's `backlog_unit`."""

@@ -60,6 +60,13 @@ def format_number(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value:,.6f}".rstrip("0").rstrip(".")
 
 
+def format_rate(per_second: float | None) -> str:
+    """With decimals only where it is small."""
+    if per_second is None or per_second >= 100:
+        return format_count(per_second)
+    return format_number(round_to(per_second, 1 if per_second >= 1 else 3))
+
+
 def format_percent(pct: float | None, decimals: int = 0) -> str:
     return UNKNOWN if pct is None else f"{format_number(round_to(pct, decimals))}%"
 

@@ -52,14 +52,34 @@ def _end_ms(job: Job) -> int:
     return job.completed_ms or 0
 
 
+def _stopped_with_their_stream(run: Run) -> set[int]:
+    """Stopping a query cancels its batch, so nearly every stream ends in such a job."""
+    run_ids = {each.run_id for each in run.streams if each.has_ended and not each.exception}
+    return {
+        job.id
+        for job in (run.jobs if run_ids else ())
+        if job.exception and job.group in run_ids and ending_of(job.exception) is not Ending.FAULT
+    }
+
+
 class Endings:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self.failed_stages = [stage for stage in run.stages if stage.failure_reason]
+        self._stopped_ids = _stopped_with_their_stream(run)
+        self.failed_stages = list(filter(self.has_failed, run.stages))
+
+    def has_failed(self, stage: Stage) -> bool:
+        return bool(stage.failure_reason) and self._stopped_ids.isdisjoint(stage.job_ids)
+
+    @cached_property
+    def ended_jobs(self) -> list[Job]:
+        """Those that succeeded or failed."""
+        jobs = (job for job in self._run.jobs if job.status is not JobStatus.RUNNING)
+        return [job for job in jobs if job.id not in self._stopped_ids]
 
     @cached_property
     def failed_jobs(self) -> dict[int, Job]:
-        return {job.id: job for job in self._run.jobs if job.status is JobStatus.FAILED}
+        return {job.id: job for job in self.ended_jobs if job.status is JobStatus.FAILED}
 
     def _jobs_that(self, ending: Ending) -> list[Job]:
         jobs = (job for job in self.failed_jobs.values() if ending_of(job.exception) is ending)

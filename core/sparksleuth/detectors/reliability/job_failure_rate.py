@@ -75,7 +75,7 @@ def _detect(context: Context, limits: JobFailureThresholds) -> Iterator[Observat
     failed = [*endings.failed_jobs.values()]
     if not failed:
         return
-    total = sum(job.status is not JobStatus.RUNNING for job in facts.run.jobs)
+    total = len(endings.ended_jobs)
     rate = len(failed) / total
     is_costly = limits.is_material(facts, _task_time_ms(facts, endings.faulty_jobs) or 0)
     if rate < limits.info_rate and not is_costly:

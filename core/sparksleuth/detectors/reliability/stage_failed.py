@@ -64,7 +64,7 @@ STAGE_FAILED = FindingType(
 def _detect(context: Context, _limits: Thresholds) -> Iterator[Observation]:
     facts = context.facts
     endings, tolls = Endings(facts.run), Tolls(facts)
-    latest = {stats.id: stats for stats in facts.stage_stats if stats.stage.failure_reason}
+    latest = {stats.id: stats for stats in facts.stage_stats if endings.has_failed(stats.stage)}
     stop_is_told = False
     for stats in latest.values():
         ending = endings.of_stage(stats.stage)

@@ -62,7 +62,7 @@ class StreamCollector:
         stream = self._streams[progress.run_id]
         if not batches or stream.backlog_unit is None:
             stream = self._streams[progress.run_id] = _described(stream, progress)
-        if batch := _batch_of(progress, stream.backlog_unit):
+        if batch := _batch_of(progress, stream.backlog_unit, batches.get(progress.batch_id - 1)):
             batches[batch.id] = batch
 
     def snapshot(self) -> tuple[Stream, ...]:
@@ -84,21 +84,28 @@ def _described(stream: Stream, progress: events.Progress) -> Stream:
     )
 
 
-def _batch_of(progress: events.Progress, backlog_unit: BacklogUnit | None) -> Batch | None:
+def _batch_of(
+    progress: events.Progress, backlog_unit: BacklogUnit | None, previous: Batch | None
+) -> Batch | None:
     durations_ms, sources, state = progress.duration_ms, progress.sources, progress.state_operators
-    duration_ms = durations_ms.get("triggerExecution", progress.batch_duration)
+    duration_ms = progress.batch_duration or durations_ms.get("triggerExecution")
     if duration_ms is None or duration_ms < 0:
         return None
     watermark = progress.event_time.watermark if progress.event_time else None
+    start_ms, rows = _epoch_ms(progress.timestamp), _total(each.num_input_rows for each in sources)
+    # Spark gives a run's first batch a rate of 0, whatever it held.
+    input_rate = _total(source.input_rows_per_second for source in sources) or None
+    if previous and rows is not None and start_ms > previous.start_ms:
+        input_rate = 1000 * rows / (start_ms - previous.start_ms)
     return Batch(
         id=progress.batch_id,
-        start_ms=_epoch_ms(progress.timestamp),
+        start_ms=start_ms,
         duration_ms=duration_ms,
         phases_ms=tuple(
             _total(durations_ms.get(key) for key in _PHASE_KEYS[phase]) or 0 for phase in Phase
         ),
-        input_rows=_total(source.num_input_rows for source in sources),
-        input_rows_per_second=_total(source.input_rows_per_second for source in sources),
+        input_rows=rows,
+        input_rows_per_second=input_rate,
         processed_rows_per_second=_total(source.processed_rows_per_second for source in sources),
         backlog=_backlog(sources, backlog_unit) if backlog_unit else None,
         state_rows=_total(operator.num_rows_total for operator in state),

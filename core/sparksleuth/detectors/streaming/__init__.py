@@ -1,0 +1,1 @@
+"""Detectors on the progress of Structured Streaming queries."""
