@@ -17,7 +17,8 @@ _ADDRESS = re.compile(r"(?P<scheme>[A-Za-z][A-Za-z0-9+.-]+)://(?P<rest>.*)", re.
 # Each is also the name of the extra that reads it.
 _SCHEMES = {"s3": "s3", "s3a": "s3", "s3n": "s3", "gs": "gs", "gcs": "gs", "hdfs": "hdfs"}
 # A secret key can hold a slash, and so can end what looks like the host.
-_CREDENTIALS = re.compile(r"^[^/]*@|^[^/:]*:(?!\d+(?:/|$))[^@]*@|\?")
+_CREDENTIALS = re.compile(r"^[^/]*@|^[^/:]*:[^@]*@|\?")
+_PORT = re.compile(r"^([^/:]*):\d+(?=/|$)")
 _STATE_KEYS = ("ETag", "etag", "generation", "LastModified", "mtime")
 
 
@@ -35,7 +36,7 @@ def checked_address(text: str) -> str:
             f"{match['scheme']}:// cannot be scanned; name a folder, or an address that starts "
             "with s3://, gs:// or hdfs://."
         )
-    if _CREDENTIALS.search(match["rest"]):
+    if _CREDENTIALS.search(_PORT.sub(r"\1", match["rest"]) if scheme == "hdfs" else match["rest"]):
         raise FleetError(
             "The address holds a user, a key or a query; leave that out, and give credentials in "
             "the environment, such as AWS_ACCESS_KEY_ID or HADOOP_USER_NAME."
@@ -48,20 +49,28 @@ def checked_address(text: str) -> str:
 def remote_files(root: str) -> Iterator[ListedFile]:
     with _naming_failures(f"{root} cannot be listed"):
         filesystem, top = _locate(root)
-        found = filesystem.find(top, detail=True)
-    prefix = top.strip("/") + "/"
-    for name, details in found.items():
-        relative = name.lstrip("/").removeprefix(prefix) if prefix != "/" else name.lstrip("/")
-        path = PurePosixPath(relative)
+        # An object store lists all at once. HDFS has real folders, each with its own permissions.
+        is_flat = not root.startswith("hdfs:")
+        found = filesystem.find(top, detail=True).values() if is_flat else filesystem.ls(top, True)
+    entries = list(found)
+    if [entry["name"].lstrip("/") for entry in entries] == [top.strip("/")]:
+        raise FleetError(f"{root} is a file; name the folder that holds it.")
+    while entries:
+        entry = entries.pop()
+        name = entry["name"]
+        path = PurePosixPath("/", name.lstrip("/")).relative_to(f"/{top.lstrip('/')}")
+        if not path.name or any(map(is_hidden, path.parts)):
+            continue
         # Consoles make an empty object whose name ends in a slash to stand for a folder.
-        if name.endswith("/") or details["type"] != "file" or any(map(is_hidden, path.parts)):
-            continue
-        if name.strip("/") == top.strip("/"):
-            if len(found) == 1:
-                raise FleetError(f"{root} is a file; name the folder that holds it.")
-            continue
-        state = " ".join(str(details[key]) for key in _STATE_KEYS if key in details)
-        yield ListedFile(path, details["size"], state)
+        if entry["type"] == "file" and not name.endswith("/"):
+            state = " ".join(str(entry[key]) for key in _STATE_KEYS if key in entry)
+            yield ListedFile(path, entry["size"], state)
+        elif not is_flat:
+            try:
+                with _naming_failures(f"{path.name} cannot be listed"):
+                    entries += filesystem.ls(name, True)
+            except FleetError as error:
+                yield ListedFile(path, None, "", str(error))
 
 
 @contextmanager

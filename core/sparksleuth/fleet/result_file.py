@@ -64,7 +64,7 @@ def read_result(path: Path) -> FleetResult:
     """Raises `FleetError`."""
     document = _document(path)
     try:
-        header = msgspec.convert(document, _Header)
+        header = msgspec.convert(document, _Header, strict=False)
     except msgspec.ValidationError:
         raise _no_result(path) from None
     if header.format != FORMAT or header.format_version < 1:
@@ -75,7 +75,8 @@ def read_result(path: Path) -> FleetResult:
             f"to version {FORMAT_VERSION}; update Sparksleuth to open it."
         )
     try:
-        kept = msgspec.convert(document, _Version1)
+        # Not strict, since a program that filtered the file may have written 5 as 5.0.
+        kept = msgspec.convert(document, _Version1, strict=False)
     except msgspec.ValidationError as error:
         raise _damaged(path, str(error)) from None
     for source, count in Counter(row.source for row in kept.runs).items():

@@ -1,0 +1,142 @@
+import pytest
+
+from sparksleuth.fleet.names import is_general, job_name
+from sparksleuth.fleet.overview import overview_of
+from sparksleuth.fleet.rows import Row, RunCause, RunOutcome, unreadable
+
+
+def run(number, seconds=100, **given):
+    usual = dict(
+        source=f"/{number}",
+        outcome=RunOutcome.SUCCEEDED,
+        name="payroll",
+        app_id=f"app-{number}",
+        start_ms=number,
+        duration_ms=seconds * 1000,
+        is_complete=True,
+        core_hours=1.0,
+    )
+    return Row(**usual | given)
+
+
+def cause(kind, core_time_ms, run_time_ms=None):
+    words = dict(type=kind, name=kind, tag=kind, action=kind)
+    return RunCause(**words, core_time_ms=core_time_ms, run_time_ms=run_time_ms)
+
+
+def grouped(rows):
+    return sorted([r.row.source for r in job.runs] for job in overview_of(rows).jobs)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "name"),
+    [
+        ("etl_2026-01-02", "etl_2026-11-30", "etl_#"),
+        ("etl20260102", "etl20261130", "etl#"),
+        ("etl 2026-01-02T03:04:05Z eu", "etl 2026-11-30T10:00:00.123+00:00 eu", "etl # eu"),
+        ("etl Mon Jan 5 2026", "etl 30 November 2026", "etl #"),
+        ("etl-123e4567-e89b-12d3-a456-426614174000", "etl-9fceb02d", "etl-#"),
+        ("etl-x7k2p", "etl-12", "etl-#"),
+        ("etl_run7", "etl_run128", "etl_run#"),
+        ("q17 (3)", "q17 (4)", "q17 (#)"),
+    ],
+)
+def test_names_that_differ_in_dates_ids_or_counters_are_one_job(one, other, name):
+    (job,) = overview_of([run(1, name=one), run(2, name=other)]).jobs
+    assert job.name == name
+
+
+@pytest.mark.parametrize("name", ["tpcds-q17", "s3-to-db2", "etl_v2", "defaced", "march-sales"])
+def test_what_is_part_of_a_name_stays(name):
+    assert job_name(name) == name
+    assert not is_general(name)
+
+
+@pytest.mark.parametrize("name", ["pyspark-shell", "Spark shell", "Databricks Shell", None, "17"])
+def test_a_general_name_ties_only_one_users_runs_of_the_same_stages(name):
+    works = ["abcd", "wxyz", "abce", "abxy", "", ""]
+    rows = [run(n, name=name, work=tuple(work)) for n, work in enumerate(works)]
+    rows.append(run(6, name=name, work=tuple("abcd"), user="other"))
+    assert grouped(rows) == [["/0", "/2"], ["/1"], ["/3"], ["/4"], ["/5"], ["/6"]]
+    assert len({job.name for job in overview_of(rows).jobs}) == 6
+
+
+def test_copies_are_marked_and_the_fullest_counts_once():
+    skew = (cause("skew", 5),)
+    rows = [
+        run(1, 50, source="/early", is_complete=False, causes=skew),
+        run(1, source="/whole", causes=skew),
+        run(2, app_id="app-1", attempt_id="2"),
+        run(3, app_id="app-1", source="/other-cluster"),
+        run(4, app_id=None),
+        run(4, app_id=None, source="/nameless"),
+        unreadable("/notes", "no log"),
+    ]
+    overview = overview_of(rows)
+    marks = [(its.log_count, its.copy_of) for its in overview.standings.values()]
+    assert marks == [(3, "/whole"), (3, None), (1, None), (3, None), *[(1, None)] * 3]
+    assert (overview.run_count, overview.core_hours) == (5, 5)
+    assert [(each.run_count, each.core_time_ms) for each in overview.causes] == [(1, 5)]
+    assert overview.standings["/notes"].job is None
+    assert grouped(rows) == grouped(rows[::-1])
+
+
+@pytest.mark.parametrize(
+    ("seconds", "regressed", "still_slow"),
+    [
+        ([100, 102, 98, 125, 100], [3], []),
+        ([100, 102, 98, 118], [], []),
+        ([100, 140, 70, 130, 80, 170], [], []),  # Within its noise.
+        ([4, 4, 4, 12], [], []),  # Under the floor.
+        ([100, 140], [], []),
+        ([100, 160], [1], []),
+        ([100, 100, 100, 900, 100, 150], [3, 5], []),  # One outlier hides no later one.
+        ([100] * 6 + [200, 205, 400], [6, 8], [7]),
+    ],
+)
+def test_the_run_that_regressed_is_flagged(seconds, regressed, still_slow):
+    (job,) = overview_of([run(n, s) for n, s in enumerate(seconds)]).jobs
+    assert [n for n, each in enumerate(job.runs) if each.regression] == regressed
+    assert [n for n, each in enumerate(job.runs) if each.is_still_slow] == still_slow
+
+
+def test_failed_and_unfinished_runs_are_no_baseline():
+    rows = [
+        run(0, 5, outcome=RunOutcome.FAILED),
+        run(1),
+        run(2, 5, outcome=RunOutcome.INCOMPLETE),
+        run(3, 900, outcome=RunOutcome.SOME_JOBS_FAILED),
+        run(4),
+        run(5, 900, start_ms=None),
+    ]
+    (job,) = overview_of(rows).jobs
+    assert not job.regressed_runs
+    assert [r.before and r.before.source for r in job.runs] == [None, "/0", "/1", "/1", "/1", None]
+    assert job.usual_duration_ms == 100_000
+
+
+@pytest.mark.parametrize(
+    ("input_bytes", "more"),
+    [
+        (250, " Its input grew too, to 2.5× the usual."),
+        (101, " Its input did not grow."),
+        (None, ""),
+    ],
+)
+def test_a_regression_says_whether_the_input_grew(input_bytes, more):
+    rows = [*(run(n, input_bytes=100) for n in range(3)), run(3, 150, input_bytes=input_bytes)]
+    text = overview_of(rows).standings["/3"].regression.text
+    assert text == f"50.0s (50%) slower than the median of 3 earlier runs (1m 40s).{more}"
+
+
+def test_a_small_cause_in_many_runs_outranks_a_larger_one_in_one_run():
+    rows = [run(n, causes=(cause("skew", 40 + n, 10), cause("gc", None, 1))) for n in range(3)]
+    rows.append(run(9, name="backfill", causes=(cause("skew", 100),)))
+    assert [
+        (c.job.name, c.type, c.run_count, c.core_time_ms, c.run_time_ms, c.worst.source)
+        for c in overview_of(rows).causes
+    ] == [
+        ("payroll", "skew", 3, 123, 30, "/2"),
+        ("backfill", "skew", 1, 100, None, "/9"),
+        ("payroll", "gc", 3, None, 3, "/0"),
+    ]
