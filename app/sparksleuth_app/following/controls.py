@@ -45,6 +45,9 @@ def _text(field: QLineEdit, analysis: Analysis) -> Setter:
     def set_text(new: QLineEdit, _: Analysis) -> None:
         if new.text() != text:
             new.setText(text)
+        if text and new.isClearButtonEnabled():  # Made anew, the button does not fade in.
+            new.setClearButtonEnabled(False)
+            new.setClearButtonEnabled(True)
         new.setCursorPosition(anchor)
         new.cursorForward(True, cursor - anchor)
 

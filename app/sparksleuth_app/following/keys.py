@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QAbstractButton, QAbstractSlider, QAbstractSpinBox, QWidget
+from PySide6.QtWidgets import QAbstractButton, QAbstractSlider, QAbstractSpinBox, QLineEdit, QStackedWidget, QWidget
 
 from sparksleuth_app.findings.card import FindingCard
 from sparksleuth_app.findings.section import BandSection
+from sparksleuth_app.findings.slot import Slot
 from sparksleuth_app.widgets.folding import LazyBody
 
 # Counts and figures change with every refresh, and with them a plural.
@@ -32,7 +33,7 @@ def keyed(root: QWidget, leave_out: QWidget | None = None) -> Iterator[tuple[Key
         likeness = scope, type(widget), _name_of(widget)
         yield Key(*likeness, counts[likeness]), widget
         counts[likeness] += 1
-        if isinstance(widget, QAbstractSlider | QAbstractSpinBox):
+        if isinstance(widget, QAbstractSlider | QAbstractSpinBox | QLineEdit):
             return
         seen = {leave_out}
         while children := [each for each in _children(widget) if each not in seen]:
@@ -44,9 +45,12 @@ def keyed(root: QWidget, leave_out: QWidget | None = None) -> Iterator[tuple[Key
 
 
 def _children(widget: QWidget) -> list[QWidget]:
-    """The hidden ones last: replaced content waits there to be deleted."""
-    children = (each for each in widget.children() if isinstance(each, QWidget))
-    return sorted((each for each in children if not each.isWindow()), key=QWidget.isHidden)
+    children = [c for c in widget.children() if isinstance(c, QWidget) and not c.isWindow()]
+    if isinstance(widget, Slot):  # Replaced content waits there to be deleted.
+        return [each for each in children if not each.isHidden()]
+    if isinstance(widget, QStackedWidget):  # Showing one changes its place among the children.
+        return sorted(children, key=widget.indexOf)
+    return children
 
 
 def _scope_of(widget: QWidget, outer: tuple[str, ...]) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from sparksleuth_app.environment.properties import PropertyList
 from sparksleuth_app.following.controls import Setter
 from sparksleuth_app.queries.canvas import Canvas as PlanCanvas
 from sparksleuth_app.queries.plan_pane import PlanPane
+from sparksleuth_app.stages.table import StageTable
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.timeline.canvas import Canvas as TimelineCanvas
 from sparksleuth_app.timeline.page import TimelinePage
@@ -18,12 +19,14 @@ from sparksleuth_app.what_if.page import WhatIfPage
 
 
 def is_working(page: QWidget) -> bool:
-    """Whether the page shows a placeholder while a thread works for it."""
+    """Whether the page shows a placeholder while work for it goes on."""
     if isinstance(page, TimelinePage):
         return page.canvas.scene is None and page.canvas.notice.endswith("…")
     if isinstance(page, WhatIfPage):
         return not page.replayer.is_idle
-    return any(pane.preparer.is_busy for pane in page.findChildren(PlanPane))
+    return any(pane.preparer.is_busy for pane in page.findChildren(PlanPane)) or any(
+        table.model.awaits_names for table in page.findChildren(StageTable)
+    )
 
 
 @singledispatch
@@ -88,14 +91,22 @@ def _property_row(properties: PropertyList) -> Setter | None:
 def _table(table: Table) -> Setter:
     scroll, row = _scrolled(table), table.currentIndex().row()
     name = None if row < 0 else table.row_name(row)
+    # Other pages mark their rows from the selection.
+    keeps_mark = table.marked_row is not None and _is_inside(table, WhatIfPage)
 
     def look(new: Table, analysis: Analysis) -> None:
         # Where the page marks no row, the keyboard still goes on from where it was.
         if name and new.marked_row is None and new.row_name(row) == name:
-            new.set_current_row(row)
+            (new.mark_row if keeps_mark else new.set_current_row)(row)
+        new.updateGeometries()  # Else the scroll bar learns of the rows too late.
         scroll(new, analysis)
 
     return look
+
+
+def _is_inside(widget: QWidget, kind: type[QWidget]) -> bool:
+    parent = widget.parentWidget()
+    return parent is not None and (isinstance(parent, kind) or _is_inside(parent, kind))
 
 
 @viewport_of.register

@@ -102,11 +102,15 @@ class RunView(QWidget):
 
     def continue_from(self, old: "RunView", translate: Callable[[Selected], Selected]) -> None:
         """Takes over the selection and the inspector's state from an earlier snapshot's view."""
-        if old.selection.current == Selected() and not old.analysis.run.stages:
-            # There was nothing to select, so the run opens as any other does.
+        nothing = Selected()
+        if old.selection.current == nothing == _first_selection(old.analysis):
+            # There was nothing to point at. Once there is, the run opens as any other does.
             first = _first_selection(self.analysis)
-            self.selection.continue_from(old.selection, lambda _: first)
-            return
+            if first != nothing:
+                self.selection.continue_from(
+                    old.selection, lambda each: first if each == nothing else translate(each)
+                )
+                return
         self.selection.continue_from(old.selection, translate)
         self._had_inspector = old._had_inspector
         self._set_inspector_open(not old.inspector.isHidden())

@@ -182,8 +182,10 @@ class Table(QTableView):
         selection = self.selectionModel().selection()
         return None if selection.isEmpty() else selection.first().top()
 
-    def row_name(self, row: int) -> str | None:
-        return self._model.cell(row, 0).text if row < self._model.rowCount() else None
+    def row_name(self, row: int) -> list[str]:
+        """The texts of its first cells. Empty past the last row."""
+        columns = range(min(2, self._model.columnCount()) if row < self._model.rowCount() else 0)
+        return [self._model.cell(row, column).text for column in columns]
 
     def set_current_row(self, row: int) -> None:
         """Where the arrow keys go on from. It selects nothing."""
