@@ -6,29 +6,33 @@ from typing import Any
 
 from PySide6.QtWidgets import QAbstractButton, QLineEdit, QSpinBox, QWidget
 
-from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.model.plans import Execution
+from sparksleuth.model.queries import Query
 from sparksleuth_app.findings.filter_bar import FilterBar
 from sparksleuth_app.findings.paging import Pager
 from sparksleuth_app.following.places import finding_at, place_in
 from sparksleuth_app.queries.page import QueriesPage
+from sparksleuth_app.queries.plan_pane import PlanPane
 from sparksleuth_app.run.header import Header
+from sparksleuth_app.run.open_run import OpenRun
+from sparksleuth_app.run.selection import Selected, Selection
 from sparksleuth_app.tables.searchable import SearchableTable
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.what_if.cores import CoresCard
 from sparksleuth_app.what_if.page import WhatIfPage
 from sparksleuth_app.what_if.scenario import Scenario
 
-Setter = Callable[[Any, Analysis], object]
+Setter = Callable[[Any, OpenRun], object]
 """Takes a widget of the class that it was read from. It must not hold that widget or its run."""
 
 
 @singledispatch
-def setting_of(widget: QWidget, analysis: Analysis) -> Setter | None:
+def setting_of(widget: QWidget, run: OpenRun) -> Setter | None:
     return None
 
 
 @setting_of.register
-def _button(button: QAbstractButton, analysis: Analysis) -> Setter | None:
+def _button(button: QAbstractButton, run: OpenRun) -> Setter | None:
     is_checked = button.isChecked()
     is_one_of_several = button.autoExclusive() or button.group() is not None
     if not button.isCheckable() or (is_one_of_several and not is_checked):
@@ -38,11 +42,11 @@ def _button(button: QAbstractButton, analysis: Analysis) -> Setter | None:
 
 
 @setting_of.register
-def _text(field: QLineEdit, analysis: Analysis) -> Setter:
+def _text(field: QLineEdit, run: OpenRun) -> Setter:
     text, cursor, selected = field.text(), field.cursorPosition(), field.selectedText()
     anchor = field.selectionStart() + field.selectionEnd() - cursor if selected else cursor
 
-    def set_text(new: QLineEdit, _: Analysis) -> None:
+    def set_text(new: QLineEdit, _: OpenRun) -> None:
         if new.text() != text:
             new.setText(text)
         if text and new.isClearButtonEnabled():  # Made anew, the button does not fade in.
@@ -55,12 +59,12 @@ def _text(field: QLineEdit, analysis: Analysis) -> Setter:
 
 
 @setting_of.register
-def _number(field: QSpinBox, analysis: Analysis) -> Setter | None:
+def _number(field: QSpinBox, run: OpenRun) -> Setter | None:
     if isinstance(field.parent(), CoresCard):  # Part of the scenario.
         return None
     value, is_all = field.value(), field.value() == field.maximum()
 
-    def set_value(new: QSpinBox, _: Analysis) -> None:
+    def set_value(new: QSpinBox, _: OpenRun) -> None:
         if not is_all:
             new.setValue(value)
         elif value > new.value():  # Else it was only the default, cut to what there was.
@@ -70,37 +74,37 @@ def _number(field: QSpinBox, analysis: Analysis) -> Setter | None:
 
 
 @setting_of.register
-def _sorting(table: Table, analysis: Analysis) -> Setter | None:
+def _sorting(table: Table, run: OpenRun) -> Setter | None:
     if (sorting := table.sorting) is None:
         return None
     return lambda new, _: new.sorting == sorting or new.sort_as(sorting)
 
 
 @setting_of.register
-def _columns(card: SearchableTable, analysis: Analysis) -> Setter:
+def _columns(card: SearchableTable, run: OpenRun) -> Setter:
     shows_all = card.shows_all_columns
     return lambda new, _: new.shows_all_columns == shows_all or new.toggle_columns()
 
 
 @setting_of.register
-def _notices(header: Header, analysis: Analysis) -> Setter | None:
-    if not analysis.run.reading.notices:
+def _notices(header: Header, run: OpenRun) -> Setter | None:
+    if not run.analysis.run.reading.notices:
         return None
     are_shown = header.shows_notices
     return lambda new, _: new.show_notices(are_shown)
 
 
 @setting_of.register
-def _filters(bar: FilterBar, analysis: Analysis) -> Setter:
+def _filters(bar: FilterBar, run: OpenRun) -> Setter:
     wanted = bar.filter
     return lambda new, _: new.filter == wanted or new.set_filter(wanted)
 
 
 @setting_of.register
-def _page_of_rows(pager: Pager, analysis: Analysis) -> Setter:
+def _page_of_rows(pager: Pager, run: OpenRun) -> Setter:
     first = pager.page.start
 
-    def turn(new: Pager, _: Analysis) -> None:
+    def turn(new: Pager, _: OpenRun) -> None:
         if new.page.start != first:
             new.turn_to(first)
             if new.page.start >= new.page.stop:  # The list has become shorter.
@@ -110,28 +114,57 @@ def _page_of_rows(pager: Pager, analysis: Analysis) -> Setter:
 
 
 @setting_of.register
-def _query_list(page: QueriesPage, analysis: Analysis) -> Setter | None:
+def _queries(page: QueriesPage, run: OpenRun) -> Setter | None:
     if not page.queries.all:
         return None
     link_text = "Hide list" if page.listing.isVisibleTo(page) else "Show list"
 
-    def toggle(new: QueriesPage, _: Analysis) -> None:
+    shown = _identity_of(page.query)
+
+    def arrange(new: QueriesPage, later: OpenRun) -> None:
+        if _identity_of(new.query) != shown:
+            _show_query(new, later.selection, shown)
         for link in new.findChildren(QAbstractButton):
             if link.text() in {"Hide list", "Show list"} - {link_text}:
                 link.click()
 
-    return toggle
+    return arrange
+
+
+def _identity_of(query: Query | None) -> tuple[type[Query], int] | None:
+    return None if query is None else (type(query), query.id)
+
+
+def _show_query(page: QueriesPage, selection: Selection, identity: object) -> None:
+    """The page stays on the last query that was selected, so select that for a moment."""
+    query = next((each for each in page.queries.all if _identity_of(each) == identity), None)
+    if query is None:
+        return
+    current = selection.current
+    selection.start_at(Selected())
+    if isinstance(query, Execution):
+        selection.start_at(Selected(execution_id=query.id))
+    elif rows := page.queries.stage_rows_of(query):
+        selection.start_at(Selected(rows[-1]))
+    selection.start_at(current)
 
 
 @setting_of.register
-def _scenario(page: WhatIfPage, analysis: Analysis) -> Setter:
-    places = [place_in(analysis, fix) for fix in page.scenario.fixes]
+def _confirmed_plans(pane: PlanPane, run: OpenRun) -> Setter:
+    """Or each refresh would ask again whether to draw a large plan."""
+    confirmed_ids = set(pane._confirmed_ids)
+    return lambda new, _: new._confirmed_ids.update(confirmed_ids)
+
+
+@setting_of.register
+def _scenario(page: WhatIfPage, run: OpenRun) -> Setter:
+    places = [place_in(run.analysis, fix) for fix in page.scenario.fixes]
     cores, is_unfolded = page.scenario.cores, not page.fixes.model.folded_count
 
-    def tick(new: WhatIfPage, later: Analysis) -> None:
+    def tick(new: WhatIfPage, later: OpenRun) -> None:
         if is_unfolded and new.fixes.model.folded_count:
             new.fixes.model.unfold()
-        found = (finding_at(later, place) for place in places)
+        found = (finding_at(later.analysis, place) for place in places)
         fixes = tuple(fix for fix in found if fix and fix.estimate.wall_clock)
         if set(fixes) != set(new.scenario.fixes):
             new.set_scenario(Scenario(fixes, cores))

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, QTimer, Slot
 from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
-from sparksleuth.analysis.analysis import Analysis
 from sparksleuth_app.following.controls import Setter, setting_of
 from sparksleuth_app.following.keys import Key, keyed
 from sparksleuth_app.following.places import Translation
 from sparksleuth_app.following.viewports import is_working, viewport_of
+from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Page, Selected
 from sparksleuth_app.run.view import RunView
 from sparksleuth_app.tables.view import Table
@@ -30,7 +30,7 @@ class _Memory:
 def _remember(view: RunView, root: QWidget, leave_out: QWidget | None = None) -> _Memory:
     memory = _Memory({}, {}, view.selection.current)
     for key, widget in keyed(root, leave_out):
-        if setter := setting_of(widget, view.analysis):
+        if setter := setting_of(widget, view.run):
             memory.settings[key] = setter
         if setter := viewport_of(widget):
             memory.viewports[key] = setter
@@ -38,19 +38,19 @@ def _remember(view: RunView, root: QWidget, leave_out: QWidget | None = None) ->
 
 
 def _restore(
-    memory: _Memory, analysis: Analysis, root: QWidget, leave_out: QWidget | None = None
+    memory: _Memory, run: OpenRun, root: QWidget, leave_out: QWidget | None = None
 ) -> bool:
     """False while the page is working: call it again. What has been set is forgotten."""
     _settle_layout()
     for key, widget in keyed(root, leave_out):
         if widget.isEnabled() and (setter := memory.settings.pop(key, None)):
-            setter(widget, analysis)
+            setter(widget, run)
     if leave_out is None and is_working(root):
         return False
     _settle_layout()
     for key, widget in keyed(root, leave_out):
         if setter := memory.viewports.pop(key, None):
-            setter(widget, analysis)
+            setter(widget, run)
             if isinstance(widget, QSplitter):
                 _settle_layout()
     return True
@@ -74,7 +74,7 @@ class _OtherPages(QObject):
         view, page = self._view, self._view.selection.page
         if (memory := self.memories.get(page)) is None:
             return
-        if not _restore(memory, view.analysis, view.page(page)):
+        if not _restore(memory, view.run, view.page(page)):
             QTimer.singleShot(_RETRY_MS, self, self._catch_up)
             return
         del self.memories[page]
@@ -108,9 +108,9 @@ class Handover:
         """Makes the new view as the old one is now. False if its page must first finish working."""
         old, new = self._old, self._new
         new.continue_from(old, self._translate)
-        _restore(_remember(old, old, old.page_stack), new.analysis, new, new.page_stack)
+        _restore(_remember(old, old, old.page_stack), new.run, new, new.page_stack)
         page = old.selection.page
-        return _restore(_remember(old, old.page(page)), new.analysis, new.page(page))
+        return _restore(_remember(old, old.page(page)), new.run, new.page(page))
 
     def finish(self) -> None:
         """After a match, and while the old view still has the focus."""

@@ -1,16 +1,17 @@
 """Where the user looks in each kind of widget. It can be set only once the layout has settled."""
 
+import math
 from copy import copy
 from functools import singledispatch
 
 from PySide6.QtCore import QEvent, QObject, QPoint, QTimer
 from PySide6.QtWidgets import QAbstractScrollArea, QLabel, QSplitter, QWidget
 
-from sparksleuth.analysis.analysis import Analysis
 from sparksleuth_app.environment.properties import PropertyList
 from sparksleuth_app.following.controls import Setter
 from sparksleuth_app.queries.canvas import Canvas as PlanCanvas
 from sparksleuth_app.queries.plan_pane import PlanPane
+from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.stages.table import StageTable
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.timeline.canvas import Canvas as TimelineCanvas
@@ -65,7 +66,7 @@ def _scrolled(area: QAbstractScrollArea) -> Setter:
         if isinstance(child, _ScrollWhenShown):
             to = child.to
 
-    def scroll(new: QAbstractScrollArea, _: Analysis) -> None:
+    def scroll(new: QAbstractScrollArea, _: OpenRun) -> None:
         if new.isVisible():
             _scroll(new, to)
         elif not to.isNull():
@@ -80,7 +81,7 @@ def _property_row(properties: PropertyList) -> Setter | None:
         return None
     picked = properties.model.source_row(row)
 
-    def pick(new: PropertyList, _: Analysis) -> None:
+    def pick(new: PropertyList, _: OpenRun) -> None:
         if (new_row := new.model.row_of(picked)) is not None:
             new.table.selectRow(new_row)
 
@@ -94,12 +95,12 @@ def _table(table: Table) -> Setter:
     # Other pages mark their rows from the selection.
     keeps_mark = table.marked_row is not None and _is_inside(table, WhatIfPage)
 
-    def look(new: Table, analysis: Analysis) -> None:
+    def look(new: Table, run: OpenRun) -> None:
         # Where the page marks no row, the keyboard still goes on from where it was.
         if name and new.marked_row is None and new.row_name(row) == name:
             (new.mark_row if keeps_mark else new.set_current_row)(row)
         new.updateGeometries()  # Else the scroll bar learns of the rows too late.
-        scroll(new, analysis)
+        scroll(new, run)
 
     return look
 
@@ -110,11 +111,12 @@ def _is_inside(widget: QWidget, kind: type[QWidget]) -> bool:
 
 
 @viewport_of.register
-def _sizes(splitter: QSplitter) -> Setter | None:
+def _sizes(splitter: QSplitter) -> Setter:
     if not all(sizes := splitter.sizes()):
-        return None
+        state = splitter.saveState()  # Only this has the size to which a closed part returns.
+        return lambda new, _: new.restoreState(state)
 
-    def resize(new: QSplitter, _: Analysis) -> None:
+    def resize(new: QSplitter, _: OpenRun) -> None:
         if new.sizes() != sizes:
             new.setSizes(sizes)
             new.splitterMoved.emit(sizes[0], 1)
@@ -142,18 +144,16 @@ def _timeline(canvas: TimelineCanvas) -> Setter | None:
     )
     fitted.fit()
 
-    def look(new: TimelineCanvas, _: Analysis) -> None:
+    def look(new: TimelineCanvas, _: OpenRun) -> None:
         if (scene := new.scene) is None:
             return
         scene.fit()
         if time.width_ms < time.length_ms:
             scene.time.show(time.start_ms, time.width_ms)
-        if bands.shape != fitted.shape:
+        now_px, wanted_px = scene.bands.shape.height_px, bands.shape.height_px
+        if bands.shape != fitted.shape and now_px != wanted_px:
             # Half a pixel short, since a zoom rounds away from where it starts.
-            now_px, wanted_px = scene.bands.shape.height_px, bands.shape.height_px
-            scene.bands.zoom(
-                (wanted_px + (-0.5 if wanted_px > now_px else 0.5) * (wanted_px != now_px)) / now_px
-            )
+            scene.bands.zoom((wanted_px - math.copysign(0.5, wanted_px - now_px)) / now_px)
         scene.bands.scroll_to(bands.scrolled_px)
         new.redraw()
 
@@ -167,7 +167,7 @@ def _plan(canvas: PlanCanvas) -> Setter | None:
     execution_id, bounds = drawing.picture.graph.execution.id, drawing.bounds
     zoom, seen = canvas.zoom, canvas.seen
 
-    def look(new: PlanCanvas, _: Analysis) -> None:
+    def look(new: PlanCanvas, _: OpenRun) -> None:
         if new.drawing is None or new.drawing.picture.graph.execution.id != execution_id:
             return
         if seen.contains(bounds) and new.drawing.bounds != bounds:
