@@ -55,6 +55,8 @@ class Job:
 def job(window, qtbot, tmp_path, monkeypatch):
     monkeypatch.setattr(command, "pause_ms", lambda cost_s: 1)
     monkeypatch.setattr(command, "STEP_MS", 0)
+    # A collection walks all that the test session holds.
+    monkeypatch.setattr(window.loader, "free_later", lambda closed=None: None)
     job = Job(tmp_path / "app.inprogress", window, qtbot)
     job.skewed_stage()
     return job
@@ -73,7 +75,7 @@ def follow(window, job, open_log):
 
 def test_a_job_is_followed_to_its_end_under_its_final_name(window, job, follow, open_log):
     follow()
-    job.grow()
+    job.skewed_stage(90)
     job.log.end()
     final = job.flush().rename(job.path.with_name("app"))
     job.wait(lambda: window.following.is_idle)
@@ -193,9 +195,12 @@ def test_a_picked_job_stays_in_sight_and_a_fitted_timeline_keeps_fitting(job, fo
     assert (time_view.start_ms, time_view.width_ms) == (0, 111_000)
 
 
-def test_a_vanished_log_stops_following_and_keeps_the_view(window, job, follow):
-    follow()
-    view = job.grow()
+def test_the_view_stays_when_nothing_came_and_when_the_log_vanishes(window, job, follow):
+    view = follow()
+    window.commands.follow.trigger()
+    assert status.OFF in text_of(view)
+    window.commands.follow.trigger()
+    job.wait(lambda: "last event came" in text_of(view))
     job.path.unlink()
     job.wait(lambda: window.following.is_idle)
     assert window.run_view is view
@@ -211,7 +216,7 @@ def test_only_the_run_on_screen_is_followed(window, job, follow):
     job.wait(lambda: window.following.is_idle)
     window.commands.close_run.trigger()
     window.commands.follow.trigger()
-    job.grow()
+    assert not window.following.is_idle
     window.close_run()
     job.wait(lambda: window.following.is_idle)
     assert not window.commands.follow.isEnabled()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QThread, Slot
 
+from sparksleuth_app.loading.growing import footprint_of
 from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.loading.worker import STACK_BYTES, Failure, Loaded, unexpected_failure
 
@@ -87,19 +88,10 @@ class FollowWorker(QThread):
             tail.path, tail.is_ahead_of_view = follower.path, True
         if self._cancel.is_set():
             return None
-        size_bytes, written_s = _measure(tail.path)
+        size_bytes, written_s, _ = footprint_of(tail.path) or (None, None, None)
         if not tail.is_ahead_of_view:
             return News(tail.path, False, written_s, None)
         began_s = time.thread_time()
         run = follower.snapshot()
         loaded = Loaded(analysis.analyze(run), OpenedLog(run, size_bytes, ()))
         return News(tail.path, follower.has_ended, written_s, loaded, time.thread_time() - began_s)
-
-
-def _measure(path: Path) -> tuple[int | None, float | None]:
-    try:
-        statuses = [file.stat() for file in (path.iterdir() if path.is_dir() else [path])]
-    except OSError:
-        return None, None
-    written_s = max((each.st_mtime for each in statuses), default=None)
-    return sum(each.st_size for each in statuses), written_s

@@ -23,7 +23,7 @@ class Follower:
         size_bytes = sum(
             file.stat().st_size for file in [self.path, *self.path.glob("*")] if file.is_file()
         )
-        if size_bytes == self._size_bytes:
+        if size_bytes == self._size_bytes and self._run is not None:
             return False
         self._run, self._size_bytes = load(self.path, cancel=cancel), size_bytes
         return True

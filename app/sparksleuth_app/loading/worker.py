@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QThread
 
+from sparksleuth_app.loading.growing import read_growing
 from sparksleuth_app.loading.source import LogSource, ServerLog
 from sparksleuth_app.loading.stores import OWNER, Stores
 
@@ -62,6 +63,7 @@ class ParseWorker(QThread):
         self.source = source
         self._stores = stores
         self._keeps_reader = keeps_reader
+        self._follower: Follower | None = None
         self.progress: Progress | None = None
         self.download: Downloaded | None = None
         self.outcome: Loaded | Failure | None = None
@@ -97,18 +99,23 @@ class ParseWorker(QThread):
             return Failure(str(error))
         with ExitStack() as unless_loaded:
             unless_loaded.callback(opened.abandon)
+            if self._follower is not None:
+                unless_loaded.callback(self._follower.close)
             if self._cancel.is_set():
                 return None
 
             from sparksleuth.analysis import analysis
 
-            loaded = Loaded(analysis.analyze(opened.run), opened)
+            loaded = Loaded(analysis.analyze(opened.run), opened, self._follower)
             unless_loaded.pop_all()
         return loaded
 
     def _read(self, path: Path) -> "OpenedLog":
-        from sparksleuth.store.logs import open_log
+        from sparksleuth.store.logs import OpenedLog, open_log
 
+        if self._keeps_reader and (growing := read_growing(path, self._cancel)):
+            self._follower, size_bytes = growing
+            return OpenedLog(self._follower.snapshot(), size_bytes, ())
         return open_log(
             path,
             self._stores.backends,
