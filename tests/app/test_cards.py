@@ -26,7 +26,7 @@ from sparksleuth_app.tables.view import Table
 from sparksleuth_app.widgets.layout import boxed, column
 from sparksleuth_app.widgets.surfaces import ScrollingPage
 from tests.app import logs
-from tests.app.screen import click, column_texts, press, text_of, unfolded, visible
+from tests.app.screen import button, click, column_texts, press, text_of, unfolded, visible
 from tests.support.paths import CORPUS, LAB_LOGS, LOGS, needs_corpus, public_logs
 
 # A card beside the inspector in a window of 1280 pixels.
@@ -44,6 +44,10 @@ def select_every_row(analysis, cards, selection, inspect):
     seen = []
     for card in cards:
         card.heading.setChecked(True)
+        if any(entry.repeat for listing in card.listings for entry in listing.entries):
+            for table in visible(card, Table):
+                assert table.horizontalHeader().length() <= table.viewport().width()
+            button(card, "List every run").click()
         for listing in card.listings:
             for position, entry in enumerate(listing.entries):
                 row = listing.pages.turn_to(position)

@@ -11,9 +11,10 @@ from sparksleuth.impact.savings import OF_RUN_TIME
 from sparksleuth.model.units import counted
 from sparksleuth_app.findings.card_tools import jump_link, ledger_link, stage_order
 from sparksleuth_app.findings.declarations import declaration_of
-from sparksleuth_app.findings.listing import Entry
+from sparksleuth_app.findings.listing import Entry, folded_entries
 from sparksleuth_app.findings.paged_listing import NOTE_MARGINS, PagedListing
 from sparksleuth_app.findings.paging import ROWS_PER_PAGE
+from sparksleuth_app.findings.slot import Slot
 from sparksleuth_app.reference import anchor_of, reference_link
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selected
@@ -22,6 +23,7 @@ from sparksleuth_app.tables.view import CELL_PADDING_PX
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
+from sparksleuth_app.widgets.focus import tab_in_order
 from sparksleuth_app.widgets.folding import FoldHeading, Folding
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import CARD_PADDING_PX, Card
@@ -30,6 +32,7 @@ from sparksleuth_app.widgets.text import Paragraph, joined
 CARD_HEADING_PADDING_PX = (CARD_PADDING_PX, 14)
 TABLE_INSET_PX = CARD_PADDING_PX - CELL_PADDING_PX
 TEXT_MARGINS = (CELL_PADDING_PX, 0, CELL_PADDING_PX, 0)
+_LIST_RUNS, _FOLD_RUNS = "List every run", "Fold the runs"
 
 
 class FindingCard(Card):
@@ -45,6 +48,7 @@ class FindingCard(Card):
         self._caveats = [finding for finding in findings if finding.observation.is_caveat]
         self._found = [finding for finding in findings if not finding.observation.is_caveat]
         self._by_stage: LinkButton | None = None
+        self._every_run: LinkButton | None = None
         self.listings: list[PagedListing] = []
         self.heading = FoldHeading(
             self.kind.name,
@@ -58,6 +62,9 @@ class FindingCard(Card):
     def reveal(self, finding: Finding) -> None:
         self.heading.setChecked(True)
         self.heading.setFocus()
+        is_folded_away = all(entry.finding is not finding for entry in self._entries)
+        if self._every_run and not self._every_run.isChecked() and is_folded_away:
+            self._every_run.click()
         for listing in self.listings:
             for position, entry in enumerate(listing.entries):
                 if entry.finding is finding:
@@ -69,6 +76,10 @@ class FindingCard(Card):
 
     @cached_property
     def _entries(self) -> list[Entry]:
+        return sorted(folded_entries(self._run.analysis, self._found), key=self._declaration.order)
+
+    @cached_property
+    def _unfolded_entries(self) -> list[Entry]:
         entries = (Entry(finding, self._run.analysis) for finding in self._found)
         return sorted(entries, key=self._declaration.order)
 
@@ -91,9 +102,8 @@ class FindingCard(Card):
 
     def _build_body(self) -> QWidget:
         declared, first = self._declaration, (self._found or self._caveats)[0]
-        for listing in declared.listings:
-            if entries := list(filter(listing.includes, self._entries)):
-                self.listings.append(PagedListing(self._run, listing, entries, declared.unfolds))
+        self._tables = Slot()
+        self._build_listings(self._entries)
         if self.listings:
             opening: QLayout = column(Paragraph(self.kind.generic_advice, role=Role.MUTED))
             notes = self._caveats
@@ -103,21 +113,47 @@ class FindingCard(Card):
         overview = None
         if declared.overview and self._found:
             overview = declared.overview(self._run, self._found)
-        return boxed(
+        body = boxed(
             column(
                 row(opening, link, spacing=16, margins=TEXT_MARGINS, grow=opening),
                 overview,
                 self._tools(first),
-                *self.listings,
+                self._tables,
                 *(column(_note(finding), margins=NOTE_MARGINS) for finding in notes),
                 margins=(TABLE_INSET_PX, 0, TABLE_INSET_PX, 10 if self.listings else 16),
             )
         )
 
+        self._show_listings()
+        return body
+
+    def _build_listings(self, entries: Sequence[Entry]) -> None:
+        self.listings = [
+            PagedListing(self._run, listing, included, self._declaration.unfolds)
+            for listing in self._declaration.listings
+            if (included := list(filter(listing.includes, entries)))
+        ]
+
+    def _show_listings(self) -> None:
+        self._tables.put(boxed(column(*self.listings)) if self.listings else None)
+
+    def _list_runs(self) -> None:
+        assert self._every_run
+        is_unfolded = self._every_run.isChecked()
+        self._every_run.setText(_FOLD_RUNS if is_unfolded else _LIST_RUNS)
+        self._every_run.setAccessibleName(self._every_run.text())
+        self._build_listings(self._unfolded_entries if is_unfolded else self._entries)
+        self._show_listings()
+        self._sort()
+        tab_in_order(self)
+
     def _tools(self, first: Finding) -> QWidget:
         run, jump = self._run, None
-        if len(self._entries) > ROWS_PER_PAGE and all(each.stats for each in self._found):
-            jump = jump_link(self._entries, run.show_evidence)
+        if len(self._found) > ROWS_PER_PAGE and all(each.stats for each in self._found):
+            jump = jump_link(self._unfolded_entries, run.show_evidence)
+        if self.listings and any(entry.repeat for entry in self._entries):
+            self._every_run = LinkButton(_LIST_RUNS, self._list_runs)
+            self._every_run.setCheckable(True)
         if len({finding.stage_ids for finding in self._found}) > 1:
             self._by_stage = run.advanced_only(LinkButton("In stage order", self._sort))
             self._by_stage.setCheckable(True)
@@ -125,9 +161,16 @@ class FindingCard(Card):
         ledger = run.advanced_only(ledger_link(run, first, self._declaration.ledger_key))
         inset_px = CELL_PADDING_PX - LinkButton.PADDING_PX
         tools = boxed(
-            row(ledger, STRETCH, self._by_stage, jump, margins=(inset_px, 0, inset_px, 0))
+            row(
+                ledger,
+                STRETCH,
+                self._every_run,
+                self._by_stage,
+                jump,
+                margins=(inset_px, 0, inset_px, 0),
+            )
         )
-        return tools if jump else run.advanced_only(tools)
+        return tools if jump or self._every_run else run.advanced_only(tools)
 
     def _sort(self) -> None:
         is_by_stage = self._by_stage is not None and self._by_stage.isChecked()

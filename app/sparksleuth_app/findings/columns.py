@@ -21,6 +21,8 @@ from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.painting import LEFT
 
+_UP_TO = "up to "
+
 Figure = Callable[[Entry], float | None]
 
 
@@ -68,11 +70,13 @@ def part_of(part: float | None, whole: float | None) -> Cell:
 
 
 def _saving_cell(entry: Entry) -> Cell:
-    saving = entry.finding.saving
+    saving = entry.saving
     if saving is None:
         is_priced = entry.finding.estimate.wall_clock is not None
         return TextCell("None" if is_priced else UNKNOWN, role=Role.MUTED)
     if saving.meaning == OF_RUN_TIME:
+        if saving.figure.startswith(_UP_TO):
+            return TitledCell(saving.figure.removeprefix(_UP_TO), "at most", type_=Type.STRONG)
         low, is_range, high = saving.figure.partition("–")
         return (
             TitledCell(
@@ -94,6 +98,8 @@ def _place(entry: Entry) -> str:
 
 def place_in_plan(entry: Entry) -> str:
     """`query 4, stages 7, 9`."""
+    if entry.repeat:
+        return entry.repeat.scope
     execution, stage_ids = entry.finding.observation.execution, entry.finding.stage_ids
     parts = [f"query {execution.id}"] if execution else []
     if len(stage_ids) > 3:
@@ -103,13 +109,18 @@ def place_in_plan(entry: Entry) -> str:
     return ", ".join(parts)
 
 
-PLACE = Column[Entry](
-    Heading("Stage", 6, LEFT), lambda e: DottedCell(TextCell(_place(e)), tag_of(e.finding))
-)
-STAGE = (
-    PLACE,
-    Column[Entry](name_heading("Operation", 16), lambda e: stage_name_cell(e.facts, e.stats)),
-)
+def _place_cell(entry: Entry) -> Cell:
+    others = f"+{len(entry.members) - 1:,}" if entry.repeat else ""
+    return DottedCell(TitledCell(_place(entry), others), tag_of(entry.finding))
+
+
+def _operation_cell(entry: Entry) -> Cell:
+    cell = stage_name_cell(entry.facts, entry.stats)
+    return replace(cell, detail=entry.repeat.scope) if entry.repeat else cell
+
+
+PLACE = Column(Heading("Stage", 6, LEFT), _place_cell)
+STAGE = (PLACE, Column(name_heading("Operation", 16), _operation_cell))
 TASKS = count("Tasks", lambda e: e.stats.task_count)
 MEDIAN = duration("Median", lambda e: e.stats.p50_ms)
 P95 = optional(duration("P95", lambda e: e.stats.p95_ms))

@@ -14,7 +14,7 @@ from sparksleuth.impact.savings import Saving
 from sparksleuth_app.findings.card import TABLE_INSET_PX
 from sparksleuth_app.findings.columns import place_in_plan
 from sparksleuth_app.findings.confidence import confidence_marker
-from sparksleuth_app.findings.listing import Entry
+from sparksleuth_app.findings.listing import Entry, folded_entries
 from sparksleuth_app.findings.paging import Pager
 from sparksleuth_app.findings.slot import Slot
 from sparksleuth_app.reference import anchor_of, reference_tag
@@ -48,9 +48,9 @@ class _Words(NamedTuple):
     saving: Saving | None
 
 
-def _words_of(run: OpenRun, finding: Finding) -> _Words:
-    advice, place = finding.advice, place_in_plan(Entry(finding, run.analysis))
-    return _Words(advice.action, one_line(advice.recommendation), place, finding.saving)
+def _words_of(entry: Entry) -> _Words:
+    advice, place = entry.finding.advice, place_in_plan(entry)
+    return _Words(advice.action, one_line(advice.recommendation), place, entry.saving)
 
 
 def _group_words(group: FixGroup) -> _Words:
@@ -126,8 +126,9 @@ class FixRow(FlatButton):
         super().paintEvent(event)
 
 
-def _finding_row(run: OpenRun, finding: Finding, *, is_member: bool) -> FixRow:
-    row = FixRow(_words_of(run, finding), tag_of(finding) if is_member else None)
+def _finding_row(run: OpenRun, entry: Entry, *, is_member: bool) -> FixRow:
+    finding = entry.finding
+    row = FixRow(_words_of(entry), tag_of(finding) if is_member else None)
     row.clicked.connect(lambda: run.show_evidence(finding))
     if not is_member:
         row.add_tag(finding, tag_of(finding))
@@ -138,7 +139,7 @@ def _finding_row(run: OpenRun, finding: Finding, *, is_member: bool) -> FixRow:
 
 
 class _Members(QWidget):
-    def __init__(self, members: Sequence[Finding], row_of: Callable[[Finding], FixRow]) -> None:
+    def __init__(self, members: Sequence[Entry], row_of: Callable[[Entry], FixRow]) -> None:
         super().__init__()
         self._members, self._row_of = members, row_of
         self._rows, self._pager = Slot(), Pager(len(members), MEMBERS_PER_PAGE)
@@ -161,20 +162,21 @@ class FixList(Card):
         member_row = partial(_finding_row, run, is_member=True)
         for group in groups:
             first = group.members[0]
-            if len(group.members) == 1:
-                rows.addWidget(_finding_row(run, first, is_member=False))
+            entries = sorted(folded_entries(run.analysis, group.members), key=lambda e: e.priority)
+            if len(entries) == 1:
+                rows.addWidget(_finding_row(run, entries[0], is_member=False))
                 continue
             summary = FixRow(_group_words(group))
             summary.setCheckable(True)
             summary.add_tag(first, band_tag(first.tag, group.band))
             rows.addWidget(summary)
-            rows.addWidget(LazyBody(summary, partial(_Members, group.members, member_row)))
+            rows.addWidget(LazyBody(summary, partial(_Members, entries, member_row)))
 
     def copy_as_csv(self) -> None:
         """A line for every member."""
         lines = [["Tag", "Band", "Action", "Recommendation", "Where", "Saving"]]
         for finding in (member for group in self._groups for member in group.members):
-            action, advice, place, saving = _words_of(self._run, finding)
+            action, advice, place, saving = _words_of(Entry(finding, self._run.analysis))
             lines.append([finding.tag, finding.band, action, advice, place, str(saving or "")])
         copy_rows(lines)
 

@@ -1,6 +1,6 @@
 """The terms in which a card is declared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -8,8 +8,10 @@ from PySide6.QtWidgets import QLayout
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.repeats import Repeat
 from sparksleuth.detectors.contract import Evidence
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.savings import Saving
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth_app.findings.unfolds import Unfold
 from sparksleuth_app.run.open_run import OpenRun
@@ -23,6 +25,22 @@ class Entry(NamedTuple):
 
     finding: Finding
     analysis: Analysis
+    # Where the row stands for the same finding in other runs of its query, too.
+    repeat: Repeat | None = None
+
+    @property
+    def members(self) -> tuple[Finding, ...]:
+        return self.repeat.members if self.repeat else (self.finding,)
+
+    @property
+    def saving(self) -> Saving | None:
+        return (self.repeat or self.finding).saving
+
+    @property
+    def priority(self) -> tuple[float, ...]:
+        joint_ms = self.repeat.joint.recoverable_ms if self.repeat else None
+        own = self.finding.priority
+        return own if joint_ms is None else (-joint_ms, *own[1:])
 
     @property
     def facts(self) -> RunFacts:
@@ -40,6 +58,11 @@ class Entry(NamedTuple):
     def evidence(self, kind: type[_Evidence]) -> _Evidence:
         assert isinstance(self.finding.evidence, kind)
         return self.finding.evidence
+
+
+def folded_entries(analysis: Analysis, findings: Iterable[Finding]) -> list[Entry]:
+    """One for each finding, or for each repeat among them."""
+    return [Entry(lead, analysis, repeat) for lead, repeat in analysis.repeats.fold(findings)]
 
 
 @dataclass(frozen=True)
@@ -69,7 +92,7 @@ class Declaration:
     # The ledger entry that it rests on, where its detector's scope does not tell.
     ledger_key: str | None = None
     # Best first, where the saving is not what ranks the rows.
-    order: Callable[[Entry], tuple[float, ...]] = lambda entry: entry.finding.priority
+    order: Callable[[Entry], tuple[float, ...]] = lambda entry: entry.priority
     # Otherwise a type with only a caveat is left to the checks that could not run.
     shows_lone_caveat: bool = False
 

@@ -60,7 +60,7 @@ class PagedListing(QWidget):
     def mark(self, selected: Selected) -> None:
         rows = self.model.rows
         if selected.finding:
-            found = (n for n, entry in enumerate(rows) if entry.finding is selected.finding)
+            found = (n for n, entry in enumerate(rows) if selected.finding in entry.members)
             page_row = next(found, None)
         else:
             page_row = selected.position_in(entry.finding.stats for entry in rows)

@@ -120,7 +120,8 @@ def _step(run: OpenRun, number: int, step: Step, link: LinkButton) -> QLayout:
 def _provenance(step: Step) -> str | None:
     """The first stage's own figures would not explain a saving that several make together."""
     if step.repeats and step.lead.estimate.wall_clock:
-        return f"With the fix in all {len(step.fixes):,} stages at once, so overlaps count once."
+        places = f"{step.run_count:,} runs" if step.run_count else f"{len(step.fixes):,} stages"
+        return f"With the fix in all {places} at once, so overlaps count once."
     return provenance_of(step.lead.estimate)
 
 

@@ -3,197 +3,185 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from sparksleuth.analysis.analysis import Analysis
-from sparksleuth.analysis.findings import Finding
 from sparksleuth.model.plans import Execution
-from sparksleuth.model.queries import Queries, Query, description_of
-from sparksleuth.model.units import counted, format_count, format_duration, shorten
+from sparksleuth.model.queries import Query, description_of
+from sparksleuth.model.shape_text import micro_batch_of
+from sparksleuth.model.shapes import Shape
+from sparksleuth.model.units import counted
+from sparksleuth_app.queries.columns import DURATION, QueryColumns
+from sparksleuth_app.queries.shape_rows import FoldingTable, ShapeModel, ShapeRows
 from sparksleuth_app.run.selection import TimeRange
-from sparksleuth_app.tables.cells import Cell, TextCell, TitledCell
-from sparksleuth_app.tables.figures import FindingsCell, worst_rank
-from sparksleuth_app.tables.model import Heading, name_heading
-from sparksleuth_app.tables.sorted_model import SortedColumn, SortedModel, ranks
-from sparksleuth_app.tables.view import Table
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.layout import column, row
-from sparksleuth_app.widgets.painting import CENTER, LEFT
+from sparksleuth_app.widgets.painting import CENTER
 from sparksleuth_app.widgets.search import SearchBox
 from sparksleuth_app.widgets.text import ElidedLabel, Paragraph, joined
-
-_TITLE_CHARACTERS = 300
-_DURATION = "Duration"
-
-
-def name_of(query: Query) -> str:
-    return f"{'Query' if isinstance(query, Execution) else 'Job'} {query.id}"
-
-
-def headline_of(query: Query) -> str:
-    """On one line, since the first line of a statement is often just `SELECT`."""
-    words = description_of(query)[: 4 * _TITLE_CHARACTERS].split()
-    return shorten(" ".join(words), _TITLE_CHARACTERS)
-
-
-def state_of(queries: Queries, query: Query) -> str | None:
-    if queries.failure_of(query) is not None:
-        return "failed"
-    end_ms = query.end_ms if isinstance(query, Execution) else query.completed_ms
-    return "unfinished" if end_ms is None else None
 
 
 class QueryList(QWidget):
     # With the query.
     picked = Signal(object)
 
-    def __init__(self, analysis: Analysis, queries: Queries) -> None:
+    def __init__(self, analysis: Analysis) -> None:
         super().__init__()
-        self._analysis, self._queries = analysis, queries
+        self._queries = analysis.repeats.shapes.queries
+        self._rows = ShapeRows(analysis.repeats.shapes)
+        self._columns = QueryColumns(analysis, self._rows, self._is_open)
         self._time_range: TimeRange | None = None
+        self._matches = np.ones(len(self._queries.all), np.bool_)
+        # The source row of a query, or of the shape that was picked to show it.
         self._marked: int | None = None
-        self.model = SortedModel(self._columns(), len(queries.all))
-        self.table = Table(self.model, "Queries")
+        self._picked: Query | None = None
+        self._open_before_search: frozenset[int] | None = None
+        self.model = ShapeModel(self._columns.build(), self._rows)
+        self.table = FoldingTable(self.model, "Queries")
         titles = [heading.title for heading in self.model.headings]
-        self.table.make_sortable(titles.index(_DURATION), Qt.SortOrder.DescendingOrder)
+        self.table.make_sortable(titles.index(DURATION), Qt.SortOrder.DescendingOrder)
         self.search = SearchBox("Search queries", "Search by text, tag or id")
         self.search.setMaximumWidth(self.maximumWidth())
         self._count = ElidedLabel(type_=Type.LEAD)
+        self._fold_all = LinkButton("Fold all", lambda: self.model.open_only(()))
         self._sort: LinkButton = LinkButton("Sort by", lambda: self.table.offer_sorting(self._sort))
         self._empty = Paragraph(role=Role.MUTED)
         self._empty.setAlignment(CENTER)
-        bar = column(
-            row(self._count, self._sort, grow=self._count), self.search, margins=(8, 0, 8, 0)
-        )
+        tools = row(self._count, self._fold_all, self._sort, grow=self._count)
+        bar = column(tools, self.search, margins=(8, 0, 8, 0))
         content = column(bar, self.table, self._empty, spacing=4, margins=(6, 12, 6, 6))
         content.setStretchFactor(self._empty, 1)
         self.setLayout(content)
         self.search.textChanged.connect(self._filter)
         self.search.returnPressed.connect(self._pick_first)
         self.table.row_picked.connect(self._pick)
+        self.table.toggled.connect(self._toggle)
+        self.table.unfolded.connect(self._unfold)
+        self.table.folded.connect(self._fold)
         self.model.modelReset.connect(self._show_rows)
         self._show_rows()
 
     @property
     def first(self) -> Query | None:
         """The topmost with a plan to show, else the topmost."""
-        listed = map(self._queries.all.__getitem__, self.model.source_rows)
-        planned = (q for q in listed if isinstance(q, Execution) and q.plan and q.stage_ids)
-        top = self._queries.all[self.model.source_row(0)] if self.model.rowCount() else None
+        listed = (self._query_at(int(each)) for each in self.model.source_rows)
+        planned = (query for query in listed if _has_plan_and_stages(query))
+        top = self._query_at(self.model.source_row(0)) if self.model.rowCount() else None
         return next(planned, top)
+
+    def shape_of(self, query: Query) -> Shape | None:
+        return self._rows.shape_of(self._rows.row_of(query))
 
     def narrow(self, time_range: TimeRange | None) -> None:
         if time_range != self._time_range:
             self._time_range = time_range
             self._filter()
 
-    def mark(self, query: Query) -> None:
-        self._marked = next(n for n, each in enumerate(self._queries.all) if each is query)
-        self.table.mark_row(self.model.row_of(self._marked))
-
-    def _columns(self) -> list[SortedColumn]:
-        queries, origin_ms = self._queries, self._analysis.run.origin_ms
-
-        def figure(heading: Heading, values_ms: NDArray[np.float64]) -> SortedColumn:
-            def cell(row: int) -> Cell:
-                return TextCell(
-                    format_duration(None if np.isnan(values_ms[row]) else values_ms[row])
-                )
-
-            return SortedColumn(heading, cell, lambda: values_ms)
-
-        def job_count(row: int) -> int:
-            return len(queries.jobs_of(queries.all[row]))
-
-        rows = range(len(queries.all))
-        return [
-            SortedColumn(
-                name_heading("Query", 18),
-                self._name_cell,
-                lambda: ranks(list(map(description_of, queries.all))),
-            ),
-            SortedColumn(
-                Heading("Jobs", 4, optional=True),
-                lambda row: TextCell(format_count(job_count(row))),
-                lambda: list(map(job_count, rows)),
-            ),
-            figure(
-                Heading("Start", 7, explanation="On the run's clock", optional=True),
-                np.maximum(0, queries.starts_ms - origin_ms),
-            ),
-            SortedColumn(
-                Heading("Findings", 14, LEFT, optional=True),
-                lambda row: FindingsCell(self._findings(row)),
-                lambda: np.array([worst_rank(self._findings(row)) for row in rows], np.float64),
-            ),
-            figure(Heading(_DURATION, 7), queries.durations_ms),
-        ]
-
-    def _name_cell(self, row: int) -> Cell:
-        query = self._queries.all[row]
-        state = state_of(self._queries, query)
-        tags = " ".join(dict.fromkeys(finding.tag for finding in self._findings(row)))
-        detail = " · ".join(filter(None, (name_of(query), state, tags)))
-        role = Role.CRITICAL if state == "failed" else Role.MUTED
-        return TitledCell(headline_of(query) or name_of(query), detail, role)
-
-    def _findings(self, row: int) -> list[Finding]:
-        query = self._queries.all[row]
-        return self._findings_by_query.get((type(query), query.id), [])
+    def mark(self, query: Query, *, unfolds: bool) -> None:
+        """While its shape is folded, the shape's row is marked for it."""
+        if query is self._picked:
+            return
+        self._marked = self._rows.row_of(query)
+        if unfolds and self.shape_of(query):
+            self.model.open_only({*self.model.open_heads, self._rows.heads.item(self._marked)})
+        self._show_mark()
+        self.table.scrollTo(self.table.currentIndex())
 
     @cached_property
-    def _findings_by_query(self) -> dict[tuple[type[Query], int], list[Finding]]:
-        """Worst band first."""
-        run = self._analysis.run
-        found: dict[tuple[type[Query], int], list[Finding]] = {}
-        for finding in self._analysis.findings:
-            rows = (row for each in finding.stage_ids for row in run.stage_rows_by_id.get(each, ()))
-            owners = (self._queries.of_stage(run.stages[row]) for row in rows)
-            for key in {(type(q), q.id) for q in (finding.observation.execution, *owners) if q}:
-                found.setdefault(key, []).append(finding)
-        return found
+    def _batches(self) -> dict[str, list[int]]:
+        """The source rows of each micro-batch number."""
+        rows: dict[str, list[int]] = {}
+        for source_row, query in enumerate(self._queries.all):
+            if batch := micro_batch_of(description_of(query)):
+                rows.setdefault(batch.number, []).append(source_row)
+        return rows
 
-    @cached_property
-    def _texts(self) -> list[str]:
-        return [
-            " ".join(
-                (
-                    name_of(query),
-                    description_of(query),
-                    state_of(self._queries, query) or "",
-                    *(finding.tag for finding in self._findings(row)),
-                )
-            ).casefold()
-            for row, query in enumerate(self._queries.all)
-        ]
+    def _is_open(self, source_row: int) -> bool:
+        return source_row in self.model.open_heads
+
+    def _query_at(self, source_row: int) -> Query:
+        """A shape is shown by the slowest of its listed runs."""
+        subject = self._rows.subjects[source_row]
+        if not isinstance(subject, Shape):
+            return subject
+        queries, count = self._queries.all, len(self._queries.all)
+        rows = np.flatnonzero((self._rows.heads[:count] == source_row) & self._matches)
+        roots = self._rows.roots[rows]
+        slowest = roots[np.nan_to_num(self._queries.durations_ms[roots], nan=-1).argmax()]
+        run = [queries[int(each)] for each in rows[roots == slowest]]
+        return next(filter(_has_plan_and_stages, run), run[0])
 
     def _filter(self) -> None:
-        """A query must match every word. A number alone matches an id, and nothing else."""
+        """A query must match every word. A number alone is an id, and `batch 7` one batch."""
         queries, words = self._queries, self.search.words
         matches = np.ones(len(queries.all), np.bool_)
-        if self._time_range:
-            matches &= queries.overlapping(*self._time_range)
         if len(words) == 1 and words[0].isdecimal():
             matches &= np.array([str(query.id) == words[0] for query in queries.all], np.bool_)
+        elif len(words) == 2 and words[0] == "batch" and words[1].isdecimal() and self._batches:
+            matches &= np.isin(np.arange(len(matches)), self._batches.get(words[1], []))
         else:
             for word in words:
-                matches &= np.array([word in text for text in self._texts], np.bool_)
-        self.model.show_only(np.flatnonzero(matches))
+                matches &= np.array([word in text for text in self._columns.texts], np.bool_)
+        self._matches = matches
+        if self._time_range:
+            self._matches = matches & queries.overlapping(*self._time_range)
+        self.model.show_only(np.flatnonzero(self._matches))
+        # A search that singles out some of a shape's queries shows them, until it is cleared.
+        if words:
+            if self._open_before_search is None:
+                self._open_before_search = self.model.open_heads
+            heads = self._rows.heads[: len(matches)]
+            self.model.open_only(np.intersect1d(heads[matches], heads[~matches]).tolist())
+        elif self._open_before_search is not None:
+            self.model.open_only(self._open_before_search)
+            self._open_before_search = None
 
     def _pick_first(self) -> None:
         if self.model.rowCount():
-            self._pick(0)
+            self._pick(int(self._is_open(self.model.source_row(0))))
             self.table.setFocus()
 
     def _pick(self, row: int) -> None:
-        self.picked.emit(self._queries.all[self.model.source_row(row)])
+        self._marked = self.model.source_row(row)
+        self._picked = self._query_at(self._marked)
+        self.picked.emit(self._picked)
+        self._picked = None
+        self._show_mark()
+
+    def _toggle(self, row: int) -> None:
+        (self._fold if self._is_open(self.model.source_row(row)) else self._unfold)(row)
+
+    def _unfold(self, row: int) -> None:
+        if isinstance(self._rows.subjects[head := self.model.source_row(row)], Shape):
+            self._open_in_place(self.model.open_heads | {head})
+
+    def _fold(self, row: int) -> None:
+        """The shape that the row is, or is in."""
+        head = self._rows.heads.item(self.model.source_row(row))
+        self._open_in_place(self.model.open_heads - {head})
+
+    def _open_in_place(self, heads: frozenset[int]) -> None:
+        bar = self.table.verticalScrollBar()
+        top_px = bar.value()
+        self.model.open_only(heads)
+        self.table.updateGeometries()
+        bar.setValue(top_px)
+        self.table.scrollTo(self.table.currentIndex())
+
+    def _show_mark(self) -> None:
+        row = self.model.row_of(self._marked)
+        if row is None and self._marked is not None:
+            head = self._rows.heads.item(self._marked)
+            row = None if self._is_open(head) else self.model.row_of(head)
+        # The scroll range must hold the rows that were just unfolded.
+        self.table.updateGeometries()
+        self.table.mark_row(row)
 
     def _show_rows(self) -> None:
-        shown, job_count = self.model.rowCount(), len(self._queries.loose_jobs)
+        shown, job_count = int(self._matches.sum()), len(self._queries.loose_jobs)
         query_count = len(self._queries.all) - job_count
         total = joined(
             counted(query_count, "query", "queries") if query_count else None,
@@ -206,5 +194,10 @@ class QueryList(QWidget):
         )
         self.table.setVisible(shown > 0)
         self._empty.setVisible(shown == 0)
-        self.table.mark_row(self.model.row_of(self._marked))
+        self._fold_all.setVisible(bool(self.model.open_heads))
+        self._show_mark()
         self.table.scrollToTop()
+
+
+def _has_plan_and_stages(query: Query) -> bool:
+    return isinstance(query, Execution) and bool(query.plan and query.stage_ids)

@@ -4,16 +4,19 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QSplitter, QWidget
 
+from sparksleuth.impact.stage_profile import longest_stages
 from sparksleuth.model.application import Job
 from sparksleuth.model.error_text import headline
 from sparksleuth.model.plans import Execution
-from sparksleuth.model.queries import Queries, Query, description_of
+from sparksleuth.model.queries import Query, description_of
 from sparksleuth.model.units import counted, format_duration
 from sparksleuth_app.queries.jobs import JobsTable
-from sparksleuth_app.queries.listing import QueryList, headline_of, name_of, state_of
+from sparksleuth_app.queries.listing import QueryList
 from sparksleuth_app.queries.plan_pane import PlanPane
+from sparksleuth_app.queries.wording import headline_of, name_of, state_of, summary_of
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Page, Selected, TimeRange
+from sparksleuth_app.run.wording import place_of
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
@@ -26,6 +29,8 @@ from sparksleuth_app.widgets.text import ElidedLabel, Paragraph, joined
 _MARGINS = (20, 20, 20, 20)
 _GAP_PX = 12
 _LIST_DIGITS = 36
+# With the median and slowest run of a repeated query.
+_SHAPES_LIST_DIGITS = 56
 _LIST_SHARE = 0.24
 
 
@@ -34,7 +39,7 @@ class QueriesPage(QWidget):
         super().__init__()
         set_background(self, Role.CANVAS)
         self._run = run
-        self.queries = Queries(run.analysis.run)
+        self.queries = run.analysis.repeats.shapes.queries
         self.query: Query | None = None
         self._followed: Selected | None = None
         self._stage_row: int | None = None
@@ -44,7 +49,7 @@ class QueriesPage(QWidget):
             empty.setAlignment(CENTER)
             self.setLayout(column(Card(column(empty)), margins=_MARGINS))
             return
-        self.listing = QueryList(run.analysis, self.queries)
+        self.listing = QueryList(run.analysis)
         self.jobs = JobsTable(run, self.queries)
         self.pane = PlanPane(run)
         # With no plan to draw, the jobs take the graph's place.
@@ -66,6 +71,7 @@ class QueriesPage(QWidget):
     def _build_details(self) -> QWidget:
         self._title = ElidedLabel(type_=Type.LEAD)
         self._facts = ElidedLabel(type_=Type.SMALL, role=Role.MUTED)
+        self._runs = ElidedLabel(type_=Type.SMALL, role=Role.MUTED)
         self._failure = ElidedLabel(type_=Type.SMALL, role=Role.CRITICAL)
         self._list_link: LinkButton = LinkButton("Hide list", self._toggle_list)
         self._copy = CopyLink("Copy text", "")
@@ -78,6 +84,7 @@ class QueriesPage(QWidget):
         heading = column(
             row(self._title, self.pane.controls.search, spacing=10, grow=self._title),
             row(self._facts, *links, spacing=6, grow=self._facts),
+            self._runs,
             self._failure,
             spacing=4,
             margins=(15, 12, 15, 8),
@@ -102,6 +109,9 @@ class QueriesPage(QWidget):
             self._show_list(not is_cramped)
         if not (self._is_sized_by_user or is_cramped):
             list_px = max(list_px, round(room_px * _LIST_SHARE))
+            if self._run.analysis.repeats.shapes.repeated:
+                spare_px = room_px - self.pane.minimumSizeHint().width()
+                list_px = max(list_px, min(Type.BODY.width_px("0" * _SHAPES_LIST_DIGITS), spare_px))
             self._splitter.setSizes([list_px, room_px - list_px])
 
     def _keep_sizes(self) -> None:
@@ -167,9 +177,9 @@ class QueriesPage(QWidget):
     def _show(self, query: Query, selected: Selected, stage_row: int | None) -> None:
         self._stage_row = stage_row
         self._stage_link.setVisible(stage_row is not None)
+        self.listing.mark(query, unfolds=self._was_chosen(selected))
         if query is not self.query:
             self.query = query
-            self.listing.mark(query)
             self._describe(query)
         has_plan = isinstance(query, Execution) and query.plan is not None
         has_jobs = bool(self.queries.jobs_of(query) or self.queries.jobless_stage_rows_of(query))
@@ -183,6 +193,19 @@ class QueriesPage(QWidget):
             stage_id = None if stage_row is None else self._run.analysis.run.stages[stage_row].id
             self.pane.follow(query, selected, stage_id)
 
+    def _was_chosen(self, selected: Selected) -> bool:
+        """A run opens on its first step or its longest stage, which must not unfold the list."""
+        analysis = self._run.analysis
+        if selected == Selected():
+            return False
+        if self.query is not None:
+            return True
+        if analysis.verdict.steps:
+            return selected != place_of(analysis.verdict.steps[0].lead)
+        return selected not in [
+            Selected(stats.row) for stats in longest_stages(analysis.facts.stage_stats, 1)
+        ]
+
     def _describe(self, query: Query) -> None:
         facts = [format_duration(query.duration_ms) if query.duration_ms is not None else None]
         if isinstance(query, Job):
@@ -193,6 +216,9 @@ class QueriesPage(QWidget):
             facts.append(f"inside query {query.root_id}" if is_nested else None)
         self._title.setText(headline_of(query) or name_of(query))
         self._facts.setText(joined(name_of(query), state_of(self.queries, query), *facts))
+        shape = self.listing.shape_of(query)
+        self._runs.setText(summary_of(shape) if shape else "")
+        self._runs.setVisible(shape is not None)
         self._raw_link.setVisible(isinstance(query, Execution))
         self._copy.copied_text = description_of(query)
         self._copy.setVisible(bool(self._copy.copied_text))

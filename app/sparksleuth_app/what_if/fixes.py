@@ -10,7 +10,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
 from sparksleuth_app.findings.columns import SAVING, place_in_plan
-from sparksleuth_app.findings.listing import Entry
+from sparksleuth_app.findings.listing import Entry, folded_entries
 from sparksleuth_app.run.selection import Selection
 from sparksleuth_app.run.wording import place_of, stage_number, tag_of
 from sparksleuth_app.tables.cells import Cell, TagsCell, TitledCell
@@ -28,7 +28,8 @@ from sparksleuth_app.widgets.text import ElidedLabel, Paragraph, joined
 _MOST_WITHOUT_SAVING = 5
 _BOX_PX = 16
 _BOX_GAP_PX = 10
-_TICK = ((4, 8.5), (7, 11.5), (12, 5))
+_TICKED, _PARTLY_TICKED, _NOT_TICKED = "Ticked", "Partly ticked", "Not ticked"
+_MARKS = {_TICKED: ((4, 8.5), (7, 11.5), (12, 5)), _PARTLY_TICKED: ((4.0, 8), (12, 8))}
 _ALONE = "The run time that the fix returns if it is the only change"
 _NO_FIXES = "No finding of this run has a saving in run time.\nYou can still try other cores."
 
@@ -41,7 +42,9 @@ def fix_cell(entry: Entry) -> TitledCell:
     """What to do, and where."""
     finding = entry.finding
     place = place_in_plan(entry) or "the whole application"
-    if stats := finding.stats:
+    if entry.repeat:
+        place = joined(place, entry.facts.label(finding.stats) if finding.stats else None)
+    elif stats := finding.stats:
         longer = finding.estimate.hidden_behind
         detail = f"hidden behind stage {longer.id}" if longer else entry.facts.label(stats)
         place = joined(f"stage {stage_number(stats.stage)}", detail)
@@ -51,7 +54,7 @@ def fix_cell(entry: Entry) -> TitledCell:
 
 @dataclass(frozen=True)
 class _TickCell:
-    is_ticked: bool
+    state: str
     cell: Cell
 
     @property
@@ -60,9 +63,9 @@ class _TickCell:
 
     def paint(self, painter: QPainter, rect: QRect, alignment: Qt.AlignmentFlag) -> None:
         box = QRectF(rect.left(), rect.top() + (rect.height() - _BOX_PX) // 2, _BOX_PX, _BOX_PX)
-        if self.is_ticked:
+        if mark := _MARKS.get(self.state):
             fill(painter, box, Role.ACCENT, 4)
-            draw_stroke(painter, [box.topLeft() + QPointF(*at) for at in _TICK], Role.ON_FILL, 2)
+            draw_stroke(painter, [box.topLeft() + QPointF(*at) for at in mark], Role.ON_FILL, 2)
         else:
             outline(painter, box, Role.MUTED, 4)
         self.cell.paint(painter, rect.adjusted(_BOX_PX + _BOX_GAP_PX, 0, 0, 0), alignment)
@@ -78,8 +81,9 @@ class FixModel(RowsModel[Entry]):
             Column(name_heading("Fix", 10), cache(fix_cell)),
             Column(replace(SAVING.heading, explanation=_ALONE), SAVING.cell),
         ]
-        self._entries = [Entry(fix, analysis) for fix in priced_fixes(analysis)]
-        saving = [entry for entry in self._entries if entry.finding.saving]
+        self._entries = folded_entries(analysis, priced_fixes(analysis))
+        self._entries.sort(key=lambda entry: entry.priority)
+        saving = [entry for entry in self._entries if entry.saving]
         is_crowded = len(self._entries) - len(saving) > _MOST_WITHOUT_SAVING
         super().__init__(columns, saving if is_crowded else self._entries)
 
@@ -93,7 +97,11 @@ class FixModel(RowsModel[Entry]):
 
     @property
     def ticked(self) -> tuple[Finding, ...]:
-        return tuple(entry.finding for entry in self.rows if entry.finding in self._ticked)
+        return tuple(fix for entry in self.rows for fix in entry.members if fix in self._ticked)
+
+    @property
+    def ticked_row_count(self) -> int:
+        return sum(not self._ticked.isdisjoint(entry.members) for entry in self.rows)
 
     def tick_only(self, fixes: Iterable[Finding]) -> None:
         self._ticked = set(fixes)
@@ -104,17 +112,22 @@ class FixModel(RowsModel[Entry]):
         self.ticks_changed.emit()
 
     def toggle(self, row: int) -> None:
-        self.tick_only(self._ticked ^ {self.rows[row].finding})
+        fixes = set(self.rows[row].members)
+        self.tick_only(self._ticked - fixes if fixes <= self._ticked else self._ticked | fixes)
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
         text = super().data(index, role)
         if text and role == Qt.ItemDataRole.AccessibleTextRole and index.column() == 0:
-            is_ticked = self.rows[index.row()].finding in self._ticked
-            return f"{'Ticked' if is_ticked else 'Not ticked'}: {text}"
+            return f"{self._state_of(self.rows[index.row()])}: {text}"
         return text
 
     def _tick_cell(self, entry: Entry) -> Cell:
-        return _TickCell(entry.finding in self._ticked, tag_cell(entry))
+        return _TickCell(self._state_of(entry), tag_cell(entry))
+
+    def _state_of(self, entry: Entry) -> str:
+        if self._ticked.isdisjoint(entry.members):
+            return _NOT_TICKED
+        return _TICKED if self._ticked.issuperset(entry.members) else _PARTLY_TICKED
 
 
 class _TickTable(Table):
@@ -170,7 +183,7 @@ class FixesCard(Card):
         """All that are listed."""
         if not self.model.rows:
             self.model.unfold()
-        self.model.tick_only(entry.finding for entry in self.model.rows)
+        self.model.tick_only(fix for entry in self.model.rows for fix in entry.members)
 
     def _select_row(self, table_row: int) -> None:
         self._selection.select(place_of(self.model.rows[table_row].finding))
@@ -180,4 +193,6 @@ class FixesCard(Card):
         self._empty.setVisible(not self.model.rows)
         self._more.setVisible(self.model.folded_count > 0)
         if self.model.rows:
-            self._title.setText(f"Fixes: {len(self.model.ticked):,} of {len(self.model.rows):,}")
+            self._title.setText(
+                f"Fixes: {self.model.ticked_row_count:,} of {len(self.model.rows):,}"
+            )

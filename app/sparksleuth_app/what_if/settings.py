@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.settings import Settings
 from sparksleuth.model.units import counted
-from sparksleuth_app.findings.listing import Entry
+from sparksleuth_app.findings.listing import Entry, folded_entries
 from sparksleuth_app.run.selection import Selection
 from sparksleuth_app.run.wording import place_of
 from sparksleuth_app.tables.model import Column, Heading, RowsModel, name_heading
@@ -60,7 +60,7 @@ class SettingsCard(Card):
         self.show_settings(Settings((), (), lacks_cores=False))
 
     def show_settings(self, settings: Settings) -> None:
-        flags, by_hand = settings.flags, settings.by_hand
+        flags, by_hand = settings.flags, folded_entries(self._analysis, settings.by_hand)
         # On one line, which every shell takes.
         self.copy.copied_text = " ".join(flags)
         self.copy.setEnabled(bool(flags))
@@ -68,8 +68,8 @@ class SettingsCard(Card):
         self._box.setVisible(bool(flags))
         self._note.setText(_LACKS_CORES if settings.lacks_cores else _NOTHING_CHOSEN)
         self._note.setVisible(settings.lacks_cores or not (flags or by_hand))
-        if list(by_hand) != [entry.finding for entry in self.by_hand.rows]:
-            self.by_hand.set_rows([Entry(fix, self._analysis) for fix in by_hand])
+        if [each.members for each in by_hand] != [each.members for each in self.by_hand.rows]:
+            self.by_hand.set_rows(by_hand)
         self._by_hand_title.setText(f"{counted(len(by_hand), 'fix', 'fixes')} to make by hand")
         self._table.setFixedHeight(min(len(by_hand), _BY_HAND_ROWS) * self._table.row_height_px)
         for part in (self._by_hand_title, self._table):

@@ -9,6 +9,7 @@ from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.ledger import LedgerEntry, ledger_of
 from sparksleuth.analysis.outcome import Outcome, outcome_of
 from sparksleuth.analysis.pipeline import run_detectors
+from sparksleuth.analysis.repeats import Repeats
 from sparksleuth.analysis.rollup import FixGroup, roll_up
 from sparksleuth.analysis.tuning import tuning_of
 from sparksleuth.analysis.verdict import Verdict, verdict_of
@@ -25,6 +26,7 @@ class Analysis:
     context: Context
     findings: tuple[Finding, ...]
     """Worst band first."""
+    repeats: Repeats
     clean_checks: tuple[Check, ...]
     not_run_checks: tuple[Check, ...]
     outcome: Outcome
@@ -102,11 +104,13 @@ def analyze(run: Run, *, thresholds: object = None) -> Analysis:
     findings, checks = run_detectors(CATALOGUE, context)
     not_run = tuple(c for c in (*checks, write_rows_check(run)) if c and c.not_run_reason)
     outcome = outcome_of(run)
+    repeats = Repeats(context.facts, findings)
     return Analysis(
         context=context,
         findings=findings,
+        repeats=repeats,
         clean_checks=tuple(check for check in checks if not check.not_run_reason),
         not_run_checks=not_run,
         outcome=outcome,
-        verdict=verdict_of(context.facts, findings, not_run, outcome),
+        verdict=verdict_of(context.facts, findings, repeats, not_run, outcome),
     )

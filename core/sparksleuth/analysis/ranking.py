@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.outcome import Outcome
+from sparksleuth.analysis.repeats import Repeats
 from sparksleuth.analysis.steps import Step, unpriced_stake_ms
 from sparksleuth.detectors.application.memory_utilization import MEMORY_UTILIZATION
 from sparksleuth.detectors.application.right_sizing import RIGHT_SIZING
@@ -20,7 +21,9 @@ _NO_FAILURE = 3
 _MOST_IDS_IN_KEY = 100
 
 
-def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome) -> list[Step]:
+def rank_steps(
+    facts: RunFacts, actionable: Sequence[Finding], repeats: Repeats, outcome: Outcome
+) -> list[Step]:
     """A step for every cause, the most important first."""
 
     def finding_order(finding: Finding) -> tuple[object, ...]:
@@ -30,13 +33,18 @@ def rank_steps(facts: RunFacts, actionable: Sequence[Finding], outcome: Outcome)
 
     causes = [finding for finding in actionable if not finding.observation.is_fallout]
     steps = []
-    for (key, findings), *others in _alike(facts, _places(sorted(causes, key=finding_order))):
+    places = _places(sorted(causes, key=finding_order))
+    for (key, findings), *others in _alike(facts, places, repeats):
         lead = findings[0]
         is_quoted = lead.kind is STAGE_FAILED and lead.stage_id == outcome.failure_stage_id
-        again = (each for each in findings if _is_repeat(each, lead))
-        repeats = (*again, *(found[0] for _, found in others))
+        again = [each for each in findings if _is_repeat(each, lead)]
+        again += [found[0] for _, found in others]
         here = tuple(each for each in findings if not _is_repeat(each, lead))
-        steps.append(Step(facts, key, here, repeats, outcome.failure_reason if is_quoted else None))
+        reason = outcome.failure_reason if is_quoted else None
+        whole = repeats.among([lead, *again])
+        steps.append(
+            Step(facts, key, here, tuple(again), reason, whole.run_count if whole else None)
+        )
     steps.sort(key=lambda s: (_failure_rank(s.lead, outcome), not s.matters, -s.weight_ms))
     fallout = [finding for finding in actionable if finding.observation.is_fallout]
     return _with_fallout(_with_one_idle_step(facts, steps), fallout)
@@ -61,13 +69,13 @@ def _is_repeat(finding: Finding, lead: Finding) -> bool:
 
 
 def _alike(
-    facts: RunFacts, places: dict[str, list[Finding]]
+    facts: RunFacts, places: dict[str, list[Finding]], repeats: Repeats
 ) -> list[list[tuple[str, list[Finding]]]]:
     groups: list[list[tuple[str, list[Finding]]]] = []
     by_mark: dict[Hashable, list[tuple[str, list[Finding]]]] = {}
     for key, findings in places.items():
         group, new_marks = None, []
-        for mark in _marks(facts, findings[0]):
+        for mark in _marks(facts, findings[0], repeats):
             if group := by_mark.get(mark):
                 break
             new_marks.append(mark)
@@ -78,8 +86,10 @@ def _alike(
     return groups
 
 
-def _marks(facts: RunFacts, finding: Finding) -> Iterator[Hashable]:
-    """Each is equal for one fault in stages of one call site, or of one plan shape."""
+def _marks(facts: RunFacts, finding: Finding, repeats: Repeats) -> Iterator[Hashable]:
+    """Each is equal for one fault in runs of one query, or stages of one call site or plan."""
+    if repeat := repeats.of(finding):
+        yield repeat
     if finding.stats is None or finding.kind is STAGE_FAILED:
         return
     stage, evidence = finding.stats.stage, finding.evidence

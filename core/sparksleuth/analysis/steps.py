@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.repeats import in_runs
 from sparksleuth.analysis.rollup import roll_up
 from sparksleuth.detectors.contract import MATERIAL_SHARE
 from sparksleuth.detectors.plan.sites import task_time_ms
@@ -34,6 +35,13 @@ class Step:
     """The leading finding again, in other stages of the same code."""
     failure_reason: str | None
     """The run's, where this is the stage that gave it."""
+    run_count: int | None
+    """Where the leading finding and its repeats all lie in runs of one query."""
+
+    @property
+    def scope(self) -> str | None:
+        """`in 8,000 runs of this query`."""
+        return in_runs(self.run_count) if self.run_count else None
 
     @property
     def lead(self) -> Finding:
@@ -92,6 +100,8 @@ class Step:
     @property
     def heading(self) -> str:
         action = self.lead.advice.action
+        if self.scope:
+            return f"{action} {self.scope}"
         stats = self.lead.stats if self.lead.is_failure else None
         was_only_there = stats and Endings(self.facts.run).of_stage(stats.stage) is Ending.SHUT_DOWN
         return f"{action} in {self.place}" if self.place and not was_only_there else action
@@ -108,6 +118,8 @@ class Step:
         """The whole step on one line."""
         label = f" ({self.stage_label})" if self.stage_label else ""
         scope = f" in {counted(len(self.repeats) + 1, 'stage')}" if self.repeats else ""
+        if self.scope and self.stats:
+            label, scope = f" ({self.stage_label}, as in stage {self.stats.id})", ""
         saving = f" At stake{scope}: {self.saving}." if self.saving else ""
         return " ".join(f"{self.heading}{label}: {self.recommendation}{saving}".splitlines())
 

@@ -10,6 +10,7 @@ from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.heavy_stages import describe_heavy_stages
 from sparksleuth.analysis.outcome import Outcome
 from sparksleuth.analysis.ranking import rank_steps
+from sparksleuth.analysis.repeats import Repeats
 from sparksleuth.analysis.steps import Step
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.replay.changes import Range
@@ -47,10 +48,14 @@ class Verdict:
 
 
 def verdict_of(
-    facts: RunFacts, findings: Sequence[Finding], not_run: Sequence[Check], outcome: Outcome
+    facts: RunFacts,
+    findings: Sequence[Finding],
+    repeats: Repeats,
+    not_run: Sequence[Check],
+    outcome: Outcome,
 ) -> Verdict:
     actionable = [finding for finding in findings if finding.is_actionable]
-    ranked = rank_steps(facts, actionable, outcome)
+    ranked = rank_steps(facts, actionable, repeats, outcome)
     steps = _leading(facts, ranked, outcome)
     title = _title(facts, steps, not_run, outcome)
     remaining = len(ranked) - len(steps)

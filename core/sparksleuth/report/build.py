@@ -8,6 +8,7 @@ from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.checks import Check
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.ledger import LedgerEntry
+from sparksleuth.analysis.repeats import Repeat
 from sparksleuth.analysis.rollup import FixGroup, GroupKind
 from sparksleuth.analysis.steps import Step
 from sparksleuth.analysis.tuning import moved_thresholds, thresholds_bearing_on, values_of
@@ -53,6 +54,7 @@ def build_report(analysis: Analysis, prediction: Prediction | None = None) -> sc
             model_error_pct=_tenths(analysis.facts.forecaster.replay.model_error_pct),
             critical_path_stage_ids=list(analysis.critical_stage_ids),
         ),
+        repeats=[_repeat(repeat) for repeat in analysis.repeats.all] or None,
         what_if=what_if_figures(prediction) if prediction else None,
     )
 
@@ -168,6 +170,7 @@ def _step(step: Step) -> schema.StepRow:
         related_types=list(step.related_types),
         text=step.text,
         repeat_finding_ids=[finding.id for finding in step.repeats] or None,
+        run_count=step.run_count,
     )
 
 
@@ -209,6 +212,20 @@ def _recommendation(group: FixGroup) -> schema.RecommendationRow:
         unit=group.waste.unit if group.waste else None,
         total=group.waste.value if group.waste else None,
         by_impact_band=_band_counts(group.members) if group.kind is GroupKind.COUNT else None,
+        impact=saving.figure if saving else None,
+        impact_meaning=saving.meaning if saving else None,
+    )
+
+
+def _repeat(repeat: Repeat) -> schema.RepeatRow:
+    saving = repeat.saving
+    return schema.RepeatRow(
+        type=repeat.lead.type,
+        tag=repeat.lead.tag,
+        run_count=repeat.run_count,
+        finding_count=len(repeat.members),
+        finding_ids=[member.id for member in repeat.members],
+        recoverable_ms_high=repeat.joint.recoverable_ms,
         impact=saving.figure if saving else None,
         impact_meaning=saving.meaning if saving else None,
     )

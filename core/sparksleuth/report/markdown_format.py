@@ -15,6 +15,7 @@ from sparksleuth.model.units import (
 )
 from sparksleuth.report import schema
 from sparksleuth.report.json_format import compact_json
+from sparksleuth.report.repeat_rows import describe_repeat, repeats_by_finding_id, without_repeats
 from sparksleuth.report.what_if_text import describe_what_if
 
 # "[redacted]" stays readable unless it would begin a link.
@@ -30,7 +31,7 @@ def to_markdown(report: schema.Report, note: str | None = None) -> str:
         ),
         ("## Verdict", list(_verdict(report))),
         (f"## Fix these first ({len(report.recommendations)})", list(_fixes(report))),
-        (f"## Findings ({len(report.findings)})", list(_findings(report.findings)) or ["None."]),
+        (f"## Findings ({len(report.findings)})", list(_findings(report)) or ["None."]),
         ("## Evidence availability", list(_availability(report.evidence_availability))),
         (
             f"## Not checked on this log ({len(report.not_run_checks)})",
@@ -128,12 +129,15 @@ def _fixes(report: schema.Report) -> Iterator[str]:
         yield f"{' ' * len(marker)}- {' · '.join((*facts, counted(row.finding_count, 'finding')))}"
 
 
-def _findings(rows: Sequence[schema.FindingRow]) -> Iterator[str]:
-    for row in rows:
+def _findings(report: schema.Report) -> Iterator[str]:
+    repeats = repeats_by_finding_id(report)
+    for row in without_repeats(report, report.findings):
         stage = "" if row.stage_id is None else f" (stage {row.stage_id})"
         yield from (f"### {row.name} · {row.impact_band}{stage}", "")
         value = plain(row.value_text) if row.value is None else compact_json(row.value)
         yield f"- action: {plain(row.action_label)}"
+        if repeat := repeats.get(row.id):
+            yield f"- repeats: {describe_repeat(repeat)}; the figures below are of one run"
         yield f"- {row.metric}: {value}"
         yield f"- {plain(row.recommendation)}"
         impact = None

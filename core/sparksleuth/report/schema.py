@@ -87,6 +87,7 @@ class StepRow(Model):
     related_types: list[str]
     text: str
     repeat_finding_ids: Omittable[list[str]] = None
+    run_count: Omittable[int] = None
 
 
 class CostStepRow(Model):
@@ -222,6 +223,17 @@ class RecommendationRow(Model):
     impact_meaning: str | None
 
 
+class RepeatRow(Model):
+    type: str
+    tag: str
+    run_count: int
+    finding_count: int
+    finding_ids: list[str]
+    recoverable_ms_high: Omittable[Number] = None
+    impact: str | None
+    impact_meaning: str | None
+
+
 class CheckRow(Model):
     type: str
     tag: str
@@ -347,6 +359,7 @@ class Report(Model):
     metrics: Metrics
     effective_conf: EffectiveConf | None
     replay: ReplaySection
+    repeats: Omittable[list[RepeatRow]] = None
     what_if: Omittable[WhatIf] = None
 
 

@@ -2,16 +2,18 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from sparksleuth.analysis.repeats import in_runs
 from sparksleuth.detectors.advice.stage_lists import name_stages
 from sparksleuth.impact.bands import Band
 from sparksleuth.model.units import counted, format_duration, printable
 from sparksleuth.report import schema
+from sparksleuth.report.repeat_rows import describe_repeat, repeats_by_finding_id
 from sparksleuth.report.what_if_text import describe_what_if
 
 PLAIN_WIDTH = 100
@@ -22,6 +24,8 @@ _FINDINGS_PER_GROUP = 3
 _STAGES_LISTED = 8
 MAX_WIDTH = 110
 _SENTENCE_END = re.compile(r"(?<=[.”]) (?=[A-Z0-9])")
+
+_Repeats = Mapping[str, schema.RepeatRow]
 
 
 def to_text(
@@ -126,7 +130,8 @@ def _verdict(report: schema.Report, teller: _Teller) -> Iterator[RenderableType]
             step.repeat_finding_ids
             and f"{counted(len(step.repeat_finding_ids), 'more stage')} like it"
         )
-        if facts := _dotted(_place(row), repeats or None, _saving(step)):
+        scope = in_runs(step.run_count) if step.run_count else repeats or None
+        if facts := _dotted(_place(row), scope, _saving(step)):
             lines.append(literal(facts, "dim"))
         lines.append(teller.news(step.recommendation))
         yield from ("", hanging(_tag(row, str(number)), *lines))
@@ -141,6 +146,7 @@ def _other_findings(
         for step in report.verdict.steps
         for finding_id in (step.lead_finding_id, *(step.repeat_finding_ids or ()))
     }
+    repeats = repeats_by_finding_id(report)
     by_type: dict[str, list[schema.FindingRow]] = {}
     for group in report.recommendations:
         for finding_id in group.finding_ids:
@@ -155,16 +161,35 @@ def _other_findings(
         yield from ("", literal("Other findings", "bold"))
     for members in groups:
         if all(members is not note for note in notes):
-            yield from ("", _group(members, teller))
+            yield from ("", _group(members, repeats, teller))
     if notes:
         yield from ("", literal("Smaller notes on stages", "bold"))
     for members in notes:
         # By action: one type covers opposites, such as much and little garbage collection.
         lines = (
-            literal(f"{action}: {_stages(alike)}{_hidden_note(alike)}")
+            literal(f"{action}: {_stages_and_repeats(alike, repeats)}{_hidden_note(alike)}")
             for action, alike in _by_action(members).items()
         )
         yield hanging(_tag(members[0]), *lines)
+
+
+def _stages_and_repeats(rows: Sequence[schema.FindingRow], repeats: _Repeats) -> str:
+    """A repeat is told by its first stage."""
+    firsts = {id(repeats[row.id]): row for row in reversed(rows) if row.id in repeats}
+    leads = [row for row in rows if row.id in repeats and firsts[id(repeats[row.id])] is row]
+    leads = leads[:_FINDINGS_PER_GROUP]
+    told = [f"{_stages([row])} ({describe_repeat(repeats[row.id])})" for row in leads]
+    others = _untold(rows, leads, repeats)
+    return "; ".join([*told, _stages(others)] if others else told)
+
+
+def _untold(
+    rows: Sequence[schema.FindingRow], told: Sequence[schema.FindingRow], repeats: _Repeats
+) -> list[schema.FindingRow]:
+    """A row that is told stands for its repeats."""
+    ids = {row.id for row in told}
+    ids.update(each for row in told if row.id in repeats for each in repeats[row.id].finding_ids)
+    return [row for row in rows if row.id not in ids]
 
 
 def _hidden_note(rows: Sequence[schema.FindingRow]) -> str:
@@ -185,7 +210,7 @@ def _band_rank(row: schema.FindingRow) -> int:
     return row.impact_band.rank
 
 
-def _group(members: Sequence[schema.FindingRow], teller: _Teller) -> Table:
+def _group(members: Sequence[schema.FindingRow], repeats: _Repeats, teller: _Teller) -> Table:
     """Findings of one type, worst first. One stands for all with the same action."""
     worst = members[0]
     count = counted(len(members), "finding") if len(members) > 1 else None
@@ -194,10 +219,11 @@ def _group(members: Sequence[schema.FindingRow], teller: _Teller) -> Table:
     ]
     listed = [rows[0] for rows in _by_action(members).values()][:_FINDINGS_PER_GROUP]
     for row in listed:
-        if place := _dotted(_place(row), _saving(row)):
+        stake = describe_repeat(repeats[row.id]) if row.id in repeats else _saving(row)
+        if place := _dotted(_place(row), stake):
             lines.append(literal(place, "dim"))
         lines.append(teller.news(row.recommendation or row.action_label))
-    if others := [row for row in members if all(row is not shown for shown in listed)]:
+    if others := _untold(members, listed, repeats):
         more = f"{len(others):,} more" if worst.stage_id is None else f"Also in {_stages(others)}"
         lines.append(literal(more, "dim"))
     return hanging(_tag(worst), *lines)

@@ -18,10 +18,11 @@ from sparksleuth.report.base import Model, Number, Omittable
 from sparksleuth.report.export_filters import filter_findings, finding_filter
 from sparksleuth.report.markdown_format import to_markdown
 from sparksleuth.report.redaction import WHAT_REMAINS
+from sparksleuth.report.repeat_rows import without_repeats
 from sparksleuth.report.write_schema import WriteTargets
 
 _NARROWING = (
-    "Reach other findings with findingsOffset, type, impactBand or stageId; "
+    "Reach other findings with findingsOffset, foldRepeats, type, impactBand or stageId; "
     'view "compact" holds several times as many.'
 )
 _MARKDOWN_SUMMARY_BYTES = 2000
@@ -46,6 +47,9 @@ class DiagnoseArguments(Sized, RunArguments):
     )
     stage_id: int | None = Field(None, ge=0, description="Only this stage's findings.")
     min_band: Band | None = Field(None, description="Only findings in this band or a worse one.")
+    fold_repeats: bool = Field(
+        False, description="List only the worst finding of each entry in `repeats`."
+    )
     max_findings: int | None = Field(None, ge=0, description="At most this many, worst band first.")
     findings_offset: int = Field(0, ge=0, description="Skip this many, to page through them.")
 
@@ -81,6 +85,7 @@ class Diagnosis(Cuttable, RunReply):
     findings: list[schema.FindingRow | CompactFinding]
     findings_omitted: int
     recommendations: list[schema.RecommendationRow]
+    repeats: Omittable[list[schema.RepeatRow]] = None
     clean_checks: Omittable[list[schema.CheckRow]] = None
     not_run_checks: Omittable[list[schema.CheckRow]] = None
     write_targets: WriteTargets
@@ -115,6 +120,8 @@ def _diagnose(call: Call, arguments: DiagnoseArguments) -> Diagnosis | WithMarkd
         for row in filter_findings(report, held.analysis(), wanted).findings
         if row.impact_band.rank <= mildest.rank
     ]
+    if arguments.fold_repeats:
+        matching = without_repeats(report, matching)
     rows = matching[arguments.findings_offset :][: arguments.max_findings]
     render = _as_markdown if arguments.format == "md" else _as_data
     return render(held, arguments, rows, len(matching))
@@ -142,6 +149,7 @@ def _as_data(
         findings=[in_view(row) for row in rows],
         findings_omitted=matching - len(rows),
         recommendations=report.recommendations,
+        repeats=report.repeats,
         clean_checks=report.clean_checks if is_full else None,
         not_run_checks=report.not_run_checks if is_full else None,
         write_targets=report.write_targets,
@@ -200,6 +208,7 @@ DIAGNOSE_RUN = Tool(
         "worst band first; `recommendations` groups the findings by fix. Savings overlap, so never "
         "add them up: what_if prices several fixes together. A type in `notRunChecks` could not be "
         "checked on this log, which does not mean that it is fine. Filters narrow `findings` only. "
+        "`repeats` lists the findings that recur in a loop or stream, with their joint saving. "
         "A large log takes some seconds at first; pass the returned `runId` to later calls."
     ),
     arguments=DiagnoseArguments,

@@ -6,11 +6,19 @@ from dataclasses import dataclass
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.repeats import Repeat
 from sparksleuth.detectors.advice.remedy import ConfChange
 from sparksleuth.impact.stage_profile import DurationHistogram, duration_histogram
 from sparksleuth.report.html.evidence import Evidence, evidence_of
 from sparksleuth.report.html.stages import StageRow
-from sparksleuth.report.schema import ConfRemediation, FindingRow, RecommendationRow, Report
+from sparksleuth.report.repeat_rows import repeats_by_finding_id
+from sparksleuth.report.schema import (
+    ConfRemediation,
+    FindingRow,
+    RecommendationRow,
+    RepeatRow,
+    Report,
+)
 
 MOST_FINDINGS_PER_CARD = 10
 
@@ -24,6 +32,7 @@ class FindingView:
     histogram: DurationHistogram | None
     settings: list[str]
     evidence: Evidence
+    repeat: RepeatRow | None
 
 
 @dataclass(frozen=True)
@@ -35,13 +44,24 @@ class Card:
     """With those that are left out."""
     joint: RecommendationRow | None
 
+    @property
+    def shown_count(self) -> int:
+        """With the repeats for which a row stands."""
+        ids = {view.row.id for view in self.findings}
+        return len(ids.union(*(view.repeat.finding_ids for view in self.findings if view.repeat)))
+
 
 def shown_findings(analysis: Analysis) -> list[Finding]:
     """The worst of each type, and always those that the verdict links to."""
     leads = {step.lead for step in analysis.verdict.steps}
     seen = Counter[_CardKey]()
     shown = []
-    for finding in sorted(analysis.findings, key=lambda f: (f.band.rank, f.importance)):
+    ordered = sorted(analysis.findings, key=lambda f: (f.band.rank, f.importance))
+    # Where the verdict links to one of a repeat's findings, that one stands for the rest.
+    fronts: dict[Repeat | Finding, Finding] = {}
+    for finding in (*(step.lead for step in analysis.verdict.steps), *ordered):
+        fronts.setdefault(analysis.repeats.of(finding) or finding, finding)
+    for finding in filter(leads.union(fronts.values()).__contains__, ordered):
         seen[_card_key(finding)] += 1
         if seen[_card_key(finding)] <= MOST_FINDINGS_PER_CARD or finding in leads:
             shown.append(finding)
@@ -54,6 +74,7 @@ def cards_of(
     rows = {row.id: row for row in report.findings}
     counts = Counter(map(_card_key, analysis.findings))
     joint = {row.type: row for row in reversed(report.recommendations)}
+    repeats = repeats_by_finding_id(report)
     cards: dict[_CardKey, Card] = {}
     for finding in shown:
         key, row = _card_key(finding), rows[finding.id]
@@ -70,6 +91,7 @@ def cards_of(
             histogram=duration_histogram(stats) if stats else None,
             settings=_settings(row),
             evidence=evidence_of(row),
+            repeat=repeats.get(row.id),
         )
         cards[key].findings.append(view)
     return list(cards.values())

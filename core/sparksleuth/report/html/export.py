@@ -9,10 +9,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.analysis.repeats import in_runs
 from sparksleuth.model import units
 from sparksleuth.report.files import replacing
 from sparksleuth.report.html.page import page_of
 from sparksleuth.report.redaction import WHAT_REMAINS
+from sparksleuth.report.repeat_rows import describe_repeat
 from sparksleuth_resources import TEMPLATE_FOLDER
 
 _MOST_CHARACTERS = 3000
@@ -68,6 +70,8 @@ def _environment() -> Environment:
         percent=units.format_percent,
         timestamp=units.format_timestamp,
         counted=units.counted,
+        in_runs=in_runs,
+        describe_repeat=describe_repeat,
     )
     return environment
 

@@ -1,0 +1,112 @@
+"""A stage's finding, found again in other runs of the same query.
+
+The plan detectors need none of this: they report all rounds of a loop as one finding.
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from sparksleuth.analysis.findings import Finding
+from sparksleuth.analysis.rollup import FixGroup, roll_up
+from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.savings import Saving
+from sparksleuth.model.queries import Query
+from sparksleuth.model.shape_text import without_values
+from sparksleuth.model.shapes import FEWEST_RUNS, Shapes, repeating
+
+# The evidence that says which fault it is, and not how large.
+_FAULT_FIELDS = (
+    *("rule", "variant", "dimension", "direction", "cause", "host", "executor_id"),
+    "dominant_error",
+)
+
+
+def in_runs(run_count: int) -> str:
+    return f"in {run_count:,} runs of this query"
+
+
+@dataclass(frozen=True, eq=False)
+class Repeat:
+    facts: RunFacts
+    members: tuple[Finding, ...]
+    """The worst first."""
+    run_count: int
+
+    @property
+    def lead(self) -> Finding:
+        return self.members[0]
+
+    @property
+    def scope(self) -> str:
+        return in_runs(self.run_count)
+
+    @cached_property
+    def joint(self) -> FixGroup:
+        """What fixing them all returns."""
+        return roll_up(self.facts, self.members)[0]
+
+    @property
+    def saving(self) -> Saving | None:
+        return self.joint.saving
+
+
+class Repeats:
+    def __init__(self, facts: RunFacts, findings: Sequence[Finding]) -> None:
+        self._facts = facts
+        self.shapes = Shapes(facts.run)
+        self._queries: dict[Finding, Query] = {}
+        found: list[Repeat | None] = []
+        # Plans are read only for a fault that is found often enough.
+        for alike in repeating((each for each in findings if each.is_actionable), _fault_of):
+            placed = {each: query for each in alike if (query := self._query_of(each))}
+            self._queries |= placed
+            for in_shape in repeating(placed, self._query_shape_of):
+                found += map(self._repeat_of, repeating(in_shape, self._part_of))
+        self.all = tuple(filter(None, found))
+        self._by_finding = {member: repeat for repeat in self.all for member in repeat.members}
+
+    def of(self, finding: Finding) -> Repeat | None:
+        return self._by_finding.get(finding)
+
+    def among(self, findings: Sequence[Finding]) -> Repeat | None:
+        """These findings as one, if they are nothing but repeats of the first."""
+        whole = self.of(findings[0])
+        if whole is None or any(self.of(each) is not whole for each in findings):
+            return None
+        return whole if len(findings) == len(whole.members) else self._repeat_of(findings)
+
+    def fold(self, findings: Iterable[Finding]) -> list[tuple[Finding, Repeat | None]]:
+        """A row for each finding or repeat, in the order given. Only these findings count."""
+        groups: dict[Finding | Repeat, list[Finding]] = {}
+        for finding in findings:
+            groups.setdefault(self.of(finding) or finding, []).append(finding)
+        rows: list[tuple[Finding, Repeat | None]] = []
+        for group in groups.values():
+            repeat = self.among(group)
+            rows += [(repeat.lead, repeat)] if repeat else [(each, None) for each in group]
+        return rows
+
+    def _repeat_of(self, findings: Sequence[Finding]) -> Repeat | None:
+        run_count = len({id(self._queries[finding]) for finding in findings})
+        if run_count < FEWEST_RUNS:
+            return None
+        members = sorted(findings, key=lambda finding: (finding.band.rank, finding.priority))
+        return Repeat(self._facts, tuple(members), run_count)
+
+    def _query_of(self, finding: Finding) -> Query | None:
+        return self.shapes.queries.of_stage(finding.stats.stage) if finding.stats else None
+
+    def _query_shape_of(self, finding: Finding) -> Hashable:
+        query, shapes = self._queries[finding], self.shapes
+        return shapes.number_of(shapes.root_of(query)), shapes.number_of(query)
+
+    def _part_of(self, finding: Finding) -> Hashable:
+        """Where in its query it lies."""
+        return finding.stats and self.shapes.of_stage(finding.stats.stage)
+
+
+def _fault_of(finding: Finding) -> Hashable:
+    values = [getattr(finding.evidence, name, None) for name in _FAULT_FIELDS]
+    seen = finding.observation
+    return seen.kind, seen.metric, seen.cause, without_values(seen.value_text or ""), *values
