@@ -51,7 +51,8 @@ def test_a_repeat_is_one_row_one_tick_and_still_reaches_each_run(show):
     assert column_texts(card.listings[0].model, "Operation")[0].endswith("in 8 runs of this query")
     click(card, "List every run")
     assert len(card.listings[0].entries) == 9
-    click(card, "Fold the runs")
+    click(card, "List every run")
+    assert len(card.listings[0].entries) == 2
     view.show_evidence(repeat.members[-1])
     (index,) = card.listings[0].table.selectionModel().selectedRows()
     assert card.listings[0].model.rows[index.row()].members == repeat.members[-1:]
@@ -108,8 +109,13 @@ def test_a_query_selected_elsewhere_unfolds_its_shape(show):
     view.selection.select(Selected(1))
     assert marked(page) == "Query 1"
     table = page.listing.table
+    table.setMaximumHeight(table.height() // 2)
     assert table.viewport().rect().contains(table.visualRect(table.currentIndex()).center())
     view.selection.select(Selected(execution_id=16))
+    unfolded_names = page.listing.unfolded
+    click(page, "Fold all")
+    page.listing.unfold_only(unfolded_names)
+    assert len(listed(page)) == 18
     click(page, "Fold all")
     assert listed(page) == ["16 runs", "Query 16"]
     view.selection.back()

@@ -32,7 +32,6 @@ from sparksleuth_app.widgets.text import Paragraph, joined
 CARD_HEADING_PADDING_PX = (CARD_PADDING_PX, 14)
 TABLE_INSET_PX = CARD_PADDING_PX - CELL_PADDING_PX
 TEXT_MARGINS = (CELL_PADDING_PX, 0, CELL_PADDING_PX, 0)
-_LIST_RUNS, _FOLD_RUNS = "List every run", "Fold the runs"
 
 
 class FindingCard(Card):
@@ -140,8 +139,6 @@ class FindingCard(Card):
     def _list_runs(self) -> None:
         assert self._every_run
         is_unfolded = self._every_run.isChecked()
-        self._every_run.setText(_FOLD_RUNS if is_unfolded else _LIST_RUNS)
-        self._every_run.setAccessibleName(self._every_run.text())
         self._build_listings(self._unfolded_entries if is_unfolded else self._entries)
         self._show_listings()
         self._sort()
@@ -152,7 +149,7 @@ class FindingCard(Card):
         if len(self._found) > ROWS_PER_PAGE and all(each.stats for each in self._found):
             jump = jump_link(self._unfolded_entries, run.show_evidence)
         if self.listings and any(entry.repeat for entry in self._entries):
-            self._every_run = LinkButton(_LIST_RUNS, self._list_runs)
+            self._every_run = LinkButton("List every run", self._list_runs)
             self._every_run.setCheckable(True)
         if len({finding.stage_ids for finding in self._found}) > 1:
             self._by_stage = run.advanced_only(LinkButton("In stage order", self._sort))

@@ -14,6 +14,7 @@ from sparksleuth.model.shapes import Shape
 from sparksleuth.model.units import counted
 from sparksleuth_app.queries.columns import DURATION, QueryColumns
 from sparksleuth_app.queries.shape_rows import FoldingTable, ShapeModel, ShapeRows
+from sparksleuth_app.queries.wording import name_of
 from sparksleuth_app.run.selection import TimeRange
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
@@ -32,6 +33,8 @@ class QueryList(QWidget):
         super().__init__()
         self._queries = analysis.repeats.shapes.queries
         self._rows = ShapeRows(analysis.repeats.shapes)
+        shapes = analysis.repeats.shapes.repeated
+        self._heads = {name_of(shape.runs[0][0]): self._rows.row_of(shape) for shape in shapes}
         self._columns = QueryColumns(analysis, self._rows, self._is_open)
         self._time_range: TimeRange | None = None
         self._matches = np.ones(len(self._queries.all), np.bool_)
@@ -71,6 +74,14 @@ class QueryList(QWidget):
         planned = (query for query in listed if _has_plan_and_stages(query))
         top = self._query_at(self.model.source_row(0)) if self.model.rowCount() else None
         return next(planned, top)
+
+    @property
+    def unfolded(self) -> frozenset[str]:
+        """Each open shape by the name of its first query, which stays as the log grows."""
+        return frozenset(name for name, head in self._heads.items() if self._is_open(head))
+
+    def unfold_only(self, names: frozenset[str]) -> None:
+        self.model.open_only(head for name, head in self._heads.items() if name in names)
 
     def shape_of(self, query: Query) -> Shape | None:
         return self._rows.shape_of(self._rows.row_of(query))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent
 
 from sparksleuth.model.queries import Query
 from sparksleuth.model.shapes import Shape, Shapes
@@ -98,6 +98,14 @@ class FoldingTable(Table):
     toggled = Signal(int)
     unfolded = Signal(int)
     folded = Signal(int)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """A query's jobs take room from the list, and must not cover the query's row."""
+        top_px = self.visualRect(self.currentIndex()).top()
+        was_in_sight = 0 <= top_px < event.oldSize().height()
+        super().resizeEvent(event)
+        if was_in_sight:
+            self.scrollTo(self.currentIndex())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         row = self.rowAt(int(event.position().y()))
