@@ -18,6 +18,7 @@ from tests.app.conftest import PATIENCE_MS
 from tests.app.logs import MIB
 from tests.app.screen import button, click, text_of, visible
 from tests.support import plans
+from tests.support.loops import run_round
 from tests.support.synthetic import Log, encode
 
 
@@ -193,6 +194,27 @@ def test_a_picked_job_stays_in_sight_and_a_fitted_timeline_keeps_fitting(job, fo
     view.selection.turn_to(Page.TIMELINE)
     time_view = view.page(Page.TIMELINE).canvas.scene.time
     assert (time_view.start_ms, time_view.width_ms) == (0, 111_000)
+
+
+def test_a_repeated_query_stays_unfolded_and_ticked_as_it_runs_again(job, follow):
+    for number in range(5):
+        run_round(job.log, number)
+    view = follow()
+    click(view.findings, "List every run")
+    view.selection.turn_to(Page.WHAT_IF)
+    model = view.page(Page.WHAT_IF).fixes.model
+    model.tick_only(next(row for row in model.rows if row.repeat).members)
+    view.selection.turn_to(Page.QUERIES)
+    view.page(Page.QUERIES).listing.open_shapes_of(view.analysis.run.executions[:1])
+
+    run_round(job.log, 5)
+    view = job.grow()
+
+    assert view.page(Page.QUERIES).listing.open_shapes == [view.analysis.run.executions[0]]
+    view.selection.back()
+    assert len(view.page(Page.WHAT_IF).scenario.fixes) == 6
+    view.selection.back()
+    assert button(view.findings, "Fold the runs").isChecked()
 
 
 def test_the_view_stays_when_nothing_came_and_when_the_log_vanishes(window, job, follow):

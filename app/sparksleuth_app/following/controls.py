@@ -7,10 +7,9 @@ from typing import Any
 from PySide6.QtWidgets import QAbstractButton, QLineEdit, QSpinBox, QWidget
 
 from sparksleuth.model.plans import Execution
-from sparksleuth.model.queries import Query
 from sparksleuth_app.findings.filter_bar import FilterBar
 from sparksleuth_app.findings.paging import Pager
-from sparksleuth_app.following.places import finding_at, place_in
+from sparksleuth_app.following.places import FindingPlaces, identity_of
 from sparksleuth_app.queries.page import QueriesPage
 from sparksleuth_app.queries.plan_pane import PlanPane
 from sparksleuth_app.run.header import Header
@@ -119,10 +118,10 @@ def _queries(page: QueriesPage, run: OpenRun) -> Setter | None:
         return None
     link_text = "Hide list" if page.listing.isVisibleTo(page) else "Show list"
 
-    shown = _identity_of(page.query)
+    shown = identity_of(page.query)
 
     def arrange(new: QueriesPage, later: OpenRun) -> None:
-        if _identity_of(new.query) != shown:
+        if identity_of(new.query) != shown:
             _show_query(new, later.selection, shown)
         for link in new.findChildren(QAbstractButton):
             if link.text() in {"Hide list", "Show list"} - {link_text}:
@@ -131,13 +130,9 @@ def _queries(page: QueriesPage, run: OpenRun) -> Setter | None:
     return arrange
 
 
-def _identity_of(query: Query | None) -> tuple[type[Query], int] | None:
-    return None if query is None else (type(query), query.id)
-
-
 def _show_query(page: QueriesPage, selection: Selection, identity: object) -> None:
     """The page stays on the last query that was selected, so select that for a moment."""
-    query = next((each for each in page.queries.all if _identity_of(each) == identity), None)
+    query = next((each for each in page.queries.all if identity_of(each) == identity), None)
     if query is None:
         return
     current = selection.current
@@ -152,22 +147,34 @@ def _show_query(page: QueriesPage, selection: Selection, identity: object) -> No
 @setting_of.register
 def _confirmed_plans(pane: PlanPane, run: OpenRun) -> Setter:
     """Or each refresh would ask again whether to draw a large plan."""
-    confirmed_ids = set(pane._confirmed_ids)
-    return lambda new, _: new._confirmed_ids.update(confirmed_ids)
+    confirmed_ids = set(pane.confirmed_ids)
+    return lambda new, _: new.confirmed_ids.update(confirmed_ids)
 
 
 @setting_of.register
 def _scenario(page: WhatIfPage, run: OpenRun) -> Setter:
-    places = [place_in(run.analysis, fix) for fix in page.scenario.fixes]
+    earlier, ticked = FindingPlaces(run.analysis), set(page.scenario.fixes)
+    # A row that stands for every run of a query stays ticked for the runs to come.
+    whole = {
+        fix
+        for row in page.fixes.model.rows
+        if ticked.issuperset(row.members)
+        for fix in row.members
+    }
+    places = {earlier.place_of(fix): fix in whole for fix in ticked}
     cores, is_unfolded = page.scenario.cores, not page.fixes.model.folded_count
 
-    def tick(new: WhatIfPage, later: OpenRun) -> None:
+    def tick(new: WhatIfPage, run: OpenRun) -> None:
         if is_unfolded and new.fixes.model.folded_count:
             new.fixes.model.unfold()
-        found = (finding_at(later.analysis, place) for place in places)
-        fixes = tuple(fix for fix in found if fix and fix.estimate.wall_clock)
-        if set(fixes) != set(new.scenario.fixes):
-            new.set_scenario(Scenario(fixes, cores))
+        later = FindingPlaces(run.analysis)
+        found = {later.finding_at(place): is_whole for place, is_whole in places.items()}
+        fixes = {fix for fix in found if fix and fix.estimate.wall_clock}
+        for row in new.fixes.model.rows:
+            if any(map(found.get, row.members)):
+                fixes.update(row.members)
+        if fixes != set(new.scenario.fixes):
+            new.set_scenario(Scenario(tuple(fixes), cores))
         new.cores.set_cores(cores)
 
     return tick

@@ -72,5 +72,5 @@ def _scope_of(widget: QWidget, outer: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _name_of(widget: QWidget) -> str:
-    text = widget.text() if isinstance(widget, QAbstractButton) else ""
+    text = widget.objectName() or widget.text() if isinstance(widget, QAbstractButton) else ""
     return _CHANGING.sub("", text or widget.accessibleName())

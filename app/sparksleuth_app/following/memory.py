@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, QTimer, Slot
 from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
+from sparksleuth_app.environment.properties import PropertyList
 from sparksleuth_app.following.controls import Setter, setting_of
 from sparksleuth_app.following.keys import Key, keyed
 from sparksleuth_app.following.places import Translation
@@ -51,7 +52,7 @@ def _restore(
     for key, widget in keyed(root, leave_out):
         if setter := memory.viewports.pop(key, None):
             setter(widget, run)
-            if isinstance(widget, QSplitter):
+            if isinstance(widget, QSplitter | PropertyList):  # These resize what is in them.
                 _settle_layout()
     return True
 

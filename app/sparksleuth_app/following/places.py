@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -9,6 +10,7 @@ import numpy as np
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
+from sparksleuth.model.queries import Query
 from sparksleuth_app.run.selection import Selected, TaskSet
 
 # The evidence that tells findings of one place apart, less what changes as the run goes on.
@@ -27,19 +29,31 @@ class FindingPlace(NamedTuple):
     """Among the findings that are alike in the rest."""
 
 
-def place_in(analysis: Analysis, finding: Finding) -> FindingPlace:
-    where = _where(finding)
-    return FindingPlace(finding.type, where, _alike(analysis, finding.type, where).index(finding))
+class FindingPlaces:
+    def __init__(self, analysis: Analysis) -> None:
+        self._findings = analysis.findings
+
+    def place_of(self, finding: Finding) -> FindingPlace:
+        where = _where(finding)
+        return FindingPlace(finding.type, where, self._alike(finding.type, where).index(finding))
+
+    def finding_at(self, place: FindingPlace) -> Finding | None:
+        alike = self._alike(place.type, place.where)
+        return alike[min(place.position, len(alike) - 1)] if alike else None
+
+    def _alike(self, type_: str, where: tuple[object, ...]) -> Sequence[Finding]:
+        return [each for each in self._by_site.get((type_, where[0]), ()) if _where(each) == where]
+
+    @cached_property
+    def _by_site(self) -> dict[tuple[str, object], list[Finding]]:
+        by_site: dict[tuple[str, object], list[Finding]] = {}
+        for finding in self._findings:
+            by_site.setdefault((finding.type, _site(finding)), []).append(finding)
+        return by_site
 
 
-def finding_at(analysis: Analysis, place: FindingPlace) -> Finding | None:
-    alike = _alike(analysis, place.type, place.where)
-    return alike[min(place.position, len(alike) - 1)] if alike else None
-
-
-def _alike(analysis: Analysis, type_: str, where: tuple[object, ...]) -> Sequence[Finding]:
-    near = (each for each in analysis.findings if each.type == type_ and _site(each) == where[0])
-    return [each for each in near if _where(each) == where]
+def identity_of(query: Query | None) -> tuple[type[Query], int] | None:
+    return None if query is None else (type(query), query.id)
 
 
 def _site(finding: Finding) -> tuple[int | None, int | None]:
@@ -60,6 +74,7 @@ class Translation:
 
     def __init__(self, earlier: Analysis, later: Analysis) -> None:
         self._earlier, self._later = earlier, later
+        self._places, self._later_places = FindingPlaces(earlier), FindingPlaces(later)
         # A set of tasks equals only itself, so one selection must always give the same object.
         self._known: dict[Selected, Selected] = {}
 
@@ -83,7 +98,7 @@ class Translation:
         return next((each for each in rows if run.stages[each].attempt == stage.attempt), None)
 
     def _finding(self, finding: Finding | None) -> Finding | None:
-        return finding and finding_at(self._later, place_in(self._earlier, finding))
+        return finding and self._later_places.finding_at(self._places.place_of(finding))
 
     def _tasks(self, tasks: TaskSet | None) -> TaskSet | None:
         if tasks is None:

@@ -4,12 +4,14 @@ import math
 from copy import copy
 from functools import singledispatch
 
-from PySide6.QtCore import QEvent, QObject, QPoint, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtWidgets import QAbstractScrollArea, QLabel, QSplitter, QWidget
 
 from sparksleuth_app.environment.properties import PropertyList
 from sparksleuth_app.following.controls import Setter
+from sparksleuth_app.following.places import identity_of
 from sparksleuth_app.queries.canvas import Canvas as PlanCanvas
+from sparksleuth_app.queries.listing import QueryList
 from sparksleuth_app.queries.plan_pane import PlanPane
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.stages.table import StageTable
@@ -17,6 +19,7 @@ from sparksleuth_app.tables.view import Table
 from sparksleuth_app.timeline.canvas import Canvas as TimelineCanvas
 from sparksleuth_app.timeline.page import TimelinePage
 from sparksleuth_app.what_if.page import WhatIfPage
+from sparksleuth_app.widgets.surfaces import Card
 
 
 def is_working(page: QWidget) -> bool:
@@ -84,8 +87,24 @@ def _property_row(properties: PropertyList) -> Setter | None:
     def pick(new: PropertyList, _: OpenRun) -> None:
         if (new_row := new.model.row_of(picked)) is not None:
             new.table.selectRow(new_row)
+            # The layout would show the row's card only after the first paint.
+            for card in new.findChildren(Card, options=Qt.FindChildOption.FindDirectChildrenOnly):
+                if not card.testAttribute(Qt.WidgetAttribute.WA_WState_ExplicitShowHide):
+                    card.show()
 
     return pick
+
+
+@viewport_of.register
+def _open_shapes(listing: QueryList) -> Setter:
+    """Late, since a search and a selection unfold shapes too."""
+    identities = set(map(identity_of, listing.open_shapes))
+
+    def unfold(new: QueryList, run: OpenRun) -> None:
+        queries = run.analysis.repeats.shapes.queries.all
+        new.open_shapes_of(each for each in queries if identity_of(each) in identities)
+
+    return unfold
 
 
 @viewport_of.register

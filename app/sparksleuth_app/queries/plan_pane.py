@@ -40,7 +40,7 @@ class PlanPane(QWidget):
         self.preparer = Preparer(self)
         self._request: Request | None = None
         self._selected = Selected()
-        self._confirmed_ids: set[int] = set()
+        self.confirmed_ids: set[int] = set()
         self._matches: list[Vertex] = []
         self._changes = ElidedLabel(type_=Type.SMALL, role=Role.MUTED)
         self._changes_row = boxed(row(self._changes, margins=(14, 0, 14, 8)))
@@ -82,7 +82,7 @@ class PlanPane(QWidget):
             if drawing and self._light_in_place(drawing, request):
                 return
         elif stage_id is None and not request.nodes:
-            is_confirmed = execution.id in self._confirmed_ids
+            is_confirmed = execution.id in self.confirmed_ids
             request = replace(request, scope=Scope.WHOLE if is_confirmed else Scope.WHOLE_IF_SMALL)
         self._ask(request)
 
@@ -174,7 +174,7 @@ class PlanPane(QWidget):
     def _ask_for_whole(self, request: Request) -> None:
         drawing, execution_id = self.canvas.drawing, request.plans.execution.id
         count = drawing.picture.whole_count if drawing and not drawing.picture.is_whole else 0
-        if count <= MOST_NODES_UNASKED or execution_id in self._confirmed_ids:
+        if count <= MOST_NODES_UNASKED or execution_id in self.confirmed_ids:
             self._ask(request)
             return
         self._mark()
@@ -192,7 +192,7 @@ class PlanPane(QWidget):
         box.open()
 
     def _confirm(self, request: Request) -> None:
-        self._confirmed_ids.add(request.plans.execution.id)
+        self.confirmed_ids.add(request.plans.execution.id)
         self._ask(request)
 
     def _search(self) -> None:
