@@ -205,16 +205,17 @@ def test_a_repeated_query_stays_unfolded_and_ticked_as_it_runs_again(job, follow
     model = view.page(Page.WHAT_IF).fixes.model
     model.tick_only(next(row for row in model.rows if row.repeat).members)
     view.selection.turn_to(Page.QUERIES)
-    view.page(Page.QUERIES).listing.open_shapes_of(view.analysis.run.executions[:1])
+    view.page(Page.QUERIES).listing.table.unfolded.emit(0)
+    (unfolded,) = view.page(Page.QUERIES).listing.unfolded
 
     run_round(job.log, 5)
     view = job.grow()
 
-    assert view.page(Page.QUERIES).listing.open_shapes == [view.analysis.run.executions[0]]
+    assert view.page(Page.QUERIES).listing.unfolded == {unfolded}
     view.selection.back()
     assert len(view.page(Page.WHAT_IF).scenario.fixes) == 6
     view.selection.back()
-    assert button(view.findings, "Fold the runs").isChecked()
+    assert button(view.findings, "List every run").isChecked()
 
 
 def test_the_view_stays_when_nothing_came_and_when_the_log_vanishes(window, job, follow):

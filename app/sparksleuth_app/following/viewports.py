@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QAbstractScrollArea, QLabel, QSplitter, QWidget
 
 from sparksleuth_app.environment.properties import PropertyList
 from sparksleuth_app.following.controls import Setter
-from sparksleuth_app.following.places import identity_of
 from sparksleuth_app.queries.canvas import Canvas as PlanCanvas
 from sparksleuth_app.queries.listing import QueryList
 from sparksleuth_app.queries.plan_pane import PlanPane
@@ -98,13 +97,8 @@ def _property_row(properties: PropertyList) -> Setter | None:
 @viewport_of.register
 def _open_shapes(listing: QueryList) -> Setter:
     """Late, since a search and a selection unfold shapes too."""
-    identities = set(map(identity_of, listing.open_shapes))
-
-    def unfold(new: QueryList, run: OpenRun) -> None:
-        queries = run.analysis.repeats.shapes.queries.all
-        new.open_shapes_of(each for each in queries if identity_of(each) in identities)
-
-    return unfold
+    names = listing.unfolded
+    return lambda new, _: new.unfold_only(names)
 
 
 @viewport_of.register

@@ -1,6 +1,5 @@
 """The searchable, sortable list of a run's queries and of its jobs outside SQL."""
 
-from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -86,16 +85,6 @@ class QueryList(QWidget):
 
     def shape_of(self, query: Query) -> Shape | None:
         return self._rows.shape_of(self._rows.row_of(query))
-
-    @property
-    def open_shapes(self) -> list[Query]:
-        """Each by its first query."""
-        shapes = map(self._rows.shape_of, self.model.open_heads)
-        return [shape.runs[0][0] for shape in shapes if shape]
-
-    def open_shapes_of(self, queries: Iterable[Query]) -> None:
-        rows = (self._rows.row_of(query) for query in queries if self.shape_of(query))
-        self.model.open_only(map(self._rows.heads.item, rows))
 
     def narrow(self, time_range: TimeRange | None) -> None:
         if time_range != self._time_range:
