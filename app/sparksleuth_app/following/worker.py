@@ -13,7 +13,7 @@ from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.loading.worker import STACK_BYTES, Failure, Loaded, unexpected_failure
 
 if TYPE_CHECKING:
-    from sparksleuth_app.loading.rereader import Follower
+    from sparksleuth.eventlog.follow import Follower
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,11 @@ class FollowWorker(QThread):
 
     def _look(self) -> News | None:
         from sparksleuth.analysis import analysis
+        from sparksleuth.eventlog.follow import Follower
         from sparksleuth.store.logs import OpenedLog
-        from sparksleuth_app.loading.rereader import Follower
 
         tail = self.tail
-        follower = tail.follower = tail.follower or Follower(tail.path)
+        follower = tail.follower = tail.follower or Follower(tail.path, use_spare_cores=True)
         if follower.poll(self._cancel) or follower.has_ended or follower.path != tail.path:
             tail.path, tail.is_ahead_of_view = follower.path, True
         if self._cancel.is_set():

@@ -1,15 +1,20 @@
 """Opens a log that is still being written with a reader that can go on from there."""
 
 import threading
+import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from sparksleuth_app.loading.rereader import Follower
+    from sparksleuth.eventlog.follow import Follower
+    from sparksleuth.eventlog.reader import Progress
+    from sparksleuth.model.run import Run
 
-# A larger log is opened as any other is: with a progress bar, helper processes and the run store.
-MOST_FOLLOWED_AT_ONCE_BYTES = 8 * 1024 * 1024
+# A large log that has long been quiet is opened as any other is, so that the run store keeps it.
+_SMALL_BYTES = 8 * 1024 * 1024
+_LONG_QUIET_S = 3600
 _MARK = ".inprogress"
 
 
@@ -35,20 +40,25 @@ def footprint_of(path: Path) -> Footprint | None:
     )
 
 
-def read_growing(path: Path, cancel: threading.Event) -> "tuple[Follower, int] | None":
+def read_growing(
+    path: Path, cancel: threading.Event, on_progress: "Callable[[Progress], None]"
+) -> "tuple[Follower, Run, int] | None":
     """With the log's size. `None` for one that is better opened, or refused, the usual way."""
     from sparksleuth.eventlog.errors import LogError
-    from sparksleuth_app.loading.rereader import Follower
+    from sparksleuth.eventlog.follow import Follower
 
     footprint = footprint_of(path)
     if not (footprint and footprint.is_marked_in_progress):
         return None
-    if footprint.size_bytes > MOST_FOLLOWED_AT_ONCE_BYTES:
+    if footprint.size_bytes > _SMALL_BYTES and time.time() - footprint.written_s > _LONG_QUIET_S:
         return None
     with ExitStack() as unless_read, suppress(LogError):
-        follower = Follower(path)
+        follower = Follower(path, use_spare_cores=True)
         unless_read.callback(follower.close)
-        if follower.poll(cancel) and follower.snapshot().app.start_ms is not None:
+        if (
+            follower.poll(cancel, on_progress)
+            and (run := follower.snapshot()).app.start_ms is not None
+        ):
             unless_read.pop_all()
-            return follower, footprint.size_bytes
+            return follower, run, footprint.size_bytes
     return None

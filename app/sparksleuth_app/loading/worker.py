@@ -15,10 +15,10 @@ from sparksleuth_app.loading.stores import OWNER, Stores
 
 if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis
+    from sparksleuth.eventlog.follow import Follower
     from sparksleuth.eventlog.reader import Progress
     from sparksleuth.history.server import Downloaded
     from sparksleuth.store.logs import OpenedLog
-    from sparksleuth_app.loading.rereader import Follower
 
 # The deepest plan nests 1,000 levels of JSON, and macOS gives a thread 512 KiB.
 STACK_BYTES = 16 * 1024 * 1024
@@ -113,9 +113,9 @@ class ParseWorker(QThread):
     def _read(self, path: Path) -> "OpenedLog":
         from sparksleuth.store.logs import OpenedLog, open_log
 
-        if self._keeps_reader and (growing := read_growing(path, self._cancel)):
-            self._follower, size_bytes = growing
-            return OpenedLog(self._follower.snapshot(), size_bytes, ())
+        if self._keeps_reader and (growing := read_growing(path, self._cancel, self._record)):
+            self._follower, run, size_bytes = growing
+            return OpenedLog(run, size_bytes, ())
         return open_log(
             path,
             self._stores.backends,

@@ -84,6 +84,10 @@ class RunBuilder:
     def has_events(self) -> bool:
         return self._has_events or self.task_queue.has_tasks
 
+    @property
+    def has_ended(self) -> bool:
+        return self._app.snapshot().end_ms is not None
+
     def add_line(self, event_name: str, line: Line, number: int) -> bool:
         """False for an event type that we do not model. Raises `BadLineError`."""
         handler = self._handlers.get(event_name)

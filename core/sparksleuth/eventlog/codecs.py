@@ -166,7 +166,7 @@ def _lzf_chunks(stream: ByteStream) -> Iterator[bytes]:
         magic, is_packed, packed_size = _LZF_HEADER.unpack(header)
         _require(magic == _LZF_MAGIC and is_packed in (0, 1))
         size = int.from_bytes(stream.read(2)) if is_packed else packed_size
-        chunk = stream.read(packed_size)
+        chunk = _read_whole(stream, packed_size)
         if len(chunk) < packed_size:
             return
         try:
@@ -197,6 +197,8 @@ def _decoder_for(head: bytes) -> _Decoder | None:
 def _read_whole(stream: ByteStream, size: int) -> bytes:
     """Empty when the stream ends first."""
     data = stream.read(size)
+    while len(data) < size and (more := stream.read(size - len(data))):
+        data += more
     return data if len(data) == size else b""
 
 

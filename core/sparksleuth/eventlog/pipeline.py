@@ -13,7 +13,7 @@ from sparksleuth.eventlog.layouts import Part
 
 WINDOW_SLICES = 3
 MAX_SLICE_BYTES = 2 * codecs.PIECE_BYTES
-_MIN_SLICE_BYTES = codecs.PIECE_BYTES // 2
+MIN_SLICE_BYTES = codecs.PIECE_BYTES // 2
 
 _Item = TypeVar("_Item")
 
@@ -38,10 +38,10 @@ def slices_of(parts: Iterable[Part]) -> Generator[Slice, None, None]:
         is_damaged = False
         try:
             with part.open() as stream:
-                for piece in _bounded(codecs.decode(stream)):
+                for piece in bounded(codecs.decode(stream)):
                     gathered.append(piece)
                     gathered_bytes += len(piece)
-                    if gathered_bytes >= _MIN_SLICE_BYTES:
+                    if gathered_bytes >= MIN_SLICE_BYTES:
                         yield Slice(b"".join(gathered), part, earlier_bytes + stream.tell())
                         gathered, gathered_bytes = [], 0
         except codecs.DamagedDataError:
@@ -50,7 +50,7 @@ def slices_of(parts: Iterable[Part]) -> Generator[Slice, None, None]:
         yield Slice(b"".join(gathered), part, earlier_bytes, True, is_damaged)
 
 
-def _bounded(pieces: Iterable[bytes]) -> Iterator[bytes]:
+def bounded(pieces: Iterable[bytes]) -> Iterator[bytes]:
     for piece in pieces:
         for start in range(0, len(piece), codecs.PIECE_BYTES):
             yield piece[start : start + codecs.PIECE_BYTES]

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,19 +46,30 @@ def load(
     use of `multiprocessing`, the calling script then needs an `if __name__ == "__main__"` guard.
     """
     path = Path(path)
-    name = display_name(path)
-    helper_count = min(_MAX_HELPERS, (os.cpu_count() or 1) - 1) if use_spare_cores else 0
+    with explained(path), open_source(path) as layout:
+        parser = SliceParser(path, layout, use_spare_cores=use_spare_cores)
+        total_bytes = sum(part.size_bytes for part in layout.parts)
+
+        def parse(piece: Slice) -> None:
+            parser.parse(piece, names_part=len(layout.parts) > 1)
+            if on_progress:
+                # A running application's log grows while it is read.
+                on_progress(Progress(min(piece.stored_bytes_read, total_bytes), total_bytes))
+
+        try:
+            pump(slices_of(layout.parts), parse, cancel or threading.Event())
+            if not parser.builder.has_events:
+                raise parser.refusal()
+            return parser.builder.snapshot()
+        finally:
+            parser.builder.task_queue.stop_helpers()
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turns what can go wrong while a log is read into `LogError`."""
     try:
-        with open_source(path) as layout:
-            builder = RunBuilder(
-                is_compacted=layout.is_compacted,
-                leaves_out_parts=layout.leaves_out_parts,
-                helper_count=helper_count,
-            )
-            try:
-                return _read(layout, name, builder, on_progress, cancel or threading.Event())
-            finally:
-                builder.task_queue.stop_helpers()
+        yield
     except (FileNotFoundError, NotADirectoryError) as error:
         raise LogError(f"{error.filename or path} does not exist; check the path.") from error
     except OSError as error:
@@ -67,47 +79,41 @@ def load(
         ) from error
     except SeveralApplicationsError as error:
         raise LogError(
-            f"{name} holds the events of several applications or attempts ({error}); "
-            "open each log on its own."
+            f"{display_name(path)} holds the events of several applications or attempts "
+            f"({error}); open each log on its own."
         ) from error
 
 
-def _read(
-    layout: Layout,
-    name: str,
-    builder: RunBuilder,
-    on_progress: Callable[[Progress], None] | None,
-    cancel: threading.Event,
-) -> Run:
-    keep_freed_buffers()
-    decoder = LineDecoder(builder)
-    total_bytes = sum(part.size_bytes for part in layout.parts)
-    first: Slice | None = None
+class SliceParser:
+    """Feeds a builder, and refuses early what is no log."""
 
-    def refusal() -> LogError:
-        assert first
-        return not_a_log(name, first.data, is_damaged=first.part_is_damaged)
+    def __init__(self, path: Path, layout: Layout, *, use_spare_cores: bool) -> None:
+        keep_freed_buffers()
+        self._name = display_name(path)
+        self.builder = RunBuilder(
+            is_compacted=layout.is_compacted,
+            leaves_out_parts=layout.leaves_out_parts,
+            helper_count=min(_MAX_HELPERS, (os.cpu_count() or 1) - 1) if use_spare_cores else 0,
+        )
+        self._decoder = LineDecoder(self.builder)
+        self._first: Slice | None = None
 
-    def parse(piece: Slice) -> None:
-        nonlocal first
-        if first is None:
-            first = piece
+    def parse(self, piece: Slice, *, names_part: bool) -> None:
+        builder, decoder = self.builder, self._decoder
+        if self._first is None:
+            self._first = piece
             if would_mislead(piece.data):
-                raise refusal()
+                raise self.refusal()
         decoder.feed(piece.data)
         if piece.ends_part:
-            part_name = piece.part.path.name if len(layout.parts) > 1 else None
+            part_name = piece.part.path.name if names_part else None
             decoder.end_part(part_name, is_damaged=piece.part_is_damaged)
         if (
             not builder.has_events
             and builder.skipped.count + decoder.ignored > _LINES_BEFORE_REFUSAL
         ):
-            raise refusal()
-        if on_progress:
-            # A running application's log grows while it is read.
-            on_progress(Progress(min(piece.stored_bytes_read, total_bytes), total_bytes))
+            raise self.refusal()
 
-    pump(slices_of(layout.parts), parse, cancel)
-    if not builder.has_events:
-        raise refusal()
-    return builder.snapshot()
+    def refusal(self) -> LogError:
+        assert self._first
+        return not_a_log(self._name, self._first.data, is_damaged=self._first.part_is_damaged)
