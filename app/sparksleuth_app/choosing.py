@@ -19,6 +19,11 @@ def choose_folder(parent: QWidget) -> Path | None:
     return _remembered(QFileDialog.getExistingDirectory(parent, title, _last_folder()))
 
 
+def choose_fleet(parent: QWidget) -> Path | None:
+    title = "Scan a folder of event logs"
+    return _remembered(QFileDialog.getExistingDirectory(parent, title, _last_folder()))
+
+
 def dropped_paths(dropped: QMimeData) -> list[Path]:
     return [Path(url.toLocalFile()) for url in dropped.urls() if url.isLocalFile()]
 

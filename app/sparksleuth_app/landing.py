@@ -48,9 +48,10 @@ class LandingPage(ScrollingPage):
             STRETCH,
             LinkButton("Try a sample run", commands.open_sample.trigger, Type.BODY),
             LinkButton("Compare two runs", commands.compare.trigger, Type.BODY),
+            LinkButton("Scan a folder of logs", commands.scan_folder.trigger, Type.BODY),
             LinkButton("Where is my log?", commands.where_is_my_log.trigger, Type.BODY),
             STRETCH,
-            spacing=28,
+            spacing=16,
         )
         content = column(
             _middle(icon),

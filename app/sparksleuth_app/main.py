@@ -1,19 +1,24 @@
-"""The `sparksleuth` command."""
+"""The `sparksleuth` command. Each worker process imports this anew, so Qt is imported late."""
 
 import argparse
 import os
 import signal
 import sys
 from pathlib import Path
-
-from PySide6.QtWidgets import QApplication
+from typing import TYPE_CHECKING
 
 import sparksleuth
-from sparksleuth_app.theme.appearance import set_up_style
-from sparksleuth_app.window import APP_NAME, MainWindow
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
 
 
-def create_application() -> QApplication:
+def create_application() -> "QApplication":
+    from PySide6.QtWidgets import QApplication
+
+    from sparksleuth_app.menus import APP_NAME
+    from sparksleuth_app.theme.appearance import set_up_style
+
     application = QApplication(sys.argv[:1])
     application.setOrganizationName(APP_NAME)
     application.setApplicationName(APP_NAME)
@@ -22,8 +27,14 @@ def create_application() -> QApplication:
 
 
 def main() -> int:
+    if getattr(sys, "frozen", False):  # There a worker starts as this program.
+        import multiprocessing
+
+        multiprocessing.freeze_support()
     parser = argparse.ArgumentParser(prog="sparksleuth", description="Open the Sparksleuth window.")
-    parser.add_argument("log", nargs="?", type=Path, help="an event log: a file, zip or folder")
+    parser.add_argument(
+        "log", nargs="?", type=Path, help="an event log, a folder of logs, or a fleet result"
+    )
     parser.add_argument("--version", action="version", version=sparksleuth.__version__)
     arguments = parser.parse_args()
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
@@ -32,6 +43,8 @@ def main() -> int:
         parser.exit(2, "sparksleuth: there is no display; use sparksleuth-analyze instead.\n")
     # Python's own handler never runs while Qt's loop waits, which leaves Ctrl+C dead.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from sparksleuth_app.window import MainWindow
+
     application = create_application()
     window = MainWindow()
     application.aboutToQuit.connect(window.shut_down)

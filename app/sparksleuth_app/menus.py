@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 from sparksleuth_app.run.selection import Page
 from sparksleuth_app.theme.appearance import Appearance, Theme
 
+APP_NAME = "Sparksleuth"
 _Key = QKeySequence.StandardKey
 _ADVANCED_SETTING = "view/advanced"
 _PAGE_NAMES = {
@@ -36,6 +37,7 @@ class Commands:
         self.open_file = _add(file_menu, "&Open Log…", _Key.Open)
         self.open_folder = _add(file_menu, "Open &Folder…", "Ctrl+Shift+O")
         self.open_from_server = _add(file_menu, "Open from &History Server…", "Ctrl+L")
+        self.scan_folder = _add(file_menu, "Sca&n a Folder of Logs…", "Ctrl+Shift+L")
         self.open_sample = _add(file_menu, "Open &Sample Run")
         self.recent_menu = file_menu.addMenu("Open Re&cent")
         file_menu.addSeparator()
@@ -57,6 +59,7 @@ class Commands:
             page: _add(view_menu, _PAGE_NAMES[page], f"Ctrl+{number}")
             for number, page in enumerate(Page, 1)
         }
+        self.show_fleet = _add(view_menu, "F&leet", "Ctrl+9")
         self.show_comparison = _add(view_menu, "Co&mparison", "Ctrl+0")
         self.show_comparison.setEnabled(False)
         view_menu.addSeparator()
@@ -82,13 +85,16 @@ class Commands:
         self.about.setMenuRole(QAction.MenuRole.AboutRole)
         self._menus = (file_menu, view_menu, help_menu)
 
-    def set_run_open(self, is_open: bool, *, is_comparison: bool = False) -> None:
-        pages = self.show_page.values()
-        files = (self.export, self.reload)
-        for action in (*files, self.find, self.show_inspector, *pages):
+    def set_run_open(
+        self, is_open: bool, *, is_comparison: bool = False, is_fleet: bool = False
+    ) -> None:
+        for action in (self.show_inspector, *self.show_page.values()):
             action.setEnabled(is_open)
-        self.close_run.setEnabled(is_open or is_comparison)
-        self.close_run.setText("&Close Comparison" if is_comparison else "&Close Run")
+        for action in (self.export, self.reload, self.find):
+            action.setEnabled(is_open or is_fleet)
+        self.close_run.setEnabled(is_open or is_comparison or is_fleet)
+        closed = "Fleet" if is_fleet else "Comparison" if is_comparison else "Run"
+        self.close_run.setText(f"&Close {closed}")
         for action in () if is_open else (self.back, self.forward, self.clear_range):
             action.setEnabled(False)
 

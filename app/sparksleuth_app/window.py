@@ -1,19 +1,17 @@
-"""The main window: landing page, loading page, one open run or a comparison."""
+"""The main window: landing page, loading page, one open run, a comparison or a fleet."""
 
-import time
 from collections.abc import Generator
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, QThread
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
-import sparksleuth
-from sparksleuth_app.choosing import choose_file, choose_folder, dropped_paths
+from sparksleuth_app.choosing import choose_file, choose_fleet, choose_folder, dropped_paths
 from sparksleuth_app.compare.stepper import Stepper
 from sparksleuth_app.following.command import Following
+from sparksleuth_app.help_menu import HelpMenu
 from sparksleuth_app.history.chooser import HistoryChooser
 from sparksleuth_app.landing import LandingPage
 from sparksleuth_app.loading.loader import Loader, Steps
@@ -21,52 +19,23 @@ from sparksleuth_app.loading.page import LoadingPage
 from sparksleuth_app.loading.source import LogSource, ServerLog
 from sparksleuth_app.loading.stores import Stores
 from sparksleuth_app.loading.worker import Loaded
-from sparksleuth_app.menus import Commands
+from sparksleuth_app.menus import APP_NAME, Commands
+from sparksleuth_app.presenting import as_recent, build_run_view
 from sparksleuth_app.recent.files import RecentFiles
 from sparksleuth_app.recent.menu import RecentMenu
-from sparksleuth_app.recent.record import RecentFile
 from sparksleuth_app.run.selection import Page, Selected
 from sparksleuth_app.theme.appearance import Theme
-from sparksleuth_app.widgets.help_dialog import HelpDialog
-from sparksleuth_resources import APP_ICON, SAMPLE_LOG, WHERE_IS_MY_LOG
+from sparksleuth_app.widgets.layout import boxed, column
+from sparksleuth_resources import APP_ICON, SAMPLE_LOG
 
 if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis
     from sparksleuth_app.compare.slot import Entry
     from sparksleuth_app.compare.view import CompareView
+    from sparksleuth_app.fleet.view import FleetView
     from sparksleuth_app.run.view import RunView
 
-APP_NAME = "Sparksleuth"
 _GEOMETRY_SETTING = "window/geometry"
-# Imported one at a time, as all at once would stall the window.
-_RUN_VIEW_PARTS = (
-    "tables.view",
-    "findings.columns",
-    "findings.declarations",
-    "findings.card",
-    "findings.page",
-    "inspector.panel",
-    "run.view",
-)
-_KEYS_OUTSIDE_MENUS = [
-    ("Tab, Shift+Tab", "Next or previous control"),
-    ("Up, Down", "Next or previous row"),
-    ("Space, Return", "Press a link, or fold and unfold a card"),
-    ("Space", "Tick or untick a fix"),
-    ("Esc", "Cancel loading, or close the panel or dialog"),
-    ("Delete", "Remove a recent file from the list"),
-    ("Mouse back, forward", "Previous or next selection"),
-    ("F", "Timeline: fit the whole run"),
-    ("+, - or W, S", "Timeline: zoom in or out"),
-    ("Arrow keys or A, D", "Timeline: pan"),
-    ("Z", "Timeline: zoom to the selection"),
-    ("R", "Timeline: select the time in view"),
-    ("N, P", "Timeline: next or previous failed task"),
-    ("J, K", "Advanced view: next or previous step or finding"),
-    ("Return", "Advanced view: show the evidence, or expand a group"),
-    ("F", "Advanced view: go to the filters of the findings"),
-    (f"1 to {len(Page)}", "Advanced view: turn to that page"),
-]
 
 
 class MainWindow(QMainWindow):
@@ -78,6 +47,7 @@ class MainWindow(QMainWindow):
         self.setMinimumSize(1000, 600)
         self.theme = Theme(self)
         self.commands = Commands(self, self.theme)
+        HelpMenu(self, self.commands)
         self.stores = Stores(self)
         self.loader = Loader(self._present, self.stores, self, keeps_readers=True)
         self.following = Following(
@@ -92,11 +62,15 @@ class MainWindow(QMainWindow):
         self._run_path: LogSource | None = None
         self.comparison: CompareView | None = None
         self.compared_run_builder = Stepper(self)
+        self.fleet: FleetView | None = None
+        self._way_back: QWidget | None = None
+        self._compares_for_fleet = False
         self._screens = QStackedWidget()
         self._before_loading: QWidget = self.landing
         self._screens.addWidget(self.landing)
         self._screens.addWidget(self.loading)
-        self.setCentralWidget(self._screens)
+        self._above_screens = column(spacing=0)
+        self.setCentralWidget(boxed(column(self._above_screens, self._screens, spacing=0)))
         self._connect()
         self._show(self.landing)
         geometry = QSettings().value(_GEOMETRY_SETTING)
@@ -105,7 +79,7 @@ class MainWindow(QMainWindow):
 
     def _connect(self) -> None:
         self.loader.progressed.connect(self.loading.show_status)
-        self.loader.failed.connect(self._show_refusal)
+        self.loader.failed.connect(self._scan_or_refuse)
         self.loading.cancelled.connect(self.cancel_loading)
         self.recent.vanished.connect(self.stores.invalidate_soon)
         commands = self.commands
@@ -119,11 +93,10 @@ class MainWindow(QMainWindow):
         commands.reload.triggered.connect(self._reload)
         commands.close_run.triggered.connect(self._close_screen)
         commands.manage_store.triggered.connect(self._manage_store)
-        commands.docs.triggered.connect(self._show_docs)
         commands.quit.triggered.connect(self.close)
-        commands.where_is_my_log.triggered.connect(self._explain_where_logs_are)
-        commands.list_shortcuts.triggered.connect(self._list_shortcuts)
-        commands.about.triggered.connect(self._show_about)
+        commands.scan_folder.triggered.connect(self._scan_chosen)
+        commands.show_fleet.triggered.connect(self._show_fleet)
+        commands.find.triggered.connect(self._search_fleet)
 
     def open_log(self, path: LogSource) -> None:
         path = path.absolute()
@@ -139,6 +112,43 @@ class MainWindow(QMainWindow):
 
     def close_run(self) -> None:
         self._replace_run(None, None)
+
+    def open_fleet(self, path: Path) -> None:
+        """A folder of logs, or the result of a scan. It takes the place of all that is open."""
+        from sparksleuth_app.fleet.view import FleetView
+        from sparksleuth_app.fleet.way_back import WayBack
+
+        self._end_fleet()
+        self.fleet = FleetView(
+            path.absolute(), self.commands, self.open_log, self._compare_for_fleet
+        )
+        self._screens.addWidget(self.fleet)
+        self._way_back = WayBack(self.commands.show_fleet, path.absolute().name)
+        self._above_screens.addWidget(self._way_back)
+        self._show_fleet()
+        self.fleet.scan()
+
+    def _show_fleet(self) -> None:
+        self.loader.cancel()
+        self.landing.clear_refusal()
+        self._end_comparison()
+        self.close_run()
+
+    def _compare_for_fleet(self, baseline: Path, candidate: Path) -> None:
+        self.compare_logs(baseline, candidate)
+        self._compares_for_fleet = True
+
+    def _end_fleet(self) -> None:
+        if self.fleet is not None and self._way_back is not None:
+            self._way_back.hide()
+            self._way_back.deleteLater()
+            self.fleet.retire()
+            self.loader.free_later()
+        self.fleet = self._way_back = None
+
+    @property
+    def _fleet_on_screen(self) -> "FleetView | None":
+        return self.fleet if self._screens.currentWidget() is self.fleet else None
 
     def compare_logs(self, baseline: Path, candidate: Path) -> None:
         self._show_comparison().take([baseline, candidate])
@@ -174,6 +184,7 @@ class MainWindow(QMainWindow):
 
     def _end_comparison(self) -> None:
         self.commands.show_comparison.setEnabled(False)
+        self._compares_for_fleet = False
         if self.comparison is not None:
             self.comparison.clear()
 
@@ -194,24 +205,40 @@ class MainWindow(QMainWindow):
             view.selection.select(selected, Page.STAGES)
 
     def _close_screen(self) -> None:
-        if self._screens.currentWidget() is self.comparison:
-            self._end_comparison()
-            self._show(self.run_view or self.landing)
-        else:
+        if self._fleet_on_screen:
+            self._end_fleet()
+            self._show(self.landing)
+        elif self._screens.currentWidget() is not self.comparison:
             self.close_run()
+        elif self._compares_for_fleet:
+            self._show_fleet()
+        else:
+            self._end_comparison()
+            self._show(self.run_view or self.fleet or self.landing)
 
     def _show(self, screen: QWidget) -> None:
         self.compared_run_builder.cancel()
-        is_comparison = screen is self.comparison
+        is_comparison, fleet = (
+            screen is self.comparison,
+            self.fleet if screen is self.fleet else None,
+        )
         self._screens.setCurrentWidget(screen)
-        self.commands.set_run_open(screen is self.run_view, is_comparison=is_comparison)
+        self.commands.set_run_open(
+            screen is self.run_view, is_comparison=is_comparison, is_fleet=fleet is not None
+        )
+        self.commands.show_fleet.setEnabled(self.fleet is not None)
+        if self._way_back is not None:
+            self._way_back.setVisible(fleet is None)
         self.following.notice_screen(screen)
         screen.setFocus()
+        if fleet is not None:
+            fleet.take_focus()
         if screen is self.landing:
             self.recent.refresh()
         if screen is not self.loading:
             self._before_loading = screen
-            name = "Comparison" if is_comparison else self._run_path and self._run_path.name
+            path = fleet.path if fleet else self._run_path
+            name = "Comparison" if is_comparison else path and path.name
             self.setWindowTitle(f"{name} – {APP_NAME}" if name else APP_NAME)
 
     def _present(self, path: LogSource, loaded: Loaded) -> Steps:
@@ -223,32 +250,20 @@ class MainWindow(QMainWindow):
     def _build_run_view(
         self, path: LogSource, analysis: "Analysis"
     ) -> "Generator[None, None, RunView]":
-        for module in _RUN_VIEW_PARTS:
-            import_module(f"sparksleuth_app.{module}")
-            yield
-        from sparksleuth_app.run.view import RunView
-
-        view = RunView(analysis, self.commands, path)
-        self._screens.addWidget(view)
-        try:
-            view.resize(self._screens.size())
-            yield from view.build()
-        except BaseException:  # A cancel too, which arrives as GeneratorExit.
-            view.deleteLater()
-            raise
-        return view
+        return build_run_view(self._screens, self.commands, path, analysis)
 
     def _remember(self, path: LogSource, loaded: Loaded) -> None:
         # The sample has its own link, and its path changes with each installation.
         if path != SAMPLE_LOG:
-            self.recent.remember(_as_recent(path, loaded))
+            self.recent.remember(as_recent(path, loaded))
 
     def _replace_run(
         self, view: "RunView | None", path: LogSource | None, loaded: Loaded | None = None
     ) -> None:
         previous, self.run_view, self._run_path = self.run_view, view, path
         self.following.attach(view, loaded)
-        self._show(view or (self.comparison if self._is_comparing else None) or self.landing)
+        comparison = self.comparison if self._is_comparing else None
+        self._show(view or comparison or self.fleet or self.landing)
         self._let_go_of(previous)
 
     def _adopt_refreshed(self, view: "RunView", loaded: Loaded) -> None:
@@ -270,6 +285,14 @@ class MainWindow(QMainWindow):
             previous.deleteLater()
         self.stores.pin_only(self._run_path)
 
+    def _scan_or_refuse(self, path: LogSource, reason: str) -> None:
+        from sparksleuth_app.fleet.recognizing import is_fleet
+
+        if isinstance(path, Path) and is_fleet(path):
+            self.open_fleet(path)
+        else:
+            self._show_refusal(path, reason)
+
     def _show_refusal(self, path: LogSource, reason: str) -> None:
         if isinstance(path, ServerLog):
             self.cancel_loading()
@@ -277,7 +300,18 @@ class MainWindow(QMainWindow):
             return
         self._end_comparison()
         self.close_run()
-        self.landing.show_refusal(path, reason)
+        if self.fleet is not None:
+            self.fleet.show_problem(f"Could not open {path.name}. {reason}")
+        else:
+            self.landing.show_refusal(path, reason)
+
+    def _scan_chosen(self) -> None:
+        if folder := choose_fleet(self):
+            self.open_fleet(folder)
+
+    def _search_fleet(self) -> None:
+        if fleet := self._fleet_on_screen:
+            fleet.focus_search()
 
     def _open_chosen(self, path: Path | None) -> None:
         if path is not None:
@@ -287,40 +321,25 @@ class MainWindow(QMainWindow):
         self.open_log(SAMPLE_LOG)
 
     def _reload(self) -> None:
-        if self._run_path is not None:
+        if fleet := self._fleet_on_screen:
+            fleet.scan()
+        elif self._run_path is not None:
             self.stores.invalidate_soon(self._run_path)
             self.open_log(self._run_path)
 
     def _export(self) -> None:
-        # The report's models are slow to import, and most sessions never need them.
-        from sparksleuth_app.export.dialog import ExportDialog
+        if fleet := self._fleet_on_screen:
+            fleet.offer_export()
+        elif self.run_view is not None:
+            # The report's models are slow to import, and most sessions never need them.
+            from sparksleuth_app.export.dialog import ExportDialog
 
-        if self.run_view is not None:
             ExportDialog(self, self.run_view.analysis).open()
 
     def _manage_store(self) -> None:
         from sparksleuth_app.recent.store_dialog import StoreDialog
 
         StoreDialog(self, self.stores).open()
-
-    def _show_docs(self) -> None:
-        from sparksleuth_app.docs.panel import show_docs
-
-        show_docs(self)
-
-    def _explain_where_logs_are(self) -> None:
-        HelpDialog(self, "Where is my log?", WHERE_IS_MY_LOG.read_text(encoding="utf-8")).show()
-
-    def _list_shortcuts(self) -> None:
-        shortcuts = self.commands.shortcuts() + _KEYS_OUTSIDE_MENUS
-        rows = [f"| {key} | {effect} |" for key, effect in shortcuts]
-        table = "\n".join(["| Key | Action |", "|:--|:--|", *rows])
-        HelpDialog(self, "Keyboard shortcuts", table).show()
-
-    def _show_about(self) -> None:
-        purpose = "Reads an Apache Spark event log and tells why the job was slow."
-        text = f"{APP_NAME} {sparksleuth.__version__}\n\n{purpose}"
-        QMessageBox.about(self, f"About {APP_NAME}", text)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
@@ -345,7 +364,7 @@ class MainWindow(QMainWindow):
             self.comparison.take([first, *others])
         elif others:
             self.loader.cancel()
-            reason = "Several files were dropped; drop one log, or the folder that holds its parts."
+            reason = "Several files were dropped; drop one log, or the folder that holds them."
             self._show_refusal(first, reason)
         else:
             self.open_log(first)
@@ -358,8 +377,10 @@ class MainWindow(QMainWindow):
         self.shut_down()
 
     def shut_down(self) -> None:
-        """Stops a load and a replay, and lets an export and the run store finish writing."""
+        """Stops a load, a scan and a replay, and lets an export and the store finish writing."""
         self.compared_run_builder.cancel()
+        if self.fleet is not None:
+            self.fleet.scanner.shut_down()
         self.following.shut_down()
         self.loader.shut_down()
         if self.comparison is not None:
@@ -368,16 +389,3 @@ class MainWindow(QMainWindow):
         for thread in self.findChildren(QThread):
             thread.requestInterruption()
             thread.wait()
-
-
-def _as_recent(path: LogSource, loaded: Loaded) -> RecentFile:
-    from sparksleuth_app.run.pages import count_of
-
-    app = loaded.analysis.run.app
-    return RecentFile(
-        path,
-        size_bytes=loaded.opened.size_bytes,
-        application=app.name or app.id,
-        finding_count=count_of(loaded.analysis, Page.FINDINGS),
-        opened_ms=time.time_ns() // 1_000_000,
-    )

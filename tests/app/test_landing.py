@@ -30,9 +30,10 @@ def drop(window, *urls):
 
 
 def test_the_landing_page_waits_for_no_heavy_import():
-    script = "import sys, sparksleuth_app.main; print(*sys.modules)"
+    script = "import sys, sparksleuth_app.main, sparksleuth_app.window; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "sparksleuth_app.landing" in modules
+    assert "sparksleuth_app.fleet" not in modules
     assert not {"numpy", "pyqtgraph", "pydantic", "msgspec", "filelock"} & set(modules)
     core = {name for name in modules if name.startswith("sparksleuth.")}
     assert core == {"sparksleuth.model", "sparksleuth.model.units"}

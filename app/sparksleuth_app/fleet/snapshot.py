@@ -1,0 +1,51 @@
+"""The fleet at one moment, made ready for the tables off the GUI thread."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sparksleuth.fleet.overview import Standing
+from sparksleuth.fleet.result import FleetResult
+from sparksleuth.fleet.rows import Row
+
+
+@dataclass(frozen=True, slots=True)
+class ListedRun:
+    row: Row
+    standing: Standing
+    short_source: str
+    mark: str
+    """What sets it apart among the others, in a word or two."""
+    searched_text: str
+
+    @property
+    def name(self) -> str:
+        return self.row.name or self.row.app_id or self.short_source
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    result: FleetResult
+    runs: Mapping[str, ListedRun]
+    """By source."""
+
+
+def snapshot_of(result: FleetResult) -> Snapshot:
+    return Snapshot(result, {row.source: _listed(result, row) for row in result.rows})
+
+
+def _listed(result: FleetResult, row: Row) -> ListedRun:
+    standing, short_source = result.overview.standings[row.source], result.short_source(row.source)
+    mark, top = _mark(standing), row.top_finding
+    texts = (row.name, row.app_id, row.user, row.outcome, row.error, short_source, mark)
+    searched = " ".join(filter(None, (*texts, *((top.name, top.tag) if top else ()))))
+    return ListedRun(row, standing, short_source, mark, searched.casefold())
+
+
+def _mark(standing: Standing) -> str:
+    marks = {
+        "regressed": standing.regression is not None,
+        "still slow": standing.is_still_slow,
+        "copy": standing.copy_of is not None,
+        f"1 of {standing.log_count:,} logs": standing.log_count > 1 and not standing.copy_of,
+    }
+    return ", ".join(mark for mark, applies in marks.items() if applies)

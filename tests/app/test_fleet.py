@@ -1,0 +1,257 @@
+import csv
+import json
+import multiprocessing
+import queue
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QPoint, Qt, QUrl
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QFileDialog, QMenu
+
+from sparksleuth.fleet.one_log import read_log
+from sparksleuth.fleet.pool import ProcessPool
+from sparksleuth.fleet.result import FleetResult
+from sparksleuth.fleet.result_file import read_result, result_json, write_result
+from sparksleuth.fleet.rows import Row, RunOutcome
+from sparksleuth.fleet.text_format import result_text
+from sparksleuth_app.fleet import worker
+from sparksleuth_app.fleet.recognizing import is_fleet
+from sparksleuth_app.fleet.snapshot import snapshot_of
+from tests.app.conftest import PATIENCE_MS
+from tests.app.screen import HOSTILE, button, click, column_texts, press, text_of, visible
+from tests.app.test_landing import drop
+from tests.fleet.conftest import nightly, read_sources  # noqa: F401
+from tests.support.fleet_logs import ROLLING, write_log_folder
+
+DAY_MS = 86_400_000
+
+
+@pytest.fixture
+def folder(nightly, read_sources):  # noqa: F811
+    (nightly / "notes.txt").write_text("Copied on Monday.\n")
+    return nightly
+
+
+@pytest.fixture
+def wait(qtbot):
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+
+@pytest.fixture
+def scanned(window, wait):
+    def scanned():
+        wait(lambda: window.loader.is_idle and window.fleet and window.fleet.scanner.is_idle)
+        return window.fleet
+
+    return scanned
+
+
+@pytest.fixture
+def open_rows(window, scanned, tmp_path):
+    def open_rows(rows):
+        write_result(FleetResult("s3://logs", 0, tuple(rows)), tmp_path / "result")
+        window.open_log(tmp_path / "result")
+        return scanned()
+
+    return open_rows
+
+
+def run_of(day, duration_ms=60_000, **facts):
+    facts = {"source": f"s3://logs/{day}", "outcome": RunOutcome.SUCCEEDED, "name": "etl"} | facts
+    return Row(start_ms=day * DAY_MS, duration_ms=duration_ms, is_complete=True, **facts)
+
+
+def files(fleet):
+    return [run.short_source for run in fleet.runs.table.items]
+
+
+def test_a_dropped_folder_is_scanned_and_leads_to_its_runs_and_back(window, folder, scanned, wait):
+    drop(window, QUrl.fromLocalFile(folder))
+    fleet = scanned()
+    table = fleet.runs.table
+    assert files(fleet) == ["c", "b", "a", "notes.txt"]
+    assert column_texts(table.model(), "Outcome")[::3] == ["Succeeded\nregressed", "Unreadable"]
+    assert column_texts(table.model(), "Duration")[3] == "—"
+    assert "Spark event" in column_texts(table.model(), "Top finding")[3]
+    first = fleet.snapshot.result.overview.causes[0]
+    assert f"Start with {first.job.name}: {first.name}" in text_of(fleet)
+
+    window.commands.find.trigger()
+    QTest.keyClicks(window.focusWidget(), "11-02")
+    press(Qt.Key.Key_Return)
+    press(Qt.Key.Key_Return)
+    wait(lambda: window.run_view)
+    assert window.run_view.run.source == folder / "b"
+    click(window, "← Fleet")
+    assert fleet.isVisible()
+    assert (files(fleet), table.picked.short_source) == (["b"], "b")
+
+    click(fleet, "Costliest causes")
+    click(fleet.causes, "Show job")
+    assert Path(first.worst.source).name == "c"
+    assert "Regressed: " in text_of(fleet.jobs.trend)
+    click(fleet.jobs, "Compare with the run before")
+    wait(lambda: window.comparison.is_idle)
+    assert [slot.entry.source for slot in window.comparison.slots] == [folder / "b", folder / "c"]
+    click(window, "Close")
+    assert fleet.jobs.isVisible()
+
+    (folder / "c").write_text("Overwritten.\n")
+    click(fleet, "Open worst run")
+    scanned()
+    assert "Could not open c." in text_of(fleet.notice)
+    click(fleet, "Close")
+    assert window.landing.isVisible()
+    assert not window.commands.show_fleet.isEnabled()
+
+
+def test_rows_come_as_read_and_outlast_a_cancel(
+    window, folder, scanned, wait, monkeypatch
+):
+    permits, read = queue.SimpleQueue(), []
+
+    def read_when_permitted(_, logs, thresholds, cancel):
+        for log in logs:
+            while permits.empty():
+                if cancel.wait(0.005):
+                    return
+            read.append(permits.get() or Path(log.source).name)
+            yield read_log(log, thresholds)
+
+    monkeypatch.setattr(ProcessPool, "read", read_when_permitted)
+    monkeypatch.setattr(worker, "_LEAST_PAUSE_S", 0.01)
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(folder))
+    click(window, "Scan a folder of logs")
+    fleet = window.fleet
+    permits.put(None)
+    wait(lambda: files(fleet) == ["a"])
+    assert "1 of 4 logs" in text_of(fleet)
+    click(fleet, "Cancel")
+    assert files(scanned()) == ["a"]
+    assert "cancelled after 1 of 4 logs" in text_of(fleet)
+
+    (folder / "b").unlink()
+    for _ in range(2):
+        permits.put(None)
+    click(fleet, "Rescan")
+    assert files(scanned()) == ["c", "a", "notes.txt"]
+    assert read == ["a", "c", "notes.txt"]
+    assert not fleet.notice.isVisible()
+
+
+@pytest.mark.parametrize("closed", ["fleet", "window"])
+def test_closing_stops_the_scans_processes(window, nightly, wait, closed):  # noqa: F811
+    others = set(multiprocessing.active_children())
+    window.open_fleet(nightly)
+    scanner = window.fleet.scanner
+    wait(lambda: set(multiprocessing.active_children()) - others)
+    scanning = scanner.findChild(worker.FleetWorker)
+    window.close() if closed == "window" else window.commands.close_run.trigger()
+    assert scanning.wait(PATIENCE_MS)
+    assert not scanning.is_complete
+    assert set(multiprocessing.active_children()) <= others
+
+
+def test_new_rows_leave_selection_sort_and_place(open_rows, qtmodeltester):
+    rows = [run_of(day, 1000 * day) for day in range(1, 81)]
+    fleet = open_rows(rows[::2])
+    table = fleet.runs.table
+    table.sort_as(("Duration", Qt.SortOrder.DescendingOrder))
+    table.pick("s3://logs/79")
+    table.verticalScrollBar().setValue(10 * table.row_height_px + 7)
+    top, top_px = table.items[table.rowAt(0)].row, table.rowViewportPosition(table.rowAt(0))
+
+    fleet.runs.show_snapshot(snapshot_of(FleetResult("s3://logs", 0, (*rows, run_of(99, None)))))
+    assert files(fleet) == [*map(str, range(80, 0, -1)), "99"]
+    assert table.picked.short_source == "79"
+    assert table.items[table.rowAt(0)].row == top
+    assert table.rowViewportPosition(table.rowAt(0)) == top_px
+    table.sort_as(("Duration", Qt.SortOrder.AscendingOrder))
+    assert (files(fleet)[-2:], table.picked.short_source) == (["80", "99"], "79")
+    fleet.runs.search.setText("unreadable")
+    assert "No log matches." in text_of(fleet)
+    qtmodeltester.check(table.model())
+
+
+def test_a_result_opens_without_its_logs_and_says_where_they_are(window, open_rows, tmp_path):
+    gone = str(tmp_path / "gone")
+    fleet = open_rows([run_of(1, app_id="x", name=HOSTILE), run_of(1, app_id="x", source=gone)])
+    table = fleet.runs.table
+    marks = set(column_texts(table.model(), "Outcome"))
+    assert marks == {"Succeeded\ncopy", "Succeeded\n1 of 2 logs"}
+    assert column_texts(table.model(), "Name")[0].startswith(HOSTILE)
+    for row, words in enumerate(("Download s3://logs/1 ", f"There is no log at {gone}.")):
+        at = QPoint(30, table.rowViewportPosition(row) + 5)
+        for gesture in (QTest.mouseClick, QTest.mouseDClick):
+            gesture(table.viewport(), Qt.MouseButton.LeftButton, pos=at)
+        assert words in text_of(fleet.notice)
+    assert window.loader.is_idle
+
+
+def test_the_trend_starts_on_the_regression_and_takes_keys(open_rows):
+    failed = run_of(3, 5_000, outcome=RunOutcome.FAILED)
+    steady = [run_of(day, name="steady", core_hours=9.0) for day in (11, 12)]
+    fleet = open_rows([run_of(1), run_of(2, 200_000, core_hours=2.5), failed, *steady])
+    click(fleet, "▲ 1 job regressed")
+    chart = fleet.jobs.trend.chart
+    assert column_texts(fleet.jobs.table.model(), "Job") == ["etl\n▲ 1 run regressed"]
+    assert "3m 20s, 2.50 core-hours, regressed" in chart.accessibleDescription()
+    assert [row[3] for row in chart.data().rows] == ["succeeded", "regressed", "failed"]
+    assert chart.describe(QPoint(chart.width() - 20, 50)).endswith("5.0s, — core-hours, failed")
+    press(Qt.Key.Key_Return)
+    press(Qt.Key.Key_Left)
+    assert chart.accessibleDescription().startswith("1970-01-02")
+    assert not button(fleet.jobs, "Compare with the run before").isEnabled()
+    by_duration = chart.grab().toImage()
+    click(fleet.jobs, "Core-hours")
+    assert chart.grab().toImage() != by_duration
+
+
+def test_export_writes_what_the_command_does(open_rows, wait, tmp_path, monkeypatch):
+    fleet = open_rows([run_of(1), run_of(2)])
+
+    def export(title, path):
+        monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
+        click(fleet, "Export")
+        (menu,) = visible(fleet, QMenu)
+        next(action for action in menu.actions() if action.text() == title).trigger()
+        menu.close()
+        wait(lambda: str(path) in text_of(fleet.notice))
+        return path
+
+    result = fleet.snapshot.result
+    assert read_result(export("JSON…", tmp_path / "out.json")) == result
+    assert export("Text…", tmp_path / "out.txt").read_text("utf-8") == result_text(result)
+    lines = export("CSV…", tmp_path / "out.csv").read_text("utf-8-sig").splitlines()
+    assert [row["source"] for row in csv.DictReader(lines)] == ["s3://logs/1", "s3://logs/2"]
+    export("CSV…", tmp_path / "missing" / "out.csv")
+    assert "Could not write" in text_of(fleet.notice)
+
+
+def test_a_damaged_result_and_an_empty_folder_say_so(window, scanned, tmp_path):
+    (tmp_path / "cut").write_text(result_json(FleetResult("/logs", 0, (run_of(1),)))[:200])
+    window.open_log(tmp_path / "cut")
+    assert "cut is a damaged fleet result" in text_of(scanned())
+    (tmp_path / "none").mkdir()
+    window.open_fleet(tmp_path / "none")
+    assert "No event log was found" in text_of(scanned())
+
+
+def test_only_several_logs_or_a_result_are_a_fleet(tmp_path):
+    logs = write_log_folder(tmp_path / "logs")
+    assert is_fleet(logs)
+    assert is_fleet(logs / "team a")
+    for other in (ROLLING, "team a/2026", "databricks", "notes.txt", "missing"):
+        assert not is_fleet(logs / other)
+    document = json.loads(result_json(FleetResult("/logs", 0, ())))
+    for encoding, is_sorted in (("utf-16", False), ("utf-8", True)):
+        (tmp_path / "result").write_text(json.dumps(document, sort_keys=is_sorted), encoding)
+        assert is_fleet(tmp_path / "result")
+
+
+def test_a_worker_process_does_not_import_qt():
+    script = "import sys, sparksleuth_app.main; sys.exit('PySide6' in sys.modules)"
+    assert subprocess.call([sys.executable, "-c", script]) == 0
