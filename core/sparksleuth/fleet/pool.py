@@ -8,12 +8,14 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Generator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 
 from sparksleuth.fleet.engine import Answer, mishap
@@ -82,8 +84,12 @@ class _Worker:
         self._process = context.Process(
             target=_serve, args=(theirs, thresholds, self._scratch.name), daemon=True
         )
-        with theirs:
-            self._process.start()
+        try:
+            with theirs, _interrupts_held():
+                self._process.start()
+        except OSError as error:
+            self._scratch.cleanup()
+            raise FleetError(f"A worker cannot start ({error.strerror}); use fewer.") from error
 
     def receive(self) -> Answer | None:
         """`None` means that it has started."""
@@ -110,6 +116,20 @@ class _Worker:
         self._process.close()
         self.connection.close()
         self._scratch.cleanup()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A child inherits this, so Ctrl+C draws no traceback from one that is still importing."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting it would lift the block.
+    usual_mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
 
 
 def _serve(connection: Connection, thresholds: object, scratch: str) -> None:
