@@ -108,9 +108,7 @@ def test_a_dropped_folder_is_scanned_and_leads_to_its_runs_and_back(window, fold
     assert not window.commands.show_fleet.isEnabled()
 
 
-def test_rows_come_as_read_and_outlast_a_cancel(
-    window, folder, scanned, wait, monkeypatch
-):
+def test_rows_come_as_read_and_outlast_a_cancel(window, folder, scanned, wait, monkeypatch):
     permits, read = queue.SimpleQueue(), []
 
     def read_when_permitted(_, logs, thresholds, cancel):

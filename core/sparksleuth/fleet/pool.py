@@ -5,19 +5,16 @@ it had.
 """
 
 import gc
-import multiprocessing
 import os
-import signal
-import sys
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 
+from sparksleuth.eventlog.child_process import ChildProcess
 from sparksleuth.fleet.engine import Answer, mishap
 from sparksleuth.fleet.errors import FleetError
 from sparksleuth.fleet.listing import ListedLog
@@ -71,22 +68,15 @@ class ProcessPool:
                 worker.stop()
 
 
-class _Worker:
+class _Worker(ChildProcess):
     def __init__(self, thresholds: object) -> None:
         self.log: ListedLog | None = None
         # Ours to remove, since a worker that is killed leaves its download behind.
         self._scratch = tempfile.TemporaryDirectory(
             prefix="sparksleuth-", ignore_cleanup_errors=True
         )
-        # Forking a process that has threads is unsafe.
-        context = multiprocessing.get_context("spawn")
-        self.connection, theirs = context.Pipe()
-        self._process = context.Process(
-            target=_serve, args=(theirs, thresholds, self._scratch.name), daemon=True
-        )
         try:
-            with theirs, _interrupts_held():
-                self._process.start()
+            super().__init__(_serve, thresholds, self._scratch.name)
         except OSError as error:
             self._scratch.cleanup()
             raise FleetError(f"A worker cannot start ({error.strerror}); use fewer.") from error
@@ -111,37 +101,18 @@ class _Worker:
         return mishap(self.log, reason) if self.log else None
 
     def stop(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self._process.close()
-        self.connection.close()
+        super().stop()
         self._scratch.cleanup()
 
 
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """A child inherits this, so Ctrl+C draws no traceback from one that is still importing."""
-    if sys.platform == "win32":
-        yield
-        return
-    resource_tracker.ensure_running()  # Starting it would lift the block.
-    usual_mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
-
-
 def _serve(connection: Connection, thresholds: object, scratch: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     tempfile.tempdir = scratch
     gc.disable()
     from sparksleuth.fleet.one_log import read_log  # Only now, as NumPy reads those variables.
 
     gc.freeze()
-    with suppress(EOFError, OSError):  # The parent has gone.
-        connection.send(None)
-        while True:
-            connection.send(read_log(connection.recv(), thresholds))
-            gc.collect()
+    connection.send(None)
+    while True:
+        connection.send(read_log(connection.recv(), thresholds))
+        gc.collect()
