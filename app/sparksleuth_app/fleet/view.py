@@ -67,7 +67,7 @@ class FleetView(QWidget):
         self.setLayout(column(self._header, rule(), body, spacing=0, grow=body))
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._connect()
-        self._turn_to(self.runs)
+        self.turn_to(self.runs)
         self._show_snapshot(self.snapshot)
 
     def _connect(self) -> None:
@@ -137,9 +137,9 @@ class FleetView(QWidget):
             self.notice.say(text, Role.WARNING)
 
     def _turn_to_number(self, number: int) -> None:
-        self._turn_to(self._pages[number])
+        self.turn_to(self._pages[number])
 
-    def _turn_to(self, page: _Page) -> None:
+    def turn_to(self, page: _Page) -> None:
         self._page = page
         self._header.tabs.button(self._pages.index(page)).setChecked(True)
         self._stack.setCurrentWidget(page)
@@ -151,17 +151,17 @@ class FleetView(QWidget):
             self._page.show_snapshot(self.snapshot)
 
     def _show_regressed(self) -> None:
-        self._turn_to(self.jobs)
+        self.turn_to(self.jobs)
         self.jobs.show_regressed()
 
     def _show_in_job(self, row: Row) -> None:
         """A job of one run has no trend, so that is shown among the runs."""
         standing = self.snapshot.runs[row.source].standing
         if standing.job is not None and standing.job.is_recurring:
-            self._turn_to(self.jobs)
+            self.turn_to(self.jobs)
             self.jobs.show_run(standing.job, standing.copy_of or row.source)
         else:
-            self._turn_to(self.runs)
+            self.turn_to(self.runs)
             self.runs.search.clear()
             self.runs.table.pick(row.source)
             self.take_focus()
