@@ -250,6 +250,9 @@ def test_only_several_logs_or_a_result_are_a_fleet(tmp_path):
         assert is_fleet(tmp_path / "result")
 
 
-def test_a_worker_process_does_not_import_qt():
-    script = "import sys, sparksleuth_app.main; sys.exit('PySide6' in sys.modules)"
+def test_a_worker_process_loads_no_qt_and_the_fleets_screen_no_analysis():
+    script = (
+        "import sys, sparksleuth_app.main; assert 'PySide6' not in sys.modules;"
+        "import sparksleuth_app.fleet.view; assert 'numpy' not in sys.modules"
+    )
     assert subprocess.call([sys.executable, "-c", script]) == 0

@@ -11,9 +11,8 @@ from sparksleuth_app.fleet.snapshot import Snapshot
 from sparksleuth_app.fleet.table import LiveTable, SortableColumn
 from sparksleuth_app.fleet.table_card import TableCard
 from sparksleuth_app.fleet.ways import Ways
-from sparksleuth_app.fleet.wording import core_hours_text
+from sparksleuth_app.fleet.wording import core_hours_text, figure_cell
 from sparksleuth_app.tables.cells import TextCell, TitledCell
-from sparksleuth_app.tables.figures import figure_cell
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QButtonGroup, QWidget
 from sparksleuth.fleet.result import FleetResult
 from sparksleuth.model.units import counted, format_timestamp
 from sparksleuth_app.fleet.status import ScanProgress
+from sparksleuth_app.fleet.wording import format_hours
 from sparksleuth_app.menus import Commands
-from sparksleuth_app.run.wording import format_amount
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
@@ -68,7 +68,7 @@ class FleetHeader(QWidget):
         hours = overview.core_hours
         totals = joined(
             f"{counted(overview.run_count, 'run')} of {counted(len(overview.jobs), 'job')}",
-            None if hours is None else f"{format_amount(hours)} core-hours",
+            None if hours is None else f"{format_hours(hours)} core-hours",
             f"{unreadable_count:,} unreadable" if unreadable_count else None,
             f"scanned {format_timestamp(result.scanned_at_ms)}",
         )

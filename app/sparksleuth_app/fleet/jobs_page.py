@@ -10,9 +10,8 @@ from sparksleuth_app.fleet.table import LiveTable, SortableColumn
 from sparksleuth_app.fleet.table_card import TableCard
 from sparksleuth_app.fleet.trend_card import TrendCard
 from sparksleuth_app.fleet.ways import Ways
-from sparksleuth_app.run.wording import format_amount
+from sparksleuth_app.fleet.wording import figure_cell, format_hours
 from sparksleuth_app.tables.cells import Cell, TextCell, TitledCell
-from sparksleuth_app.tables.figures import figure_cell
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.layout import row
@@ -44,7 +43,7 @@ _COLUMNS: list[SortableColumn[Job]] = [
     ),
     SortableColumn(
         Heading("Core-hours", 6, explanation="Of all its runs together"),
-        lambda job: figure_cell(job.core_hours, format_amount),
+        lambda job: figure_cell(job.core_hours, format_hours),
         lambda job: job.core_hours,
     ),
 ]

@@ -4,18 +4,21 @@ from sparksleuth.fleet.rows import RunOutcome
 from sparksleuth.model.units import UNKNOWN, format_duration, format_percent
 from sparksleuth_app.fleet.snapshot import ListedRun
 from sparksleuth_app.fleet.table import SortableColumn
-from sparksleuth_app.fleet.wording import FAILURES, day_and_time, duration_text
-from sparksleuth_app.run.wording import BAND_ROLES, format_amount
+from sparksleuth_app.fleet.wording import (
+    FAILURES,
+    day_and_time,
+    duration_text,
+    figure_cell,
+    format_hours,
+)
 from sparksleuth_app.tables.cells import Cell, DottedCell, TextCell, TitledCell
-from sparksleuth_app.tables.figures import figure_cell
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.painting import LEFT
 from sparksleuth_app.widgets.tag import Tag
 
 START_SECTION = 1
-# A later release's result may name a band that this one lacks.
-_BAND_ROLES = {band.value: role for band, role in BAND_ROLES.items()}
+_BAND_ROLES = {"critical": Role.CRITICAL, "warning": Role.WARNING}
 
 
 def _name(run: ListedRun) -> Cell:
@@ -54,7 +57,7 @@ def _top_finding(run: ListedRun) -> Cell:
 
 
 RUN_COLUMNS: list[SortableColumn[ListedRun]] = [
-    SortableColumn(name_heading("Name", 15), _name, lambda run: run.name.casefold()),
+    SortableColumn(name_heading("Name", 14), _name, lambda run: run.name.casefold()),
     SortableColumn(Heading("Start", 10, LEFT), _start, lambda run: run.row.start_ms),
     SortableColumn(
         Heading("Duration", 8, explanation="≥ marks a log that has no end"),
@@ -63,7 +66,7 @@ RUN_COLUMNS: list[SortableColumn[ListedRun]] = [
     ),
     SortableColumn(
         Heading("Core-hours", 6, explanation="Allocated cores, busy or not"),
-        lambda run: figure_cell(run.row.core_hours, format_amount),
+        lambda run: figure_cell(run.row.core_hours, format_hours),
         lambda run: run.row.core_hours,
     ),
     SortableColumn(
@@ -72,7 +75,7 @@ RUN_COLUMNS: list[SortableColumn[ListedRun]] = [
         lambda run: run.row.idle_pct,
     ),
     SortableColumn(
-        Heading("Outcome", 13, LEFT), _outcome, lambda run: f"{run.row.outcome} {run.mark}"
+        Heading("Outcome", 16, LEFT), _outcome, lambda run: f"{run.row.outcome} {run.mark}"
     ),
     SortableColumn(
         name_heading("Top finding", 14),

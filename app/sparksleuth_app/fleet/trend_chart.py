@@ -14,8 +14,13 @@ from sparksleuth.model.units import counted
 from sparksleuth_app.charts.chart import ChartData
 from sparksleuth_app.charts.framed import FramedChart, draw_dashed, y_of
 from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
-from sparksleuth_app.fleet.wording import FAILURES, day_and_time, duration_text, start_text
-from sparksleuth_app.run.wording import format_amount
+from sparksleuth_app.fleet.wording import (
+    FAILURES,
+    day_and_time,
+    duration_text,
+    format_hours,
+    start_text,
+)
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.buttons import RETURN_KEYS
 from sparksleuth_app.widgets.painting import draw_stroke, fill, has_keyboard_focus, outline
@@ -73,7 +78,7 @@ class TrendChart(FramedChart):
             self._levels = {ms / self._top: tick_label(ms) for ms in ticks}
         else:
             self._usual = None
-            self._levels = {h / self._top: format_amount(h) if h else "0" for h in (0, most)}
+            self._levels = {h / self._top: format_hours(h) if h else "0" for h in (0, most)}
         roles = set(map(_role, job.runs))
         self._legend = {name: role for name, role in _LEGEND.items() if role in roles}
         self.setAccessibleName(f"{measure.value} of {counted(len(job.runs), 'run')}")
@@ -178,7 +183,7 @@ def _paint_mark(painter: QPainter, run: JobRun, foot: QPointF, is_known: bool) -
 def _figures(run: JobRun) -> list[str]:
     row = run.row
     outcome = "regressed" if run.regression else "still slow" if run.is_still_slow else row.outcome
-    return [start_text(row), duration_text(row), format_amount(row.core_hours), str(outcome)]
+    return [start_text(row), duration_text(row), format_hours(row.core_hours), str(outcome)]
 
 
 def _description(run: JobRun) -> str:

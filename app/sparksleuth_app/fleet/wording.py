@@ -1,12 +1,30 @@
-"""How a run is put into words, alike in the tables, the chart and beneath them."""
+"""How a run is put into words, alike in the tables, the chart and beneath them.
+
+A run's own wording and cells would load every detector, which stalls the window.
+"""
+
+from collections.abc import Callable
 
 from sparksleuth.fleet.causes import Cause
 from sparksleuth.fleet.rows import Row, RunOutcome
-from sparksleuth.model.units import MS_PER_HOUR, format_duration, format_timestamp
+from sparksleuth.model.units import MS_PER_HOUR, UNKNOWN, format_duration, format_timestamp
 from sparksleuth_app.fleet.snapshot import ListedRun
-from sparksleuth_app.run.wording import format_amount
+from sparksleuth_app.tables.cells import TextCell
+from sparksleuth_app.theme.colors import Role
 
 FAILURES = (RunOutcome.FAILED, RunOutcome.SOME_JOBS_FAILED)
+
+
+def figure_cell(
+    figure: float | None, write: Callable[[float | None], str], role: Role = Role.TEXT
+) -> TextCell:
+    return TextCell(write(figure), role=role if figure else Role.MUTED)
+
+
+def format_hours(hours: float | None) -> str:
+    if hours is None:
+        return UNKNOWN
+    return "<0.01" if 0 < hours < 0.005 else f"{hours:,.2f}"
 
 
 def duration_text(row: Row) -> str:
@@ -24,7 +42,7 @@ def day_and_time(row: Row) -> tuple[str, str]:
 
 
 def core_hours_text(cause: Cause) -> str:
-    return format_amount(cause.core_time_ms and cause.core_time_ms / MS_PER_HOUR)
+    return format_hours(cause.core_time_ms and cause.core_time_ms / MS_PER_HOUR)
 
 
 def story_of(run: ListedRun) -> str:
