@@ -1,4 +1,9 @@
+import pytest
+
+import sparksleuth
+from sparksleuth.impact.streams import Stretch
 from sparksleuth.model.streams import Phase
+from tests.support.paths import LOGS
 from tests.support.streams import Query
 from tests.support.synthetic import EPOCH_MS, Log
 
@@ -57,3 +62,9 @@ def test_the_input_rate_counts_from_the_batch_before_and_not_from_an_idle_trigge
     query = Query(Log()).batches([300])
     query.batch(300, pause_ms=700)["sources"][0]["inputRowsPerSecond"] = 100_000
     assert query.log.run().streams[0].batches[1].input_rows_per_second == 1000
+
+
+def test_batches_without_rows_do_not_raise_the_input_rate():
+    """Its source gives 2,000 rows a second, and the watermark adds an empty batch after each."""
+    (stream,) = sparksleuth.load(LOGS / "causes" / "growing-state-fixed.zstd").streams
+    assert Stretch(stream.batches).input_rows_per_second == pytest.approx(2000, rel=0.15)

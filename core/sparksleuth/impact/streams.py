@@ -70,19 +70,25 @@ class Stretch:
 
     @property
     def input_rows_per_second(self) -> float | None:
-        return self._overall_rate([batch.input_rows_per_second for batch in self.batches])
+        """The time before a batch without rows counts too: a watermark makes many of those."""
+        quiet_ms = sum(
+            batch.since_previous_ms or 0 for batch in self.batches if batch.input_rows == 0
+        )
+        rates = [batch.input_rows_per_second for batch in self.batches]
+        return self._overall_rate(rates, quiet_ms)
 
     @property
     def processed_rows_per_second(self) -> float | None:
         return self._overall_rate([batch.processed_rows_per_second for batch in self.batches])
 
-    def _overall_rate(self, rates: Sequence[float | None]) -> float | None:
+    def _overall_rate(self, rates: Sequence[float | None], quiet_ms: int = 0) -> float | None:
         """Each batch's rate, weighted by the time over which it was taken."""
         pairs = zip(self.batches, rates, strict=True)
         known = [(batch.input_rows, rate) for batch, rate in pairs if batch.input_rows and rate]
         if not known:
             return 0 if 0 in rates else None
-        return sum(rows for rows, _ in known) / sum(rows / rate for rows, rate in known)
+        seconds = quiet_ms / 1000 + sum(rows / rate for rows, rate in known)
+        return sum(rows for rows, _ in known) / seconds
 
     @property
     def load(self) -> float | None:

@@ -27,6 +27,8 @@ class Batch(Struct, frozen=True, kw_only=True, gc=False):
     duration_ms: int
     phases_ms: tuple[int, ...]
     """One for each `Phase`."""
+    since_previous_ms: int | None = None
+    """From the start of the batch before it."""
     input_rows: int | None = None
     input_rows_per_second: float | None = None
     """The batch's rows over the time since the batch before it began. Spark's own figure counts

@@ -94,3 +94,13 @@ def test_too_few_batches_prove_nothing():
     analysis = Query(Log()).batches([1000, 9000]).end().end().analysis()
     (check,) = (each for each in analysis.not_run_checks if each.kind.type == "streamLag")
     assert "the log has 2" in check.not_run_reason
+
+
+def test_a_rise_within_the_streams_own_unevenness_is_no_lag():
+    rise = [2000, 3500, 5000, 7000, 8500]
+    uneven = [random.Random(seed).randrange(2000, 9000) for seed in range(40)]
+    assert lags(Query(Log()).batches([2000] * 40 + rise))
+    assert not lags(Query(Log()).batches(uneven + rise))
+    assert lags(Query(Log()).batches(uneven + [5 * ms for ms in rise]))
+    assert lags(capped([2000] * 40 + rise, 0))
+    assert not lags(capped(uneven + rise, 0))

@@ -7,6 +7,7 @@ longer. With a cap they stay alike, and only the source's backlog shows the lag.
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
+from statistics import quantiles
 from typing import Literal
 
 from sparksleuth.detectors.application.right_sizing import RIGHT_SIZING
@@ -34,6 +35,8 @@ _LEAST_BATCHES = 5
 _STILL_GROWING_RATIO = 1.15
 _MORE_ROWS_RATIO = 1.2
 _RISING_SHARE = 0.75
+# Any uneven series ends in a rise now and then. A lag rises by this many of its usual drops.
+_DROPS_OF_NOISE = 5
 
 
 class LagThresholds(Thresholds, frozen=True):
@@ -70,8 +73,11 @@ def _detect(context: Context, limits: LagThresholds) -> Iterator[Observation]:
     for stream in context.facts.run.streams:
         # The first batch starts the query up, and takes whatever waited for it.
         batches = stream.batches[1:]
-        growing = (part for part in _endings(without_pause(batches)) if _lengthen(part, limits))
-        piling = (part for part in _endings(batches) if _pile_up(part, stream, limits))
+        noise_ms = _noise([batch.duration_ms for batch in batches])
+        noise = _noise([batch.backlog for batch in batches if batch.backlog is not None])
+        unbroken = without_pause(batches)
+        growing = (part for part in _endings(unbroken) if _lengthen(part, noise_ms, limits))
+        piling = (part for part in _endings(batches) if _pile_up(part, noise, stream, limits))
         if part := next(piling, None):
             yield _observe(context.facts, stream, Stretch(part), by_backlog=True)
         elif part := next(growing, None):
@@ -86,6 +92,12 @@ def _endings(batches: Sequence[Batch]) -> Iterator[Sequence[Batch]]:
         count = count * 2 // 3
 
 
+def _noise(values: Sequence[int]) -> float:
+    """The rise that chance can bring. It goes by the drops, to which a lag adds nothing."""
+    steps = [later - earlier for earlier, later in pairwise(values)]
+    return _DROPS_OF_NOISE * max(0, -quantiles(steps, n=5)[0]) if len(steps) > 1 else 0
+
+
 def _rises_steadily(values: Sequence[float]) -> bool:
     """Long series are judged by every so many values, where noise would hide a slow rise."""
     samples = values[:: -max(1, len(values) // 12)][::-1]
@@ -93,18 +105,19 @@ def _rises_steadily(values: Sequence[float]) -> bool:
     return sum(rises) >= _RISING_SHARE * len(rises)
 
 
-def _lengthen(batches: Sequence[Batch], limits: LagThresholds) -> bool:
+def _lengthen(batches: Sequence[Batch], noise_ms: float, limits: LagThresholds) -> bool:
     durations_ms = [batch.duration_ms for batch in batches]
     ms, rows = Thirds.of(durations_ms), Thirds.of([batch.input_rows or 0 for batch in batches])
     return (
         ms.late >= max(limits.batch_growth_ratio * ms.early, ms.early + limits.batch_growth_ms)
+        and ms.late > ms.early + noise_ms
         and ms.late >= _STILL_GROWING_RATIO * ms.middle
         and rows.late > _MORE_ROWS_RATIO * rows.early
         and _rises_steadily(durations_ms)
     )
 
 
-def _pile_up(batches: Sequence[Batch], stream: Stream, limits: LagThresholds) -> bool:
+def _pile_up(batches: Sequence[Batch], noise: float, stream: Stream, limits: LagThresholds) -> bool:
     backlogs = [batch.backlog for batch in batches if batch.backlog is not None]
     if len(backlogs) < _LEAST_BATCHES or batches[-1].backlog is None:
         return False
@@ -113,7 +126,7 @@ def _pile_up(batches: Sequence[Batch], stream: Stream, limits: LagThresholds) ->
     one_batch = (batches[-1].input_rows or 0) * (stream.backlog_unit is BacklogUnit.OFFSETS)
     return (
         backlog.late > max(limits.backlog_growth_ratio * backlog.early, backlog.early + one_batch)
-        and backlog.late > backlog.middle
+        and backlog.late > max(backlog.middle, backlog.early + noise)
         and _rises_steadily(backlogs)
     )
 

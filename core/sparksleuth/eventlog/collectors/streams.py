@@ -95,8 +95,9 @@ def _batch_of(
     start_ms, rows = _epoch_ms(progress.timestamp), _total(each.num_input_rows for each in sources)
     # Spark gives a run's first batch a rate of 0, whatever it held.
     input_rate = _total(source.input_rows_per_second for source in sources) or None
-    if previous and rows is not None and start_ms > previous.start_ms:
-        input_rate = 1000 * rows / (start_ms - previous.start_ms)
+    since_ms = start_ms - previous.start_ms if previous and start_ms > previous.start_ms else None
+    if since_ms and rows is not None:
+        input_rate = 1000 * rows / since_ms
     return Batch(
         id=progress.batch_id,
         start_ms=start_ms,
@@ -104,6 +105,7 @@ def _batch_of(
         phases_ms=tuple(
             _total(durations_ms.get(key) for key in _PHASE_KEYS[phase]) or 0 for phase in Phase
         ),
+        since_previous_ms=since_ms,
         input_rows=rows,
         input_rows_per_second=input_rate,
         processed_rows_per_second=_total(source.processed_rows_per_second for source in sources),
