@@ -12,7 +12,7 @@ def run(number, seconds=100, **given):
         name="payroll",
         app_id=f"app-{number}",
         start_ms=number,
-        duration_ms=seconds * 1000,
+        duration_ms=round(seconds * 1000),
         is_complete=True,
         core_hours=1.0,
     )
@@ -92,6 +92,9 @@ def test_copies_are_marked_and_the_fullest_counts_once():
         ([100, 160], [1], []),
         ([100, 100, 100, 900, 100, 150], [3, 5], []),  # One outlier hides no later one.
         ([100] * 6 + [200, 205, 400], [6, 8], [7]),
+        ([7.7, 17.8, 17.2, 17.5], [1], [2]),  # By the fourth run, that is the usual duration.
+        ([7.7, 17.8, 9], [1], []),
+        ([100, 200, 400], [1, 2], []),
     ],
 )
 def test_the_run_that_regressed_is_flagged(seconds, regressed, still_slow):

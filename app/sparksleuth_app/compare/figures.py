@@ -12,8 +12,7 @@ from sparksleuth.comparison.metrics import format_change
 from sparksleuth.comparison.sentences import format_factor
 from sparksleuth.model.units import UNKNOWN
 from sparksleuth_app.compare.sides import Side
-from sparksleuth_app.tables.cells import Cell, TextCell
-from sparksleuth_app.tables.figures import Write, figure_cell
+from sparksleuth_app.tables.cells import Cell, TextCell, Write, figure_cell
 from sparksleuth_app.tables.model import Column, Heading, RowsModel, name_heading
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.theme.colors import Role

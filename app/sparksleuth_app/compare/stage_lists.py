@@ -23,8 +23,7 @@ from sparksleuth_app.compare.paged import PagedList
 from sparksleuth_app.compare.sides import Side
 from sparksleuth_app.compare.wording import stage_numbers
 from sparksleuth_app.report.parts import body, note
-from sparksleuth_app.tables.cells import Cell, TextCell, TitledCell
-from sparksleuth_app.tables.figures import Write, figure_cell
+from sparksleuth_app.tables.cells import Cell, TextCell, TitledCell, Write, figure_cell
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.tables.sorted_model import SortedColumn
 from sparksleuth_app.theme.fonts import Type

@@ -6,13 +6,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from sparksleuth.fleet.causes import Cause
+from sparksleuth.fleet.wording import core_hours_text
 from sparksleuth.model.units import format_count, format_duration
 from sparksleuth_app.fleet.snapshot import Snapshot
 from sparksleuth_app.fleet.table import LiveTable, SortableColumn
 from sparksleuth_app.fleet.table_card import TableCard
 from sparksleuth_app.fleet.ways import Ways
-from sparksleuth_app.fleet.wording import core_hours_text, figure_cell
-from sparksleuth_app.tables.cells import TextCell, TitledCell
+from sparksleuth_app.tables.cells import TextCell, TitledCell, figure_cell
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type

@@ -4,14 +4,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from sparksleuth.fleet.jobs import Job
-from sparksleuth.model.units import counted, format_count, format_duration
+from sparksleuth.model.units import counted, format_count, format_duration, format_hours
 from sparksleuth_app.fleet.snapshot import Snapshot
 from sparksleuth_app.fleet.table import LiveTable, SortableColumn
 from sparksleuth_app.fleet.table_card import TableCard
 from sparksleuth_app.fleet.trend_card import TrendCard
 from sparksleuth_app.fleet.ways import Ways
-from sparksleuth_app.fleet.wording import figure_cell, format_hours
-from sparksleuth_app.tables.cells import Cell, TextCell, TitledCell
+from sparksleuth_app.tables.cells import Cell, TextCell, TitledCell, figure_cell
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.layout import row

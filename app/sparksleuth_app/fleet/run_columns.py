@@ -1,17 +1,12 @@
 """The columns of the table of runs."""
 
 from sparksleuth.fleet.rows import RunOutcome
-from sparksleuth.model.units import UNKNOWN, format_duration, format_percent
+from sparksleuth.fleet.wording import duration_text
+from sparksleuth.model.units import UNKNOWN, format_duration, format_hours, format_percent
 from sparksleuth_app.fleet.snapshot import ListedRun
 from sparksleuth_app.fleet.table import SortableColumn
-from sparksleuth_app.fleet.wording import (
-    FAILURES,
-    day_and_time,
-    duration_text,
-    figure_cell,
-    format_hours,
-)
-from sparksleuth_app.tables.cells import Cell, DottedCell, TextCell, TitledCell
+from sparksleuth_app.fleet.wording import FAILURES, day_and_time
+from sparksleuth_app.tables.cells import Cell, DottedCell, TextCell, TitledCell, figure_cell
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.painting import LEFT

@@ -6,12 +6,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QButtonGroup
 
 from sparksleuth.fleet.jobs import Job
+from sparksleuth.fleet.wording import duration_text
 from sparksleuth.model.units import counted, format_duration
 from sparksleuth_app.fleet.run_links import RunLinks
 from sparksleuth_app.fleet.snapshot import Snapshot
 from sparksleuth_app.fleet.trend_chart import Measure, TrendChart
 from sparksleuth_app.fleet.ways import Ways
-from sparksleuth_app.fleet.wording import duration_text, start_text, story_of
+from sparksleuth_app.fleet.wording import start_text, story_of
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import toggle_button

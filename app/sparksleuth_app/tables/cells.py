@@ -1,5 +1,6 @@
 """What a table cell can hold. Each kind paints itself and has a plain-text equivalent."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,6 +13,8 @@ from sparksleuth_app.widgets.painting import draw_text
 from sparksleuth_app.widgets.tag import TEXT_INDENT_PX, Tag, draw_dot
 
 _TAG_GAP_PX = 8
+
+Write = Callable[[float | None], str]
 
 
 class Cell(Protocol):
@@ -102,3 +105,8 @@ class TagsCell:
             rest.moveLeft(place.right() + _TAG_GAP_PX)
         if left_over := len(set(self.tags)) - len(places):
             draw_text(painter, rest, f"+{left_over}", Type.CAPTION, Role.MUTED)
+
+
+def figure_cell(figure: float | None, write: Write, role: Role = Role.TEXT) -> TextCell:
+    """Zeros and unknowns recede, so that the eye lands on the figures."""
+    return TextCell(write(figure), role=role if figure else Role.MUTED)

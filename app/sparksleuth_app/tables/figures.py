@@ -1,19 +1,13 @@
 """Cells for a figure and for a row's findings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth_app.run.wording import tag_of
-from sparksleuth_app.tables.cells import TagsCell, TextCell
-from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.tables.cells import TagsCell, Write, figure_cell
 from sparksleuth_app.widgets.tag import Tag
 
-Write = Callable[[float | None], str]
-
-
-def figure_cell(figure: float | None, write: Write, role: Role = Role.TEXT) -> TextCell:
-    """Zeros and unknowns recede, so that the eye lands on the figures."""
-    return TextCell(write(figure), role=role if figure else Role.MUTED)
+__all__ = ["FindingsCell", "Write", "figure_cell", "worst_rank"]
 
 
 def worst_rank(findings: Sequence[Finding]) -> int | None:

@@ -7,11 +7,12 @@ from rich.cells import cell_len
 from sparksleuth.fleet.overview import Standing
 from sparksleuth.fleet.result import FleetResult
 from sparksleuth.fleet.rows import Row, RunOutcome
+from sparksleuth.fleet.wording import core_hours_text, duration_text
 from sparksleuth.model.units import (
-    MS_PER_HOUR,
     UNKNOWN,
     counted,
     format_duration,
+    format_hours,
     format_percent,
     format_timestamp,
     printable,
@@ -45,7 +46,7 @@ def _totals(result: FleetResult) -> str:
         f"{counted(overview.run_count, 'run')} of {counted(len(overview.jobs), 'job')}"
     )
     if overview.core_hours is not None:
-        text += f", {_hours(overview.core_hours)} core-hours"
+        text += f", {format_hours(overview.core_hours)} core-hours"
     if copy_count := sum(each.copy_of is not None for each in overview.standings.values()):
         text += f", {counted(copy_count, 'copy', 'copies')}"
     if unreadable_count := len(result.unreadable_rows):
@@ -63,9 +64,8 @@ def _runs(result: FleetResult) -> Iterator[str]:
             (
                 _name(row.name),
                 _start(row),
-                ("" if row.is_complete or row.duration_ms is None else "≥ ")
-                + format_duration(row.duration_ms),
-                _hours(row.core_hours),
+                duration_text(row),
+                format_hours(row.core_hours),
                 format_percent(row.idle_pct),
                 row.outcome.value,
                 row.top_finding.name if row.top_finding else UNKNOWN,
@@ -106,7 +106,7 @@ def _jobs(result: FleetResult) -> Iterator[str]:
                 f"{len(job.runs):,}",
                 format_duration(job.usual_duration_ms),
                 _latest([run.row for run in job.runs]),
-                _hours(job.core_hours),
+                format_hours(job.core_hours),
                 f"{len(job.regressed_runs):,}",
             )
             for job in result.overview.jobs
@@ -140,7 +140,7 @@ def _causes(result: FleetResult) -> Iterator[str]:
                 _name(cause.job.name),
                 cause.name,
                 f"{cause.run_count:,} of {len(cause.job.runs):,}",
-                _hours(None if cause.core_time_ms is None else cause.core_time_ms / MS_PER_HOUR),
+                core_hours_text(cause),
                 format_duration(cause.run_time_ms),
                 cause.action,
             )
@@ -177,9 +177,3 @@ def _name(name: str | None) -> str:
 
 def _start(row: Row) -> str:
     return format_timestamp(row.start_ms).removesuffix(" UTC")
-
-
-def _hours(hours: float | None) -> str:
-    if hours is None:
-        return UNKNOWN
-    return "<0.01" if 0 < hours < 0.005 else f"{hours:,.2f}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import median, median_low
 
 from sparksleuth.fleet.rows import Record, Row, RunOutcome
 from sparksleuth.model.units import (
@@ -57,14 +57,29 @@ class JobRun:
     """The run to compare it with: the last that succeeded, else simply the last."""
     regression: Regression | None
     is_still_slow: bool
-    """As slow as the run before it, which began or continued a regression."""
+    """The run before it began or continued a regression, and this one has not recovered."""
+
+
+@dataclass(frozen=True)
+class _SlowSpell:
+    """Keeps the measure of the runs before a regression, which the slow ones would blur."""
+
+    halfway_ms: float
+    """Between the usual duration and that of the run that regressed."""
+    margin_ms: float
+
+    def goes_on(self, duration_ms: int, baseline: Sequence[Row], *, stands_out: bool) -> bool:
+        durations_ms = [row.duration_ms or 0 for row in baseline]
+        if stands_out:  # A further step up is a regression of its own.
+            return duration_ms - durations_ms[-1] <= self.margin_ms
+        return median_low(durations_ms) < self.halfway_ms < duration_ms
 
 
 def judge(rows: Sequence[Row]) -> Iterator[JobRun]:
     """`rows` are one job's, oldest first."""
     succeeded: list[Row] = []
     last: Row | None = None
-    was_slow = False
+    spell: _SlowSpell | None = None
     for row in rows:
         if row.start_ms is None:  # Nothing is known to come before or after it.
             yield JobRun(row, None, None, False)
@@ -75,13 +90,14 @@ def judge(rows: Sequence[Row]) -> Iterator[JobRun]:
             continue
         baseline = succeeded[-_BASELINE_RUNS:]
         regression = _regression(row, baseline)
-        is_still_slow = bool(
-            regression
-            and was_slow
-            and row.duration_ms - (baseline[-1].duration_ms or 0) <= _margin_ms(baseline)
-        )
-        yield JobRun(row, before, None if is_still_slow else regression, is_still_slow)
-        was_slow = regression is not None
+        if spell and spell.goes_on(row.duration_ms, baseline, stands_out=regression is not None):
+            yield JobRun(row, before, None, True)
+        else:
+            yield JobRun(row, before, regression, False)
+            spell = None
+            if regression:
+                halfway_ms = regression.usual_ms + regression.excess_ms / 2
+                spell = _SlowSpell(halfway_ms, _margin_ms(baseline))
         succeeded.append(row)
 
 

@@ -67,6 +67,13 @@ def format_rate(per_second: float | None) -> str:
     return format_number(round_to(per_second, 1 if per_second >= 1 else 3))
 
 
+def format_hours(hours: float | None) -> str:
+    """Always two decimals, so that a column lines up."""
+    if hours is None:
+        return UNKNOWN
+    return "<0.01" if 0 < hours < 0.005 else f"{hours:,.2f}"
+
+
 def format_percent(pct: float | None, decimals: int = 0) -> str:
     return UNKNOWN if pct is None else f"{format_number(round_to(pct, decimals))}%"
 

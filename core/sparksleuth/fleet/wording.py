@@ -1,0 +1,14 @@
+"""Figures that the text format and the window write alike."""
+
+from sparksleuth.fleet.causes import Cause
+from sparksleuth.fleet.rows import Row
+from sparksleuth.model.units import MS_PER_HOUR, format_duration, format_hours
+
+
+def duration_text(row: Row) -> str:
+    is_lower_bound = not row.is_complete and row.duration_ms is not None
+    return "≥ " * is_lower_bound + format_duration(row.duration_ms)
+
+
+def core_hours_text(cause: Cause) -> str:
+    return format_hours(cause.core_time_ms and cause.core_time_ms / MS_PER_HOUR)
