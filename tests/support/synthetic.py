@@ -171,6 +171,13 @@ class Log:
             event["Task Metrics"] = task_metrics(duration_ms, **given)
         return self.add("SparkListenerTaskEnd", event)
 
+    def start_task(self, stage, index, launch_ms, **given):
+        """Takes what `task` takes, and logs only the start."""
+        event = self.task(stage, index, launch_ms, 0, metrics=None, **given)
+        del event["Task End Reason"], event["Task Executor Metrics"]
+        event["Event"], event["Task Info"]["Finish Time"] = "SparkListenerTaskStart", 0
+        return event
+
     def stage(
         self,
         durations_ms,

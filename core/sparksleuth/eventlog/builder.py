@@ -1,6 +1,7 @@
 """Gathers events, and gives an immutable `Run` of them at any moment."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from sparksleuth.eventlog import events, stream_events
 from sparksleuth.eventlog.collectors.application import ApplicationCollector
@@ -8,17 +9,20 @@ from sparksleuth.eventlog.collectors.cache import CacheCollector
 from sparksleuth.eventlog.collectors.executions import ExecutionCollector
 from sparksleuth.eventlog.collectors.executors import ExecutorCollector
 from sparksleuth.eventlog.collectors.jobs import JobCollector
+from sparksleuth.eventlog.collectors.running import RunningCollector
 from sparksleuth.eventlog.collectors.skipped import SkippedLines
 from sparksleuth.eventlog.collectors.stages import StageCollector
 from sparksleuth.eventlog.collectors.streams import StreamCollector
 from sparksleuth.eventlog.collectors.tasks import TaskCollector
 from sparksleuth.eventlog.decoding import Event, EventDecoder, Line
 from sparksleuth.eventlog.task_queue import TaskQueue
+from sparksleuth.eventlog.task_rows import TaskRows
 from sparksleuth.model.reading import EventCounts, Reading
 from sparksleuth.model.run import Run
 from sparksleuth.model.secrets import SecretMasker
 
 _CORE = "SparkListener"
+_TASK_START = _CORE + "TaskStart"
 _SQL = "org.apache.spark.sql.execution.ui.SparkListener"
 _STREAM = "org.apache.spark.sql.streaming.StreamingQueryListener$Query"
 
@@ -35,7 +39,8 @@ class RunBuilder:
         masker = SecretMasker()
         self.skipped = SkippedLines()
         self._tasks = TaskCollector(masker)
-        self.task_queue = TaskQueue(self._tasks.add, self.skipped, helper_count)
+        self.running = RunningCollector()
+        self.task_queue = TaskQueue(self._store_tasks, self.skipped, helper_count)
         self._app = ApplicationCollector(masker)
         self._executors = ExecutorCollector(masker)
         self._jobs = JobCollector(masker)
@@ -90,6 +95,9 @@ class RunBuilder:
 
     def add_line(self, event_name: str, line: Line, number: int) -> bool:
         """False for an event type that we do not model. Raises `BadLineError`."""
+        if event_name == _TASK_START:
+            self.running.lines.append(bytes(line))
+            return True
         handler = self._handlers.get(event_name)
         if handler is None:
             return False
@@ -117,7 +125,7 @@ class RunBuilder:
         ]
         properties = self._app.spark_properties
         driver_host = properties.values.get("spark.driver.host") if properties else None
-        return Run(
+        run = Run(
             app=app,
             spark_properties=properties,
             system_properties=self._app.system_properties,
@@ -148,6 +156,12 @@ class RunBuilder:
                 ),
             ),
         )
+        running = () if run.is_complete else self.running.snapshot(tasks, stages, executors)
+        return replace(run, running_tasks=running)
+
+    def _store_tasks(self, rows: TaskRows, lines: list[int]) -> None:
+        self._tasks.add(rows, lines)
+        self.running.note_ends(rows)
 
     def _end_task(self, line: Line, number: int) -> None:
         self.task_queue.text += line

@@ -243,7 +243,7 @@ class TaskEndReason(_Core):
     stack_trace: list[StackFrame] | None = None
 
 
-class TaskInfo(_Core, kw_only=True):
+class StartedTaskInfo(_Core, kw_only=True):
     task_id: Amount
     index: Annotated[int, Meta(ge=-1, lt=1 << 31)] = ABSENT
     attempt: Id = 0
@@ -252,6 +252,15 @@ class TaskInfo(_Core, kw_only=True):
     host: str | None = None
     locality: str | None = None
     speculative: bool = False
+
+
+class TaskStart(_Core, kw_only=True):
+    stage_id: Id
+    stage_attempt_id: Id = 0
+    task_info: StartedTaskInfo
+
+
+class TaskInfo(StartedTaskInfo, kw_only=True):
     finish_time: EpochMs
 
 

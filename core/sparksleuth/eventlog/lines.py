@@ -83,6 +83,7 @@ class LineDecoder:
         """
         task_text = self._builder.task_queue.text
         add_task_number = self._builder.task_queue.line_numbers.append
+        add_task_start = self._builder.running.lines.append
         number, unfinished = self._line, b""
         for line in lines:
             if line[-1] != _LINE_FEED:
@@ -91,6 +92,7 @@ class LineDecoder:
             number += 1
             head = line[:_HEAD_BYTES]
             if head == _TASK_START_HEAD and line[-_CLOSE_BYTES:] in _TASK_START_CLOSES:
+                add_task_start(line)
                 continue
             if head == _TASK_END_HEAD:
                 # A task's accumulables are most of its bytes and repeat its metrics: cut them out.

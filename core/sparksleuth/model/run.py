@@ -1,5 +1,6 @@
 """Everything that one event log says."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +9,7 @@ from sparksleuth.model.application import Application, Executor, Job, JobStatus
 from sparksleuth.model.config import Config, Properties, parse_version
 from sparksleuth.model.plans import Execution, PlanNode
 from sparksleuth.model.reading import Reading
+from sparksleuth.model.running import RunningTask
 from sparksleuth.model.stages import CachedRdd, Stage
 from sparksleuth.model.streams import Stream
 from sparksleuth.model.tasks import Tasks
@@ -37,6 +39,8 @@ class Run:
     unrun_stages: tuple[Stage, ...]
     """Skipped or still pending."""
     tasks: Tasks
+    running_tasks: tuple[RunningTask, ...] = ()
+    """Where the log stops, by id. A complete run has none."""
     executors: tuple[Executor, ...]
     cached_rdds: tuple[CachedRdd, ...]
     executions: tuple[Execution, ...]
@@ -107,6 +111,20 @@ class Run:
     @cached_property
     def writes(self) -> Writes:
         return Writes(self.executions, self.stages)
+
+    @cached_property
+    def _running_by_stage(self) -> Counter[tuple[int, int]]:
+        return Counter((task.stage_id, task.stage_attempt) for task in self.running_tasks)
+
+    @cached_property
+    def _running_by_executor(self) -> Counter[str | None]:
+        return Counter(task.executor_id for task in self.running_tasks)
+
+    def running_in(self, stage: Stage) -> int:
+        return self._running_by_stage[stage.id, stage.attempt]
+
+    def running_on(self, executor_id: str | None) -> int:
+        return self._running_by_executor[executor_id]
 
     def execution_of(self, stage: Stage) -> Execution | None:
         return None if stage.execution_id is None else self.executions_by_id.get(stage.execution_id)
