@@ -20,6 +20,7 @@ from sparksleuth.fleet.text_format import result_text
 from sparksleuth_app.fleet import worker
 from sparksleuth_app.fleet.recognizing import is_fleet
 from sparksleuth_app.fleet.snapshot import snapshot_of
+from sparksleuth_app.fleet.wording import story_of
 from tests.app.conftest import PATIENCE_MS
 from tests.app.screen import HOSTILE, button, click, column_texts, press, text_of, visible
 from tests.app.test_landing import drop
@@ -256,3 +257,10 @@ def test_a_worker_process_loads_no_qt_and_the_fleets_screen_no_analysis():
         "import sparksleuth_app.fleet.view; assert 'numpy' not in sys.modules"
     )
     assert subprocess.call([sys.executable, "-c", script]) == 0
+
+
+def test_a_run_that_regressed_is_not_called_healthy():
+    rows = tuple(run_of(day, day * 60_000, verdict="This run looks healthy") for day in (1, 2))
+    usual, slow = map(story_of, snapshot_of(FleetResult("s3://logs", 0, rows)).runs.values())
+    assert usual == "This run looks healthy."
+    assert slow == "Regressed: 1m 0s (100%) slower than the one earlier run (1m 0s)."
