@@ -60,6 +60,10 @@ def finding_block(run: OpenRun, finding: Finding) -> QLayout:
     advice = finding.advice
     no_saving = "Saves no run time" if finding.estimate.wall_clock else ""
     stake = ElidedLabel(str(finding.saving or no_saving), Type.SMALL_STRONG)
+    repeat, in_all = run.analysis.repeats.of(finding), None
+    if repeat is not None:
+        together = f", together {repeat.saving}" if repeat.saving else ""
+        in_all = Paragraph(f"Found {repeat.scope}{together}.", Type.SMALL_STRONG)
     stake.setAccessibleDescription(provenance_of(finding.estimate) or "")
     links = row(
         LinkButton("Show evidence", partial(run.show_evidence, finding)),
@@ -72,6 +76,7 @@ def finding_block(run: OpenRun, finding: Finding) -> QLayout:
         rule(),
         6,
         row(finding_tag(finding), STRETCH, stake),
+        in_all,
         Paragraph(advice.action, Type.STRONG),
         Paragraph(advice.measured, role=Role.MUTED),
         Paragraph(wrappable(advice.remedy.text)) if advice.remedy.text else None,

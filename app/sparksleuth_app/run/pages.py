@@ -42,7 +42,7 @@ def import_pages_when_idle(view: QWidget, modules: tuple[str, ...] = _PAGE_MODUL
 def count_of(analysis: Analysis, page: Page) -> int | None:
     run = analysis.run
     return {
-        Page.FINDINGS: sum(finding.is_actionable for finding in analysis.findings),
+        Page.FINDINGS: len(analysis.listed_findings),
         Page.STAGES: len(run.stages),
         Page.QUERIES: len(Queries(run).all),
         Page.EXECUTORS: len(run.executors),

@@ -82,8 +82,8 @@ def reason_box(reason: str) -> CopyBox:
 
 def worst_findings(analysis: Analysis) -> list[Finding]:
     """The actionable findings of the worst band that has any."""
-    actionable = [finding for finding in analysis.findings if finding.is_actionable]
-    return [finding for finding in actionable if finding.band is actionable[0].band]
+    listed = analysis.listed_findings
+    return [finding for finding in listed if finding.band is listed[0].band]
 
 
 def format_amount(amount: float | None) -> str:

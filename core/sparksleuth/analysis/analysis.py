@@ -8,7 +8,7 @@ from sparksleuth.analysis.checks import Check, write_rows_check
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.ledger import LedgerEntry, ledger_of
 from sparksleuth.analysis.outcome import Outcome, outcome_of
-from sparksleuth.analysis.pipeline import run_detectors
+from sparksleuth.analysis.pipeline import banded_as_repeats, run_detectors
 from sparksleuth.analysis.repeats import Repeats
 from sparksleuth.analysis.rollup import FixGroup, roll_up
 from sparksleuth.analysis.tuning import tuning_of
@@ -50,6 +50,12 @@ class Analysis:
     @property
     def is_clean(self) -> bool:
         return not (self.findings or self.outcome.failed_jobs or self.not_run_checks)
+
+    @cached_property
+    def listed_findings(self) -> tuple[Finding, ...]:
+        """Those that ask for a change, with one for each repeat. Worst band first."""
+        actionable = (finding for finding in self.findings if finding.is_actionable)
+        return tuple(finding for finding, _ in self.repeats.fold(actionable))
 
     @cached_property
     def fix_groups(self) -> tuple[FixGroup, ...]:
@@ -105,6 +111,8 @@ def analyze(run: Run, *, thresholds: object = None) -> Analysis:
     not_run = tuple(c for c in (*checks, write_rows_check(run)) if c and c.not_run_reason)
     outcome = outcome_of(run)
     repeats = Repeats(context.facts, findings)
+    if (banded := banded_as_repeats(findings, repeats, context)) != findings:
+        findings, repeats = banded, Repeats(context.facts, banded, repeats.shapes)
     return Analysis(
         context=context,
         findings=findings,

@@ -7,6 +7,7 @@ from functools import partial
 from sparksleuth.analysis.checks import Check, why_not_run
 from sparksleuth.analysis.conflicts import AdviceArbiter
 from sparksleuth.analysis.findings import Finding, hash_identity, identity_of
+from sparksleuth.analysis.repeats import Repeats
 from sparksleuth.analysis.tuning import thresholds_bearing_on
 from sparksleuth.detectors.contract import (
     AnyDetector,
@@ -144,17 +145,40 @@ def _band(
     observation: Observation, estimate: Estimate, detector: AnyDetector, context: Context
 ) -> Band:
     policy = detector.band_policy_of(observation)
-    band, run_ms = observation.band, context.facts.run.duration_ms
-    if policy is BandPolicy.DERIVED and estimate.high_ms is not None and run_ms:
-        limits = context.thresholds(detector.thresholds_type)
-        band = band_of_saving(
-            estimate.high_ms / run_ms,
-            getattr(limits, "floor_pct_warn", WARNING_RUN_SHARE),
-            getattr(limits, "floor_pct_crit", CRITICAL_RUN_SHARE),
-        )
+    band = observation.band
+    if policy is BandPolicy.DERIVED:
+        band = _band_of_saving(estimate.high_ms, detector, context) or band
     if band is Band.CRITICAL and policy is not BandPolicy.FAILURE:
         return Band.WARNING if _is_on_minor_stage(observation, context.facts) else band
     return band
+
+
+def banded_as_repeats(
+    findings: Sequence[Finding], repeats: Repeats, context: Context
+) -> tuple[Finding, ...]:
+    """A finding that recurs takes the band of what all its repeats cost. Worst band first."""
+    bands: dict[Finding, Band] = {}
+    for repeat in repeats.all:
+        lead, joint_ms = repeat.lead, repeat.joint.recoverable_ms
+        if lead.detector.band_policy_of(lead.observation) is BandPolicy.DERIVED:
+            band = _band_of_saving(joint_ms, lead.detector, context) or Band.INFO
+            bands |= {each: band for each in repeat.members if band.rank < each.band.rank}
+    banded = (replace(each, band=bands[each]) if each in bands else each for each in findings)
+    return tuple(sorted(banded, key=lambda finding: finding.band.rank))
+
+
+def _band_of_saving(
+    saving_ms: float | None, detector: AnyDetector, context: Context
+) -> Band | None:
+    run_ms = context.facts.run.duration_ms
+    if saving_ms is None or not run_ms:
+        return None
+    limits = context.thresholds(detector.thresholds_type)
+    return band_of_saving(
+        saving_ms / run_ms,
+        getattr(limits, "floor_pct_warn", WARNING_RUN_SHARE),
+        getattr(limits, "floor_pct_crit", CRITICAL_RUN_SHARE),
+    )
 
 
 def _is_on_minor_stage(observation: Observation, facts: RunFacts) -> bool:

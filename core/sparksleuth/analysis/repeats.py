@@ -52,9 +52,11 @@ class Repeat:
 
 
 class Repeats:
-    def __init__(self, facts: RunFacts, findings: Sequence[Finding]) -> None:
+    def __init__(
+        self, facts: RunFacts, findings: Sequence[Finding], shapes: Shapes | None = None
+    ) -> None:
         self._facts = facts
-        self.shapes = Shapes(facts.run)
+        self.shapes = shapes or Shapes(facts.run)
         self._queries: dict[Finding, Query] = {}
         found: list[Repeat | None] = []
         # Plans are read only for a fault that is found often enough.

@@ -131,6 +131,8 @@ class Step:
     def weight_ms(self) -> float:
         """The likeliest saving, or what stands in for it where there is none."""
         run_ms = self.facts.run.duration_ms or 0
+        if self.lead.observation.goes_first:
+            return run_ms
         if self.is_about_idle_capacity:
             is_mostly_idle = (self.facts.scorecard.unused_core_time_pct or 0) > _MOSTLY_IDLE_PCT
             is_paid_for = not self.facts.run.config.is_local_master

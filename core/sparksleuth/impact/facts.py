@@ -5,6 +5,7 @@ from functools import cached_property
 from sparksleuth.impact.allocation import allocation_of
 from sparksleuth.impact.forecast import Forecaster
 from sparksleuth.impact.pricing import Pricer
+from sparksleuth.impact.rounds import rounds_by_row
 from sparksleuth.impact.scorecard import scorecard_of
 from sparksleuth.impact.stage_statistics import StageStats, stage_statistics
 from sparksleuth.impact.tail import tail_recovery_ms
@@ -60,10 +61,21 @@ class RunFacts:
         gc_ms = sum(stats.gc_time_ms for stats in calm)
         return gc_ms / run_ms if run_ms else TOLERABLE_GC_SHARE / 2
 
+    @cached_property
+    def _rounds_by_row(self) -> dict[int, int]:
+        return rounds_by_row(self.judged_stages, self.run.duration_ms or 0)
+
+    def rounds_of(self, stats: StageStats) -> int:
+        """1 outside a loop."""
+        return self._rounds_by_row.get(stats.row, 1)
+
     def is_short(self, stats: StageStats, run_share: float) -> bool:
-        """Too small a part of the run to matter. A stage or run of unknown length never is."""
+        """Too small a part of the run to matter, in all its rounds. A stage or run of unknown
+        length never is.
+        """
         run_ms = self.run.duration_ms
-        return run_ms is not None and 0 < stats.duration_ms < run_share * run_ms
+        looped_ms = stats.duration_ms * self.rounds_of(stats)
+        return run_ms is not None and 0 < looped_ms < run_share * run_ms
 
     def tail_recovery_ms(self, stats: StageStats) -> float:
         if stats.row not in self._tail_recoveries_ms:

@@ -38,6 +38,8 @@ from sparksleuth.model.units import (
 
 P95_METRIC = "P95/median"
 MAX_METRIC = "max/median"
+# A round that loses less than this is as even as rounds get, however many there are.
+_LOOPED_STAGE_SHARE = 0.25
 
 
 class SkewThresholds(Thresholds, frozen=True):
@@ -97,7 +99,10 @@ def saves_share_of_run(facts: RunFacts, claim: Claim, run_share: float) -> bool:
     if facts.run.duration_ms is None:
         return True
     high_ms = facts.pricer.estimate(claim).high_ms
-    return (claim.stages[0].ms if high_ms is None else high_ms) >= run_share * facts.run.duration_ms
+    stats, saved_ms = claim.stages[0].stats, claim.stages[0].ms if high_ms is None else high_ms
+    if saved_ms >= _LOOPED_STAGE_SHARE * stats.duration_ms:
+        saved_ms *= facts.rounds_of(stats)
+    return saved_ms >= run_share * facts.run.duration_ms
 
 
 def costly_spread(facts: RunFacts, stats: StageStats, limits: SkewThresholds) -> Spread | None:
