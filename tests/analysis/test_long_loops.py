@@ -42,4 +42,4 @@ def test_a_stream_that_falls_behind_goes_before_a_saving():
     analysis = Query(log).batches([1000, 2000, 3000, 4200, 5700, 7500]).end().end().analysis()
     first, second, *_ = analysis.verdict.steps
     assert (first.lead.type, first.saving_ms) == ("streamLag", None)
-    assert second.saving_ms > 0.5 * analysis.run.duration_ms
+    assert second.saving_ms == 33_500

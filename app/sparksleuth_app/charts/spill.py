@@ -11,10 +11,11 @@ from sparksleuth.impact.pressure import HEAVY_GC_PCT, HEAVY_SPILL_BYTES, Pressur
 from sparksleuth.model.units import counted, format_bytes, format_percent
 from sparksleuth_app.charts.chart import ChartData
 from sparksleuth_app.charts.framed import FramedChart, draw_dashed, y_of
-from sparksleuth_app.run.wording import BAND_ROLES, stage_number
+from sparksleuth_app.run.wording import stage_number
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.painting import draw_stroke, draw_text, fill
+from sparksleuth_app.widgets.tag import BAND_ROLES
 
 _DOT_PX = 9
 _REACH_PX = 10

@@ -21,7 +21,7 @@ from sparksleuth_app.findings.footer import VerdictFooter
 from sparksleuth_app.reference import anchor_of, finding_tag, reference_link
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selection
-from sparksleuth_app.run.wording import BAND_ROLES, conf_changes, stage_number
+from sparksleuth_app.run.wording import conf_changes, stage_number
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.what_if.scenario import Scenario, verdict_scenario
@@ -29,6 +29,7 @@ from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.facts import CopyBox, CopyLink
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import CARD_PADDING_PX, Card, rule
+from sparksleuth_app.widgets.tag import BAND_ROLES
 from sparksleuth_app.widgets.text import (
     ClampedParagraph,
     ClickableLabel,

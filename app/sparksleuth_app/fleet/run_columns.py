@@ -10,10 +10,10 @@ from sparksleuth_app.tables.cells import Cell, DottedCell, TextCell, TitledCell,
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.painting import LEFT
-from sparksleuth_app.widgets.tag import Tag
+from sparksleuth_app.widgets.tag import BAND_ROLES, Tag
 
 START_SECTION = 1
-_BAND_ROLES = {"critical": Role.CRITICAL, "warning": Role.WARNING}
+_ROLES_BY_NAME = {band.value: role for band, role in BAND_ROLES.items()}
 
 
 def _name(run: ListedRun) -> Cell:
@@ -47,7 +47,7 @@ def _top_finding(run: ListedRun) -> Cell:
         return TextCell(reason[:1].upper() + reason[1:], role=Role.MUTED)
     if top is None:
         return TextCell(UNKNOWN, role=Role.MUTED)
-    tag = Tag(top.tag, _BAND_ROLES.get(top.band, Role.INFO), top.band)
+    tag = Tag(top.tag, _ROLES_BY_NAME.get(top.band, Role.INFO), top.band)
     return DottedCell(TitledCell(top.name, top.action), tag)
 
 

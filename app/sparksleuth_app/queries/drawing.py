@@ -18,9 +18,9 @@ from sparksleuth.model.units import format_duration, format_percent
 from sparksleuth_app.queries.icons import draw_icon
 from sparksleuth_app.queries.marks import PILL_HEIGHT, Lettering, chips_of, pill_at, write
 from sparksleuth_app.queries.picture import Picture
-from sparksleuth_app.run.wording import BAND_ROLES
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.painting import CENTER, RIGHT, fill, outline
+from sparksleuth_app.widgets.tag import BAND_ROLES
 
 READABLE_ZOOM = 0.55
 """Below it a node shows only its name, in larger letters."""

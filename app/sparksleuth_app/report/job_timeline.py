@@ -13,13 +13,14 @@ from sparksleuth_app.charts.gantt import Bar, Caption, GanttChart
 from sparksleuth_app.report.parts import note, open_card, table_link
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selected
-from sparksleuth_app.run.wording import BAND_ROLES, findings_of, stage_number, tag_of
+from sparksleuth_app.run.wording import findings_of, stage_number, tag_of
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.fields import FIELD_SHEET
 from sparksleuth_app.widgets.layout import column
 from sparksleuth_app.widgets.painting import RIGHT
+from sparksleuth_app.widgets.tag import BAND_ROLES
 from sparksleuth_app.widgets.text import Label
 
 _TITLE = "Job timeline"

@@ -13,13 +13,13 @@ from sparksleuth_app.menus import Commands
 from sparksleuth_app.run.follow_bar import FollowBar
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.range_chip import range_chip
-from sparksleuth_app.run.wording import BAND_ROLES, band_tag, worst_findings
+from sparksleuth_app.run.wording import band_tag, worst_findings
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import ChevronButton, LinkButton
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import Card, rule, slim_scroll_bars
-from sparksleuth_app.widgets.tag import Chip, Tag, TagLabel
+from sparksleuth_app.widgets.tag import BAND_ROLES, Chip, Tag, TagLabel
 from sparksleuth_app.widgets.text import ClickableLabel, ElidedLabel, Label, Paragraph, joined
 from sparksleuth_resources import SAMPLE_LOG
 

@@ -10,11 +10,11 @@ from sparksleuth.impact.bands import Band
 from sparksleuth.impact.scorecard import Scorecard, Unavailable, WallClockSplit
 from sparksleuth.model.units import format_duration, format_percent
 from sparksleuth_app.charts.bars import Meter, Share
-from sparksleuth_app.run.wording import BAND_ROLES, band_tag
+from sparksleuth_app.run.wording import band_tag
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.layout import STRETCH, Item, boxed, column, row
-from sparksleuth_app.widgets.tag import TagLabel
+from sparksleuth_app.widgets.tag import BAND_ROLES, TagLabel
 from sparksleuth_app.widgets.text import Label, Paragraph, tooltip
 
 _SIDEBAR_DIGITS = 22

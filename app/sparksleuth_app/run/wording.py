@@ -15,10 +15,9 @@ from sparksleuth_app.run.selection import Selected
 from sparksleuth_app.tables.cells import TextCell, TitledCell
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.facts import CopyBox
-from sparksleuth_app.widgets.tag import Tag
+from sparksleuth_app.widgets.tag import BAND_ROLES, Tag
 from sparksleuth_app.widgets.text import joined
 
-BAND_ROLES = {Band.CRITICAL: Role.CRITICAL, Band.WARNING: Role.WARNING, Band.INFO: Role.INFO}
 SPILL_CLASS_WORDS = {
     SpillClass.SKEW: "A few tasks",
     SpillClass.VOLUME: "Most tasks",
@@ -90,6 +89,6 @@ def format_amount(amount: float | None) -> str:
     """Money or core-hours: two decimals, or the first two digits of less than a tenth."""
     if amount is None:
         return UNKNOWN
-    if 0 < amount < 0.1:
-        return f"{amount:.{1 - math.floor(math.log10(amount))}f}"
+    if 0 < (rounded := float(f"{amount:.2g}")) < 0.1:
+        return f"{rounded:.{1 - math.floor(math.log10(rounded))}f}"
     return f"{amount:,.{2 if amount < 1000 else 0}f}"

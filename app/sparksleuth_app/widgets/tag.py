@@ -6,6 +6,7 @@ from PySide6.QtCore import QRect, QRectF, QSize
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from sparksleuth.impact.bands import Band
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import FlatButton
@@ -13,6 +14,7 @@ from sparksleuth_app.widgets.painting import draw_text, fill, painting
 
 _DOT_PX = 8
 TEXT_INDENT_PX = 14
+BAND_ROLES = {Band.CRITICAL: Role.CRITICAL, Band.WARNING: Role.WARNING, Band.INFO: Role.INFO}
 
 
 def draw_dot(painter: QPainter, rect: QRect, role: Role) -> None:

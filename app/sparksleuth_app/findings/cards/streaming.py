@@ -14,7 +14,7 @@ from sparksleuth.model.units import format_count
 from sparksleuth_app.charts.chart import Chart
 from sparksleuth_app.charts.streams import pace_charts, state_charts
 from sparksleuth_app.findings.cards.details import advice_detail
-from sparksleuth_app.findings.columns import count, duration, size, text, value
+from sparksleuth_app.findings.columns import count, duration, size, text, value, words
 from sparksleuth_app.findings.listing import Declaration, Entry, Listing
 from sparksleuth_app.report.streaming import chart_grid
 from sparksleuth_app.tables.model import name_heading
@@ -41,7 +41,10 @@ _STATE = (
     count("State rows", value, 11),
     size("Memory", lambda e: e.evidence(StateEvidence).state_bytes),
 )
-_FAILED = (_QUERY, text(name_heading("Error"), lambda e: e.finding.observation.value_text))
+_FAILED = (
+    words("Query", 16, lambda e: e.evidence(StreamEvidence).query_name),
+    text(name_heading("Error"), lambda e: e.finding.observation.value_text),
+)
 
 CARDS = {
     STREAM_FAILED: Declaration((Listing(_FAILED, detail=advice_detail),), counts=_COUNTS),
