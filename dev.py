@@ -6,7 +6,7 @@
     python3 dev.py fleet ARGS      run sparksleuth-fleet
     python3 dev.py test [ARGS]     run pytest
     python3 dev.py lint            run ruff, mypy and import-linter
-    python3 dev.py integration     test against Spark's History Server and other real clients
+    python3 dev.py integration     test against real Spark and real clients, and sweep all logs
 
 The first call installs the versions in constraints.txt into .venv.
 """
@@ -31,6 +31,7 @@ INTEGRATION_PACKAGES = ("pyspark", "sparkforensics-operator")
 # What pyspark runs on, the client for S3, and an S3-compatible server.
 INTEGRATION_SUPPORT = ("py4j", "s3fs", "moto[s3]", "flask", "flask-cors")
 OLDEST_JAVA = 17
+IN_PARALLEL = ("--numprocesses=logical", "--maxprocesses=4", "--dist=worksteal")
 INSTALL_COMMANDS = {
     "apt": "sudo apt install",
     "dnf": "sudo dnf install",
@@ -206,8 +207,7 @@ def run_command(command: str, arguments: "list[str]") -> int:
     if command == "test":
         require_libraries(OFFSCREEN_LIBRARIES)
         environment.prepare("test")
-        in_parallel = ["--numprocesses=logical", "--maxprocesses=4", "--dist=worksteal"]
-        return subprocess.call([python, "-m", "pytest", *(arguments or in_parallel)], cwd=ROOT)
+        return subprocess.call([python, "-m", "pytest", *(arguments or IN_PARALLEL)], cwd=ROOT)
     if command == "integration":
         if not has_java():
             raise SetupError(
@@ -217,8 +217,12 @@ def run_command(command: str, arguments: "list[str]") -> int:
         require_libraries(OFFSCREEN_LIBRARIES)  # pytest-qt loads Qt for every run.
         environment.prepare("test")
         environment.prepare("integration")
+        pytest = [python, "-m", "pytest"]
         only_ours = ["--override-ini", "testpaths=tests/integration"]
-        return subprocess.call([python, "-m", "pytest", *only_ours, *arguments], cwd=ROOT)
+        exit_code = subprocess.call([*pytest, *only_ours, *arguments], cwd=ROOT)
+        if exit_code or arguments:
+            return exit_code
+        return subprocess.call([*pytest, "-m", "sweep", *IN_PARALLEL], cwd=ROOT)
     if command == "lint":
         environment.prepare("lint")
         exit_codes = [

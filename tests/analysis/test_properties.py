@@ -1,5 +1,6 @@
 """What must hold of any run."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -70,11 +71,13 @@ def test_no_setting_is_pulled_both_ways_or_set_to_what_it_is(log):
     assert not [key for key, seen in directions.items() if {"increase", "decrease"} <= seen]
 
 
+@pytest.mark.sweep
 @given(logs())
 def test_the_same_input_gives_the_same_bytes(log):
     assert report_text(log.run()) == report_text(log.run())
 
 
+@pytest.mark.sweep
 @given(logs())
 def test_redacting_twice_changes_nothing(log):
     run = log.run()

@@ -27,7 +27,7 @@ from sparksleuth_app.widgets.layout import boxed, column
 from sparksleuth_app.widgets.surfaces import ScrollingPage
 from tests.app import logs
 from tests.app.screen import button, click, column_texts, press, text_of, unfolded, visible
-from tests.support.paths import CORPUS, LAB_LOGS, LOGS, needs_corpus, public_logs
+from tests.support.paths import CORPUS, LAB_LOGS, LOGS, needs_corpus, public_logs, swept
 
 # A card beside the inspector in a window of 1280 pixels.
 NARROW_CARD_PX = 704
@@ -85,7 +85,7 @@ def test_every_type_has_a_declaration():
     assert declared_types() == {kind.type for kind in CARD_ORDER}
 
 
-@pytest.mark.parametrize("path", LAB_LOGS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", swept(LAB_LOGS))
 def test_every_card_row_step_and_stage_shows_and_fits(window, open_log, path):
     view = open_log(path)
     select_every_row_of(view)
@@ -103,7 +103,7 @@ def test_every_card_row_step_and_stage_shows_and_fits(window, open_log, path):
 
 
 @needs_corpus
-@pytest.mark.parametrize("path", CORPUS_LOGS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", swept(CORPUS_LOGS))
 def test_every_card_and_row_of_the_corpus(qtbot, path):
     """Without the window around them, which would triple the time."""
     analysis, selection = sparksleuth.analyze(sparksleuth.load(path)), Selection()

@@ -11,7 +11,7 @@ from sparksleuth_app.widgets.folding import FoldHeading
 from sparksleuth_app.widgets.surfaces import ScrollingPage
 from tests.app import logs
 from tests.app.screen import HOSTILE, as_rendered, visible
-from tests.support.paths import LAB_LOGS
+from tests.support.paths import LAB_LOGS, swept
 from tests.support.synthetic import Log
 
 
@@ -72,7 +72,7 @@ def check_all(window, view):
     assert window.size().toTuple() == (1280, 720)
 
 
-@pytest.mark.parametrize("path", LAB_LOGS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", swept(LAB_LOGS))
 def test_a_real_log(window, open_log, path):
     check_all(window, open_log(path))
 

@@ -21,7 +21,7 @@ def event_of(path, run, key):
 @pytest.fixture
 def small_slices(monkeypatch):
     monkeypatch.setattr(codecs, "PIECE_BYTES", 64)
-    monkeypatch.setattr(pipeline, "_MIN_SLICE_BYTES", 32)
+    monkeypatch.setattr(pipeline, "MIN_SLICE_BYTES", 32)
 
 
 @pytest.fixture

@@ -167,6 +167,7 @@ def test_nine_test_logs_in_ten_replay_within_five_percent():
 
 
 @needs_corpus
+@pytest.mark.sweep
 def test_nine_public_logs_in_ten_replay_within_five_percent():
     errors = [error for path in public_logs() if (error := error_pct(path)) is not None]
     assert sum(error <= 5 for error in errors) >= 0.9 * len(errors) > 30

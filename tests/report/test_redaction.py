@@ -11,14 +11,14 @@ from sparksleuth.report.markdown_format import to_markdown
 from sparksleuth.report.pseudonyms import Pseudonyms
 from sparksleuth.report.redaction import redact
 from sparksleuth.report.text_format import to_text
-from tests.support.paths import CORPUS, LAB_LOGS, LOGS, public_logs
+from tests.support.paths import CORPUS, LAB_LOGS, LOGS, public_logs, swept
 from tests.support.synthetic import Log
 
 PRIVATE = ["FAKE-hunter2-FAKE", "/data/private/payroll/salaries-2024.csv", "db.example.com"]
 EVERY_LOG = [*(sorted(CORPUS.glob("lab/*.zstd*")) or LAB_LOGS), *public_logs()]
 
 
-@pytest.mark.parametrize("log", EVERY_LOG, ids=lambda log: log.name)
+@pytest.mark.parametrize("log", swept(EVERY_LOG))
 def test_no_host_or_application_id_survives_in_any_format(log):
     run = sparksleuth.load(log)
     report = build_report(sparksleuth.analyze(run))

@@ -14,7 +14,7 @@ from sparksleuth.store.chunks import ChunkReader, ChunkWriter
 from sparksleuth.store.code_digest import code_digest
 from sparksleuth.store.entry import decode_entry, encode_entry
 from sparksleuth.store.protocol import SourceKey
-from tests.support.paths import CORPUS, LAB_LOGS, needs_corpus, public_logs
+from tests.support.paths import CORPUS, LAB_LOGS, needs_corpus, public_logs, swept
 from tests.support.results import report_text
 
 KEY = SourceKey("/logs/a", "1")
@@ -53,13 +53,13 @@ def assert_stored_equals_fresh(path):
     assert report_text(reopened) == report_text(fresh)
 
 
-@pytest.mark.parametrize("path", LAB_LOGS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", swept(LAB_LOGS))
 def test_a_stored_run_has_every_field_and_the_same_report(path):
     assert_stored_equals_fresh(path)
 
 
 @needs_corpus
-@pytest.mark.parametrize("path", CORPUS_LOGS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", swept(CORPUS_LOGS))
 def test_so_does_every_corpus_log(path):
     assert_stored_equals_fresh(path)
 

@@ -19,3 +19,12 @@ def public_logs():
         for path in sorted(CORPUS.glob("public/*"))
         if path.name != "expected" and path.suffix not in (".md", ".txt")
     ]
+
+
+def swept(paths):
+    """As parameters. The quick tests take a slow, a failed and an unfinished log of them."""
+    quick = ("join-skew.zstd", "job-failure.zstd", "driver-killed.zstd.inprogress")
+    return [
+        pytest.param(path, id=path.name, marks=() if path.name in quick else pytest.mark.sweep)
+        for path in paths
+    ]
