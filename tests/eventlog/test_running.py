@@ -8,6 +8,7 @@ import sparksleuth
 from sparksleuth.eventlog.builder import RunBuilder
 from sparksleuth.eventlog.collectors import running
 from sparksleuth.eventlog.lines import LineDecoder
+from sparksleuth.eventlog.task_ids import NO_ID, peek_task_ids
 from sparksleuth.model.running import RunningTask
 from tests.support.results import report_text
 from tests.support.synthetic import EPOCH_MS, Log, encode, read_bytes
@@ -115,3 +116,9 @@ def test_a_killed_driver_leaves_tasks_running():
     assert not set(ids_of(run)) & set(run.tasks.task_id.tolist())
     assert sum(map(run.running_in, run.stages)) == len(run.running_tasks)
     assert sum(run.running_on(each.id) for each in run.executors) == len(run.running_tasks)
+
+
+def test_ids_of_up_to_seven_digits_are_read_without_decoding():
+    log, ids = Log(), [0, 9, 10, 305, 9999, 12_345, 908_070, 9_999_999, 10_000_000]
+    lines = [encode([log.start_task(7**n, 0, 0, task_id=each)]) for n, each in enumerate(ids)]
+    assert peek_task_ids([*lines, b"{}"]).tolist() == [*ids[:-1], NO_ID, NO_ID]

@@ -7,6 +7,7 @@ import numpy as np
 from sparksleuth.eventlog import events
 from sparksleuth.eventlog.collectors.values import known_time
 from sparksleuth.eventlog.decoding import BadLineError, EventDecoder
+from sparksleuth.eventlog.task_ids import NO_ID, peek_task_ids
 from sparksleuth.eventlog.task_rows import FACTS, ROW_WIDTH, TaskRows
 from sparksleuth.model.application import Executor
 from sparksleuth.model.running import RunningTask
@@ -14,14 +15,6 @@ from sparksleuth.model.stages import Stage
 from sparksleuth.model.tasks import Ints, Tasks
 
 _ENDS_PER_SWEEP = 2048
-_NO_ID = -1
-# As Spark spells a start, only the digits of the stage and its attempt move the task's id.
-_EARLIEST_KEY = len(b'{"Event":"SparkListenerTaskStart","Stage ID":0,"Stage Attempt ID":0,')
-_ID_KEY = b'"Task Info":{"Task ID":'
-_MOST_SHIFT = 8
-_MOST_DIGITS = 12
-_HEAD_BYTES = _EARLIEST_KEY + _MOST_SHIFT + len(_ID_KEY) + _MOST_DIGITS + 1
-_KEY_END = np.frombuffer(_ID_KEY[-8:], np.uint64)[0]
 _decode = EventDecoder(events.TaskStart).decode
 
 
@@ -58,37 +51,16 @@ class RunningCollector:
     def _sweep(self, ended_ids: Ints) -> None:
         lines = self.lines
         ids = np.concatenate((self._ids, _ids_of(lines[len(self._ids) :])))
-        kept = np.flatnonzero(np.isin(ids, ended_ids, invert=True) & (ids != _NO_ID))
+        kept = np.flatnonzero(np.isin(ids, ended_ids, invert=True) & (ids != NO_ID))
         lines[:] = [lines[place] for place in kept.tolist()]
         self._ids, self._ended, self._ended_count = ids[kept], [], 0
 
 
 def _ids_of(lines: list[bytes]) -> Ints:
-    """Read from all the lines' heads at once. A line that is spelled otherwise is decoded."""
-    ids = np.zeros(len(lines), np.int64)
-    if not lines:
-        return ids
-    heads = np.fromiter(lines, f"S{_HEAD_BYTES}", len(lines)).view(np.uint8)
-    first_digit = _EARLIEST_KEY + len(_ID_KEY)
-    places = np.full(len(lines), _NO_ID)
-    for column in range(first_digit, first_digit + _MOST_SHIFT):
-        before = np.ndarray(len(lines), np.uint64, heads, column - 8, _HEAD_BYTES)
-        places[before == _KEY_END] = column
-        if places.min() != _NO_ID:
-            break
-    has_key = places != _NO_ID
-    places = places.clip(0) + np.arange(0, len(heads), _HEAD_BYTES)
-    goes_on = has_key.copy()
-    for _ in range(_MOST_DIGITS):
-        digits = heads.take(places) - np.uint8(ord("0"))
-        goes_on &= digits < 10
-        if not goes_on.any():
-            break
-        ids = np.where(goes_on, ids * 10 + digits, ids)
-        places += goes_on
-    for odd in np.flatnonzero(~has_key | (heads.take(places) != ord(","))).tolist():
-        task = _task_of(lines[odd])
-        ids[odd] = task.id if task else _NO_ID
+    ids = peek_task_ids(lines)
+    for odd in np.flatnonzero(ids == NO_ID).tolist():
+        if task := _task_of(lines[odd]):
+            ids[odd] = task.id
     return ids
 
 
