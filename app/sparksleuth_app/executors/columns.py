@@ -19,6 +19,7 @@ from sparksleuth_app.tables.cells import Cell, DottedCell, TextCell, TitledCell
 from sparksleuth_app.tables.figures import FindingsCell, Write, figure_cell, worst_rank
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.tables.sorted_model import SortedColumn, ranks
+from sparksleuth_app.tasks.wording import RUNNING_EXPLANATION
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.painting import LEFT
 from sparksleuth_app.widgets.tag import Tag
@@ -60,7 +61,7 @@ def _removal_cell(run: Run, usage: ExecutorUsage) -> Cell:
     return TitledCell(text, reason)
 
 
-def extra_titles(usages: Sequence[ExecutorUsage]) -> list[str]:
+def extra_titles(run: Run, usages: Sequence[ExecutorUsage]) -> list[str]:
     """The columns that give way, the most useful first. One of only zeros is the least."""
     has_figures = {
         "Removed": any(each.removal for each in usages),
@@ -71,6 +72,8 @@ def extra_titles(usages: Sequence[ExecutorUsage]) -> list[str]:
     }
     titles = ["Removed", "Tasks", "Failed", "Busy", "Task time", "GC", "Spill", "Heap peak"]
     titles += ["Cores", "Added", "Shuffle read", "Input", "Shuffle write", "Output"]
+    if not run.is_complete:
+        titles.insert(0, "Running")
     return sorted(titles, key=lambda title: not has_figures.get(title, True))
 
 
@@ -92,6 +95,8 @@ def executor_columns(
     def findings_at(n: int) -> Sequence[Finding]:
         return findings.get(usages[n].executor.id, ())
 
+    heading = Heading("Running", 4, explanation=RUNNING_EXPLANATION)
+    running = figure(heading, lambda u: run.running_on(u.executor.id), format_count, Role.ACCENT)
     rows = range(len(usages))
     longest_name = max((len(_split_host(u.executor.host)[0]) for u in usages), default=0)
     return [
@@ -120,6 +125,7 @@ def executor_columns(
             lambda: np.array([each.executor.removed_ms for each in usages], np.float64),
         ),
         figure(Heading("Tasks", 6), lambda u: u.task_count, format_count),
+        *([] if run.is_complete else [running]),
         figure(
             Heading("Failed", 4, explanation="Without finished tasks whose output was lost"),
             lambda u: u.failed_tasks,

@@ -32,7 +32,7 @@ class ExecutorsPage(QWidget):
         self._rows_by_id = {usage.executor.id: row for row, usage in enumerate(usages)}
         columns = executor_columns(run.analysis.run, usages, self._findings)
         self.model = SortedModel(columns, len(usages))
-        self.table = WideTable(run, self.model, "Executors", extra_titles(usages))
+        self.table = WideTable(run, self.model, "Executors", extra_titles(run.analysis.run, usages))
         self.table.make_sortable(0, Qt.SortOrder.AscendingOrder)
         removals = [usage.removal for usage in usages]
         lost, released = removals.count(Removal.LOST), removals.count(Removal.RELEASED)

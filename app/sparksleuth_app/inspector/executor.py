@@ -20,7 +20,7 @@ from sparksleuth.model.units import (
 )
 from sparksleuth_app.executors.columns import removal_text
 from sparksleuth_app.inspector.finding import finding_block
-from sparksleuth_app.inspector.parts import Details, Section, absent, headline_figures
+from sparksleuth_app.inspector.parts import Details, Section, absent, headline_figures, running_line
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Page, Selected, TaskSet
 from sparksleuth_app.run.wording import reason_box
@@ -37,8 +37,10 @@ _FINDINGS_SHOWN = 5
 def executor_details(run: OpenRun, executor_id: str) -> Details:
     log, title = run.analysis.run, f"Executor {executor_id}"
     usage = next((each for each in executor_usages(log) if each.executor.id == executor_id), None)
+    running = running_line(log.running_on(executor_id))
     if usage is None:
-        return Details(title, [column(absent("The log says nothing of this executor."))])
+        notice = absent(f"The log says nothing {'else ' if running else ''}of this executor.")
+        return Details(title, [column(notice)], [running])
     figures = headline_figures(
         Fact("Lifetime", format_duration(usage.lifetime_ms)),
         Fact("Busy", format_percent(usage.busy_pct)),
@@ -54,7 +56,7 @@ def executor_details(run: OpenRun, executor_id: str) -> Details:
     return Details(
         title,
         [figures, _removal(log, usage), _links(run, usage)],
-        [ElidedLabel(host, role=Role.MUTED) if host else None],
+        [ElidedLabel(host, role=Role.MUTED) if host else None, running],
         sections,
     )
 

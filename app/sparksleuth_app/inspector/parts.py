@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QLayout, QWidget
 
+from sparksleuth_app.tasks.wording import running_text
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.facts import Fact
@@ -45,6 +46,11 @@ def titled(title: str, content: QWidget) -> QLayout:
 
 def absent(reason: str) -> QWidget:
     return Paragraph(reason, Type.SMALL, Role.MUTED)
+
+
+def running_line(count: int) -> QWidget | None:
+    text = running_text(count)
+    return Paragraph(text, Type.SMALL_STRONG, Role.ACCENT) if text else None
 
 
 def folded(section: Section, unfolded: dict[str, bool]) -> QLayout:

@@ -36,6 +36,7 @@ from sparksleuth_app.inspector.parts import (
     Section,
     absent,
     headline_figures,
+    running_line,
     titled,
 )
 from sparksleuth_app.inspector.sections import sections_of
@@ -91,6 +92,7 @@ def stage_details(run: OpenRun, stats: StageStats, picked: Finding | None) -> De
         [
             Paragraph(analysis.facts.label(stats)),
             ElidedLabel(detail, Type.SMALL, Role.MUTED) if detail else None,
+            running_line(analysis.run.running_in(stage)),
             path_line(analysis, stats),
             boxed(stage_links(run, stats)),
         ],

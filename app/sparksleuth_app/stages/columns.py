@@ -20,6 +20,7 @@ from sparksleuth_app.stages.critical_path import PathCell, is_critical
 from sparksleuth_app.tables.cells import TextCell
 from sparksleuth_app.tables.figures import FindingsCell, Write, figure_cell, worst_rank
 from sparksleuth_app.tables.model import Column, Heading, name_heading
+from sparksleuth_app.tasks.wording import RUNNING_EXPLANATION
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.painting import LEFT
 
@@ -75,6 +76,8 @@ def extra_titles(analysis: Analysis) -> list[str]:
     }
     titles = ["Tasks", "Failed", "Spill", "Shuffle read", "P95/median", "GC", "Input", "Max"]
     titles += ["Median", "Retried", "Fetch wait", "Shuffle write", "Output", "I/O ratio", "Type"]
+    if not analysis.run.is_complete:
+        titles.insert(0, "Running")
     return sorted(titles, key=lambda title: not has_figures.get(title, True))
 
 
@@ -82,6 +85,8 @@ def stage_columns(analysis: Analysis) -> list[StageColumn]:
     def number(stats: StageStats) -> PathCell:
         return PathCell(stage_number_cell(stats), is_critical(analysis, stats))
 
+    run, heading = analysis.run, Heading("Running", 4, explanation=RUNNING_EXPLANATION)
+    running = _figure(heading, lambda s: run.running_in(s.stage), format_count, Role.ACCENT)
     return [
         StageColumn(Heading("Stage", 7, LEFT), number, lambda s: s.row),
         StageColumn(
@@ -99,6 +104,7 @@ def stage_columns(analysis: Analysis) -> list[StageColumn]:
         ),
         _figure(Heading(DURATION_TITLE, 7), lambda s: s.stage.duration_ms, format_duration),
         _figure(Heading("Tasks", 6), lambda s: s.stage.declared_tasks, format_count),
+        *([] if run.is_complete else [running]),
         _attempts(
             "Failed",
             "Task attempts that failed, and finished ones whose output was lost",

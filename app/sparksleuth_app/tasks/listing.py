@@ -94,10 +94,14 @@ class TaskListing(Card):
             rows = running_within(tasks, rows, *time_range)
         if is_failed_only:
             rows = rows[self._has_failed[rows]]
-        count = counted(len(rows), "failed task" if is_failed_only else "task")
+        noun = "ended task" if self._run.running_tasks else "task"
+        count = counted(len(rows), "failed task" if is_failed_only else noun)
         during = time_range and describe_range(self._run, time_range)
         self._count.setText(joined(f"{count} {description}".strip(), during))
-        self._empty.setText("No task matches." if len(tasks) else "The log holds no task.")
+        if self._run.running_tasks:
+            self._empty.setText("No ended task matches. Running tasks are on the timeline.")
+        else:
+            self._empty.setText("No task matches." if len(tasks) else "The log holds no task.")
         self._empty.setVisible(not len(rows))
         self.table.setVisible(bool(len(rows)))
         self._copy.setEnabled(bool(len(rows)))

@@ -1,6 +1,7 @@
 """How tasks are named and their ends put into words."""
 
 from sparksleuth.model.tasks import TaskOutcome, Tasks
+from sparksleuth.model.units import counted
 from sparksleuth_app.theme.colors import Role
 
 _OUTCOME_ROLES = {
@@ -10,6 +11,13 @@ _OUTCOME_ROLES = {
     TaskOutcome.RESUBMITTED: Role.WARNING_TEXT,
 }
 SUCCEEDED = "Succeeded"
+# True of a live log, and of one whose driver died long ago.
+AT_LAST_EVENT = "at the log's last event"
+RUNNING_EXPLANATION = f"Tasks that were running {AT_LAST_EVENT}. No other figure counts them"
+
+
+def running_text(count: int) -> str | None:
+    return f"{counted(count, 'task')} running {AT_LAST_EVENT}" if count else None
 
 
 def result_of(tasks: Tasks, row: int) -> str:

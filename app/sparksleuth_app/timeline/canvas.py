@@ -23,6 +23,7 @@ from sparksleuth_app.charts.chart import Chart, ChartData
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selected
 from sparksleuth_app.tasks.listing import with_task
+from sparksleuth_app.tasks.wording import running_text
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.timeline.descriptions import cores_table, describe_point
@@ -52,8 +53,10 @@ class _Drag(NamedTuple):
 class Canvas(Chart):
     def __init__(self, run: OpenRun) -> None:
         facts = run.analysis.run
+        running = running_text(len(facts.running_tasks))
         summary = (
             f"{counted(len(facts.tasks), 'task')} on {counted(len(facts.executors), 'executor')}. "
+            f"{f'Also {running}. ' if running else ''}"
             "Arrow keys pan, plus and minus zoom, and F fits. The table below lists the tasks."
         )
         super().__init__("Timeline", summary, None)
@@ -284,7 +287,7 @@ class Canvas(Chart):
     def _hover(self, scene: Scene, event: QMouseEvent) -> None:
         at = event.position()
         hit = scene.hit(at.x(), at.y())
-        is_bar = hit.task_row is not None or hit.stage_row is not None
+        is_bar = (hit.task_row, hit.running_row, hit.stage_row) != (None, None, None)
         if is_bar or (hit.band is not None and at.x() < scene.time.left_px):
             self.setCursor(Qt.CursorShape.PointingHandCursor)
         elif hit.track is Track.AXIS:
@@ -304,6 +307,9 @@ class Canvas(Chart):
         executor = None if hit.band is None else scene.timeline.tasks.executors[hit.band]
         if hit.task_row is not None:
             selected = with_task(self._run, self._selection.current, hit.task_row)
+        elif hit.running_row is not None:
+            _, stage_row = scene.running_at(hit.running_row)
+            selected = Selected(stage_row)
         elif hit.stage_row is not None:
             selected = Selected(hit.stage_row)
         elif executor and at.x() < scene.time.left_px:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sparksleuth.impact.task_profile import lost_its_output
 from sparksleuth.impact.timeline import Timeline
 from sparksleuth.model.tasks import LOCALITY_LEVELS, TaskOutcome
+from sparksleuth_app.tasks.wording import AT_LAST_EVENT
 from sparksleuth_app.theme.locality import locality_tone
 from sparksleuth_app.theme.tones import STAGE_TONES, Tone
 
@@ -30,11 +31,12 @@ class ColorBy(StrEnum):
 class Meaning(NamedTuple):
     tones: tuple[Tone, ...]
     label: str
+    is_striped: bool = False
 
 
 class Coloring(NamedTuple):
     tones: Tones
-    """For each row of `Run.tasks`."""
+    """For each row of `TaskLanes`."""
     stage_tones: Tones
     legend: list[Meaning]
     """Of the tones that occur."""
@@ -65,4 +67,10 @@ def coloring_of(timeline: Timeline, color_by: ColorBy) -> Coloring:
     ]
     if color_by is ColorBy.STAGE and len(tasks):
         legend.insert(0, Meaning(tuple(Tone)[:STAGE_TONES], "As its stage"))
+    if len(stage_rows := timeline.tasks.running_stage_rows):
+        running_tones = np.full(len(stage_rows), Tone.BLUE, np.uint8)
+        if color_by is ColorBy.STAGE:
+            running_tones[:] = stage_rows % STAGE_TONES
+        tones = np.append(tones, running_tones)
+        legend.append(Meaning((Tone(running_tones[-1]),), f"Running {AT_LAST_EVENT}", True))
     return Coloring(tones, stage_tones, legend)

@@ -6,7 +6,13 @@ from sparksleuth.model.units import UNKNOWN, counted, format_duration, format_nu
 from sparksleuth_app.charts.chart import ChartData
 from sparksleuth_app.run.wording import stage_detail, stage_number
 from sparksleuth_app.stages.critical_path import CRITICAL_PATH
-from sparksleuth_app.tasks.wording import cause_of, clock_time, result_of
+from sparksleuth_app.tasks.wording import (
+    AT_LAST_EVENT,
+    cause_of,
+    clock_time,
+    result_of,
+    running_text,
+)
 from sparksleuth_app.timeline.drawing import executor_name
 from sparksleuth_app.timeline.scene import Scene, Track
 from sparksleuth_app.widgets.text import joined
@@ -19,6 +25,8 @@ def describe_point(scene: Scene, x_px: float, y_px: float) -> str:
     hit = scene.hit(x_px, y_px)
     if hit.task_row is not None:
         lines = _task_lines(scene, hit.task_row)
+    elif hit.running_row is not None:
+        lines = _running_lines(scene, hit.running_row)
     elif hit.stage_row is not None:
         lines = _stage_lines(scene, hit.stage_row)
     elif hit.band is not None:
@@ -47,6 +55,22 @@ def _task_lines(scene: Scene, row: int) -> list[str | None]:
     ]
 
 
+def _running_lines(scene: Scene, row: int) -> list[str | None]:
+    lanes, (task, stage_row) = scene.timeline.tasks, scene.running_at(row)
+    launch_ms, stage = lanes.starts_ms.item(row), f"Stage {task.stage_id}"
+    if stage_row is not None:
+        stats = scene.facts.stage_stats[stage_row]
+        stage = joined(f"Stage {stage_number(stats.stage)}", scene.facts.label(stats))
+    elapsed_ms = scene.timeline.logged_ms - launch_ms
+    state = f"running for {format_duration(elapsed_ms)}" if elapsed_ms else "just launched"
+    return [
+        joined(f"Task {task.id}", f"{state} {AT_LAST_EVENT}", "speculative" * task.speculative),
+        stage,
+        joined(executor_name(lanes.executors[lanes.bands[row]]), task.host),
+        f"Launched at {clock_time(launch_ms)}",
+    ]
+
+
 def _stage_lines(scene: Scene, row: int) -> list[str | None]:
     stats = scene.facts.stage_stats[row]
     stage = stats.stage
@@ -58,6 +82,7 @@ def _stage_lines(scene: Scene, row: int) -> list[str | None]:
         ),
         scene.facts.label(stats),
         stage_detail(stage),
+        running_text(scene.run.running_in(stage)),
         CRITICAL_PATH if row in scene.facts.forecaster.critical_rows else None,
     ]
 
@@ -73,11 +98,14 @@ def _executor_lines(scene: Scene, band: int) -> list[str | None]:
         None if executor.added_ms is None else f"Added at {added}",
         None if executor.removed_ms is None else f"Removed at {removed}",
         executor.removal_reason,
+        running_text(scene.run.running_on(executor.id)),
     ]
 
 
 def _cores_lines(scene: Scene, x_px: float) -> list[str | None]:
     edges = np.array([scene.time.time_at(x_px), scene.time.time_at(x_px + 1)])
+    if scene.run.running_tasks and edges[1] > scene.timeline.logged_ms:
+        return [f"The log's last event is at {clock_time(scene.timeline.logged_ms)}"]
     busy, held = scene.timeline.busy_cores(edges), scene.timeline.held_cores(edges)
     of_held = "" if held is None else f" of {_cores(held[0])}"
     return [f"{_cores(busy[0])}{of_held} cores busy at {clock_time(edges[0], edges[1] - edges[0])}"]
@@ -98,5 +126,6 @@ def cores_table(scene: Scene) -> ChartData:
             UNKNOWN if held is None else _cores(held[step]),
         ]
         for step in range(_TABLED_STEPS)
+        if edges[step] < scene.timeline.logged_ms
     ]
     return ChartData(["From", "Busy cores", "Cores held"], rows)

@@ -72,6 +72,14 @@ def draw_picture(painter: QPainter, scene: Scene, scale: float) -> None:
     painter.setClipRect(area)
     _draw_removals(painter, scene)
     painter.setClipping(False)
+    _draw_last_event(painter, scene)
+
+
+def _draw_last_event(painter: QPainter, scene: Scene) -> None:
+    x_px = scene.time.x_of(scene.timeline.logged_ms)
+    if scene.run.running_tasks and scene.time.left_px <= x_px <= scene.time.right_px:
+        top_px, bottom_px = scene.tracks[Track.CORES].start, scene.tracks[Track.EXECUTORS].stop
+        painter.fillRect(QRectF(round(x_px), top_px, 1, bottom_px - top_px), Role.MUTED.color)
 
 
 def _draw_axis(painter: QPainter, scene: Scene) -> None:
@@ -192,7 +200,8 @@ def draw_marks(painter: QPainter, scene: Scene, hovered: Hit, dragged: Span | No
             top_px = scene.tracks[Track.STAGES].start + place[0] * scene.stage_lane_px
             _ring(painter, _span_rect(scene, place[1], top_px, scene.stage_lane_px - 2), width_px)
     painter.setClipRect(_track_rect(scene, Track.EXECUTORS).adjusted(-2, -2, 2, 2))
-    for task_row, width_px in ((hovered.task_row, 1), (selected.task_row, 2)):
+    rings = ((hovered.task_row, 1), (hovered.running_row, 1), (selected.task_row, 2))
+    for task_row, width_px in rings:
         if task_row is not None:
             _ring(painter, task_rect(scene, task_row), width_px)
     painter.setClipping(False)

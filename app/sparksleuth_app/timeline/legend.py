@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.timeline.coloring import Meaning
+from sparksleuth_app.timeline.pictures import striped_swatch
 from sparksleuth_app.widgets.painting import RIGHT, draw_text, painting
 
 _SWATCH_PX = 8
@@ -36,13 +37,18 @@ class Legend(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         room = QRectF(self.rect()).adjusted(4, 0, -4, 0)
         with painting(self) as painter:
-            for tones, label in self._meanings:
+            for tones, label, is_striped in self._meanings:
                 for tone in tones:
                     top_px = (self.height() - _SWATCH_PX) // 2
                     painter.setPen(Qt.PenStyle.NoPen)
                     painter.setBrush(tone.color)
                     swatch = QRectF(room.left(), top_px, _SWATCH_PX, _SWATCH_PX)
-                    painter.drawRoundedRect(swatch, 2, 2)
+                    if is_striped:
+                        swatch.setWidth(2 * _SWATCH_PX)
+                        picture = striped_swatch(tone, swatch.size(), self.devicePixelRatio())
+                        painter.drawImage(swatch.topLeft(), picture)
+                    else:
+                        painter.drawRoundedRect(swatch, 2, 2)
                     room.setLeft(swatch.right() + 1)
                 room.setLeft(room.left() + 4)
                 draw_text(painter, room, label, Type.CAPTION, Role.MUTED)

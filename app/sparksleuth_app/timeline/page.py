@@ -80,7 +80,7 @@ class TimelinePage(QWidget):
 
     def _absence(self) -> QWidget | None:
         run = self._run.analysis.run
-        if len(run.tasks):
+        if len(run.tasks) or run.running_tasks:
             return None
         reason = "The log holds no task that ended" if run.stages else "No stage ran"
         notice = Paragraph(f"{reason}, so there are no tasks to draw.", role=Role.MUTED)

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from PySide6.QtCore import QSizeF
 from PySide6.QtGui import QColor, QImage
 
 from sparksleuth.impact.raster import NOTHING, Floats
@@ -17,6 +18,7 @@ _OPACITIES = (0.95, 0.6, 0.16)
 _LEAST_OPACITIES = {Tone.RED: 0.6}
 _SEAM_OPACITY = 0.4
 _PARTED_ROW_PX = 3
+_STRIPE_PX, _STRIPE_GAP_PX = 4, 2
 
 
 def _pixel(color: QColor, opacity: float = 1) -> int:
@@ -90,7 +92,29 @@ def task_picture(scene: Scene, edges: Floats, scale: float) -> QImage:
         _lay_over(seen, failed.seen(rows.tolist(), edges), widen=True)
     line_of_y = np.full(len(ys), len(rows))
     line_of_y[is_bar] = lines
-    return _image(_painted(seen, scene.shades).take(line_of_y, axis=0), scale)
+    pixels = _painted(seen, scene.shades).take(line_of_y, axis=0)
+    if scene.run.running_tasks:
+        _stripe(pixels, seen >= scene.timeline.tasks.first_running_row, line_of_y, scale)
+    return _image(pixels, scale)
+
+
+def _stripe(pixels: Pixels, is_running: Flags, line_of_y: Ints, scale: float) -> None:
+    """Only from the first column with a running task, which is mostly near the right edge."""
+    if len(columns := np.flatnonzero(is_running.any(axis=0))):
+        part = np.s_[:, columns[0] :]
+        is_solid = np.pad(~is_running[part], ((0, 1), (0, 0))).take(line_of_y, axis=0)
+        pixels[part] *= is_solid | _stripes(len(pixels), pixels.shape[1], scale)[part]
+
+
+def _stripes(height: int, width: int, scale: float) -> Flags:
+    period = round((_STRIPE_PX + _STRIPE_GAP_PX) * scale)
+    line = np.arange(height + width - 1) % period < _STRIPE_PX * scale
+    return np.lib.stride_tricks.sliding_window_view(line, width)
+
+
+def striped_swatch(tone: Tone, size: QSizeF, scale: float) -> QImage:
+    stripes = _stripes(round(size.height() * scale), round(size.width() * scale), scale)
+    return _image(np.ascontiguousarray(stripes * np.uint32(_pixel(tone.color))), scale)
 
 
 def stages_seen(scene: Scene, edges: Floats) -> Codes:

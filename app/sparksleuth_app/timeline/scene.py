@@ -9,6 +9,7 @@ from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.impact.executor_usage import Removal, removal_of
 from sparksleuth.impact.raster import NOTHING, Bars
 from sparksleuth.impact.timeline import Span, Timeline
+from sparksleuth.model.running import RunningTask
 from sparksleuth.model.tasks import Codes, Rows
 from sparksleuth_app.run.selection import Selected, TimeRange
 from sparksleuth_app.theme.tones import Tone
@@ -39,6 +40,8 @@ class Hit(NamedTuple):
     task_row: int | None = None
     stage_row: int | None = None
     band: int | None = None
+    running_row: int | None = None
+    """Of `TaskLanes`."""
 
 
 class Room(NamedTuple):
@@ -105,7 +108,9 @@ class Scene:
             if selected.tasks:
                 self._lit = selected.tasks.rows
             elif selected.stage_row is not None:
-                self._lit = self.run.tasks.rows_of_stage(selected.stage_row)
+                ended = self.run.tasks.rows_of_stage(selected.stage_row)
+                running = self.timeline.tasks.running_rows_of(selected.stage_row)
+                self._lit = np.append(ended, running)
             self._shade()
 
     def mark(self, time_range: TimeRange | None) -> None:
@@ -189,6 +194,13 @@ class Scene:
         here = np.flatnonzero(rows == self.selected.task_row)
         return int(rows[(here[0] + step) % len(rows) if len(here) else min(0, step)])
 
+    def running_at(self, row: int) -> tuple[RunningTask, int | None]:
+        """The task, and its stage's row."""
+        lanes = self.timeline.tasks
+        place = row - lanes.first_running_row
+        stage_row = lanes.running_stage_rows.item(place)
+        return self.run.running_tasks[place], None if stage_row == NOTHING else stage_row
+
     def hit(self, x_px: float, y_px: float) -> Hit:
         half_gap = _GAP_PX / 2
         near = (
@@ -200,6 +212,8 @@ class Scene:
             row = place[0] * self.bands.shape.row_count + place[1]
             every, lit, failed = self.layers()
             task_row = self._nearest([failed, lit, every], row, x_px) if is_in_plot else None
+            if task_row is not None and task_row >= self.timeline.tasks.first_running_row:
+                return Hit(track, running_row=task_row, band=place[0])
             return Hit(track, task_row=task_row, band=place[0])
         stages = self.timeline.stages
         if track is Track.STAGES and is_in_plot:

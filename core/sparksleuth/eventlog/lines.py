@@ -26,7 +26,8 @@ _NO_SAMPLE_BYTES = len(_NO_SAMPLE)
 # A byte order mark can stand on any line of files that were joined.
 _LINE_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*(\{\s*"Event"\s*:\s*"([^"\\]{1,200})")?')
 _SPACE = b" \t\r\n\x0b\x0c"
-_CLOSING_BRACE, _LINE_FEED = b"}\n"
+# As numbers, which `find` takes more quickly than bytes.
+_BRACKET, _CLOSING_BRACKET, _CLOSING_BRACE, _LINE_FEED = b"[]}\n"
 
 
 class LineDecoder:
@@ -97,17 +98,17 @@ class LineDecoder:
             if head == _TASK_END_HEAD:
                 # A task's accumulables are most of its bytes and repeat its metrics: cut them out.
                 # The keys on either side prove the cut, and a "[" within it betrays a glued line.
-                closing = line.find(b"]")
-                before, after = line[: line.find(b"[")], line[closing + 1 :]
+                closing = line.find(_CLOSING_BRACKET)
+                before, after = line[: line.find(_BRACKET)], line[closing + 1 :]
                 if (
                     before[-_KEY_BYTES:] == _ACCUMULABLES_KEY
                     and after[:_NEXT_KEY_BYTES] == _NEXT_KEY
-                    and line.rfind(b"[", 0, closing) == len(before)
+                    and line.rfind(_BRACKET, 0, closing) == len(before)
                 ):
                     task_text += before
                     if after[:_NO_SAMPLE_BYTES] == _NO_SAMPLE:  # Twenty more zeros follow.
                         task_text += b"0}"
-                        task_text += after[after.find(b"}", 1) + 1 :]
+                        task_text += after[after.find(_CLOSING_BRACE, 1) + 1 :]
                     else:
                         task_text += b"0"
                         task_text += after

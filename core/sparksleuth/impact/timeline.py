@@ -1,5 +1,6 @@
 """Where each task and stage lies on a timeline. Worked out only when someone looks."""
 
+import math
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from sparksleuth.impact.allocation import Allocation
 from sparksleuth.impact.intervals import peak_overlap
 from sparksleuth.impact.lanes import handed_over, lanes_of
-from sparksleuth.impact.raster import Bars, Floats, Load
+from sparksleuth.impact.raster import NOTHING, Bars, Floats, Load
 from sparksleuth.model.application import Executor
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import StageStatus
@@ -17,6 +18,8 @@ from sparksleuth.model.tasks import Flags, Ints, Rows, TaskOutcome
 MOST_STAGE_LANES = 4
 # How late the driver may have noted the end of a task that reported no times of its own.
 _NOTICE_MS = 100
+# The axis goes on by this share past the log, or a task that has just begun would not show.
+_OPEN_END_SHARE = 0.04
 _LOSS = "ExecutorLostFailure"
 
 
@@ -33,16 +36,23 @@ class Timeline:
     def __init__(self, run: Run, allocation: Allocation, critical_rows: Collection[int]) -> None:
         self.run = run
         self.origin_ms = origin_ms = _origin_ms(run)
-        last_ms = max(run.end_ms or 0, run.last_timestamp_ms or 0)
-        self.length_ms = max(1, last_ms - origin_ms)
+        launches_ms = (task.launch_ms or 0 for task in run.running_tasks)
+        last_ms = max(run.end_ms or 0, run.last_timestamp_ms or 0, *launches_ms)
+        self.logged_ms = max(1, last_ms - origin_ms)
+        """Up to the log's last event. Only the bars of what has not ended go further."""
+        open_end_ms = math.ceil(self.logged_ms * _OPEN_END_SHARE) if run.running_tasks else 0
+        self.length_ms = self.logged_ms + open_end_ms
         self.tasks = TaskLanes(run, origin_ms, self.length_ms)
         self.stages = StageLanes(run, origin_ms, self.length_ms, critical_rows)
         starts_ms, ends_ms = self.tasks.drawn_spans()
         self._cores_per_task = run.config.cores_per_task
-        self._busy = Load(starts_ms, ends_ms)
+        self._busy = Load(starts_ms, ends_ms.clip(max=self.logged_ms))
         self._held = None
         if allocation.cores is not None:
-            lives = (allocation.starts_ms - origin_ms, allocation.ends_ms - origin_ms)
+            held_until_ms = allocation.ends_ms
+            if run.running_tasks:  # Their launches can be later than the run's last timestamp.
+                held_until_ms = np.where(held_until_ms == run.end_ms, last_ms, held_until_ms)
+            lives = (allocation.starts_ms - origin_ms, held_until_ms - origin_ms)
             self._held = Load(*lives, allocation.cores)
         self.peak_cores = allocation.peak_cores or max(
             1, peak_overlap(starts_ms, ends_ms) * self._cores_per_task
@@ -65,30 +75,60 @@ class Timeline:
 
 def _origin_ms(run: Run) -> int:
     """Only a log with neither a start nor a stage's submission has no origin of its own."""
-    launches_ms = run.tasks.launch_ms
-    return run.origin_ms or (int(launches_ms.min()) if len(launches_ms) else run.end_ms or 0)
+    if run.origin_ms:
+        return run.origin_ms
+    launches_ms = [task.launch_ms for task in run.running_tasks if task.launch_ms is not None]
+    if len(run.tasks):
+        launches_ms.append(int(run.tasks.launch_ms.min()))
+    return min(launches_ms, default=run.end_ms or 0)
+
+
+def _then(ended: Ints, running: list[int]) -> Ints:
+    return np.append(ended, running) if running else ended
 
 
 class TaskLanes:
-    """Each executor has a band of lanes. The arrays have an entry for every row of `Run.tasks`."""
+    """Each executor has a band of lanes.
+
+    The arrays have an entry for every row of `Run.tasks`, and then one for each running task.
+    """
 
     def __init__(self, run: Run, origin_ms: int, length_ms: int) -> None:
-        tasks = run.tasks
-        self.executors: list[Executor | None] = [*run.executors]
+        tasks, running = run.tasks, run.running_tasks
+        self.first_running_row = len(tasks)
+        hosts = {task.executor_id: task.host for task in running}
+        unlisted = sorted(filter(None, hosts.keys() - {each.id for each in run.executors}))
+        self.executors: list[Executor | None] = [
+            *run.executors,
+            *(Executor(id=name, host=hosts[name]) for name in unlisted),
+        ]
         """By band. `None` stands for the tasks that name no executor."""
-        if None in tasks.executor.names:
+        if None in tasks.executor.names or None in hosts:
             self.executors.append(None)
         self.band_of = {each and each.id: band for band, each in enumerate(self.executors)}
         bands = np.array([self.band_of[name] for name in tasks.executor.names], np.int64)
-        self.bands: Ints = bands[tasks.executor.codes]
-        self.starts_ms: Ints = (tasks.launch_ms - origin_ms).clip(0, length_ms - 1)
-        self.ends_ms: Ints = (tasks.finish_ms - origin_ms).clip(self.starts_ms + 1, length_ms)
-        self.is_drawn: Flags = (tasks.outcome != TaskOutcome.RESUBMITTED) & (tasks.launch_ms >= 0)
-        self.lanes: Ints = np.zeros(len(tasks), np.int64)
+        self.bands = _then(
+            bands[tasks.executor.codes], [self.band_of[task.executor_id] for task in running]
+        )
+        launches_ms = _then(
+            tasks.launch_ms, [-1 if task.launch_ms is None else task.launch_ms for task in running]
+        )
+        ends_ms = _then(tasks.finish_ms - origin_ms, [length_ms] * len(running))
+        self.starts_ms: Ints = (launches_ms - origin_ms).clip(0, length_ms - 1)
+        self.ends_ms: Ints = ends_ms.clip(self.starts_ms + 1, length_ms)
+        self.is_drawn: Flags = launches_ms >= 0
+        self.is_drawn[: len(tasks)] &= tasks.outcome != TaskOutcome.RESUBMITTED
+        self.lanes: Ints = np.zeros(len(self.bands), np.int64)
+        row_of_stage = {(stage.id, stage.attempt): row for row, stage in enumerate(run.stages)}
+        self.running_stage_rows: Ints = np.array(
+            [row_of_stage.get((task.stage_id, task.stage_attempt), NOTHING) for task in running],
+            np.int64,
+        )
+        """For each running task. `NOTHING` if the log lacks its stage."""
         self._by_lane = self._lay_out(run, length_ms)
         self.most_lanes = int(self.lanes.max(initial=0)) + 1
         self.failed_rows: Rows = np.flatnonzero(
-            self.is_drawn & (tasks.outcome == TaskOutcome.FAILED)
+            self.is_drawn[: len(tasks)] & (tasks.outcome == TaskOutcome.FAILED)
         )
         losses = [code for code, failure in enumerate(tasks.failures) if failure.reason == _LOSS]
         lost_rows = self.failed_rows[np.isin(tasks.failure[self.failed_rows], losses)]
@@ -102,9 +142,12 @@ class TaskLanes:
         rows = rows[np.argsort((offsets + self.starts_ms)[rows], kind="stable")]
         offsets = offsets[rows]
         starts, ends = offsets + self.starts_ms[rows], offsets + self.ends_ms[rows]
-        worked_ms = (tasks.deserialize_time_ms.values + tasks.run_time_ms.values)[rows]
-        worked_ms = np.where(tasks.run_time_ms.known[rows], worked_ms, ends - starts - _NOTICE_MS)
-        earliest_ends = starts + worked_ms.clip(1)
+        worked_ms, ended = self.ends_ms - self.starts_ms, slice(len(tasks))
+        reported_ms = tasks.deserialize_time_ms.values + tasks.run_time_ms.values
+        worked_ms[ended] = np.where(
+            tasks.run_time_ms.known, reported_ms, worked_ms[ended] - _NOTICE_MS
+        )
+        earliest_ends = starts + worked_ms[rows].clip(1)
         cores = np.array([(each and each.cores) or 0 for each in self.executors], np.int64)
         slots = (cores // run.config.cores_per_task).astype(np.int64)[self.bands[rows]]
         for _ in range(2):  # Where ends were noted out of order, the first round only sorts them.
@@ -113,6 +156,9 @@ class TaskLanes:
         places = self.bands[rows] * (self.lanes.max(initial=0) + 1) + self.lanes[rows]
         small = np.min_scalar_type(places.max(initial=0))
         return rows[np.argsort(places.astype(small), kind="stable")]
+
+    def running_rows_of(self, stage_row: int) -> Rows:
+        return self.first_running_row + np.flatnonzero(self.running_stage_rows == stage_row)
 
     def drawn_spans(self) -> tuple[Ints, Ints]:
         return self.starts_ms[self.is_drawn], self.ends_ms[self.is_drawn]
