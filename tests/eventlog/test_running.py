@@ -9,6 +9,7 @@ from sparksleuth.eventlog.builder import RunBuilder
 from sparksleuth.eventlog.collectors import running
 from sparksleuth.eventlog.lines import LineDecoder
 from sparksleuth.eventlog.task_ids import NO_ID, peek_task_ids
+from sparksleuth.impact.executor_usage import executor_usages
 from sparksleuth.model.running import RunningTask
 from tests.support.results import report_text
 from tests.support.synthetic import EPOCH_MS, Log, encode, read_bytes
@@ -122,3 +123,12 @@ def test_ids_of_up_to_seven_digits_are_read_without_decoding():
     log, ids = Log(), [0, 9, 10, 305, 9999, 12_345, 908_070, 9_999_999, 10_000_000]
     lines = [encode([log.start_task(7**n, 0, 0, task_id=each)]) for n, each in enumerate(ids)]
     assert peek_task_ids([*lines, b"{}"]).tolist() == [*ids[:-1], NO_ID, NO_ID]
+
+
+def test_a_running_task_keeps_its_core_busy():
+    log = Log(executors=1, cores=2)
+    log.stage([10_000], at_ms=0)
+    log.start_task(0, 1, 0, executor="1")
+    analysis = log.analysis()
+    assert analysis.scorecard.unused_core_time_pct == 0
+    assert executor_usages(analysis.run)[0].busy_pct == 100

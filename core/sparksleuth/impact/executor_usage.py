@@ -1,6 +1,7 @@
 """What each executor did, and how it went. Worked out only when someone looks."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 from weakref import WeakKeyDictionary
@@ -106,6 +107,10 @@ def _work_out(run: Run) -> tuple[ExecutorUsage, ...]:
     spills = sums(tasks.disk_spill_bytes)
     configured_cores = max(0, run.config.integer("spark.executor.cores") or 0) or None
 
+    running_ms = Counter[str | None]()
+    for task in run.running_tasks:
+        running_ms[task.executor_id] += run.running_time_ms([task])
+
     def usage(n: int, executor: Executor) -> ExecutorUsage:
         cores = executor.cores or configured_cores
         lifetime_ms = elapsed_ms(executor.added_ms, executor.removed_ms or run.end_ms)
@@ -124,7 +129,9 @@ def _work_out(run: Run) -> tuple[ExecutorUsage, ...]:
             lost_tasks=lost_tasks[n],
             lost_outputs=lost_outputs[n],
             task_time_ms=busy_ms,
-            busy_pct=_share_pct(busy_ms, held_ms),
+            busy_pct=_share_pct(
+                None if busy_ms is None else busy_ms + running_ms[executor.id], held_ms
+            ),
             gc_pct=_share_pct(gc_ms[n], run_ms[n]),
             input_bytes=inputs[n],
             shuffle_read_bytes=reads[n],

@@ -107,9 +107,8 @@ def scorecard_of(run: Run, allocation: Allocation) -> Scorecard:
     task_ms = run.tasks.duration_ms.total()
     # Tasks whose events are gone would pass for idle time.
     is_short_of_tasks = task_ms is None or run.reading.missing_events is not None
-    busy_core_ms = (
-        None if is_short_of_tasks else round_whole((task_ms or 0) * run.config.cores_per_task)
-    )
+    held_ms = (task_ms or 0) + run.running_time_ms(run.running_tasks)
+    busy_core_ms = None if is_short_of_tasks else round_whole(held_ms * run.config.cores_per_task)
     idle_core_ms = unused_pct = unavailable = None
     if split is None:
         unavailable = Unavailable.APPLICATION_TIMING

@@ -1,7 +1,7 @@
 """Everything that one event log says."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -122,6 +122,11 @@ class Run:
 
     def running_in(self, stage: Stage) -> int:
         return self._running_by_stage[stage.id, stage.attempt]
+
+    def running_time_ms(self, tasks: Iterable[RunningTask]) -> int:
+        """What they had run by the log's last event."""
+        end_ms = self.end_ms or 0
+        return sum(max(0, end_ms - task.launch_ms) for task in tasks if task.launch_ms is not None)
 
     def running_on(self, executor_id: str | None) -> int:
         return self._running_by_executor[executor_id]

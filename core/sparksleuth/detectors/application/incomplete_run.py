@@ -42,7 +42,7 @@ def _word() -> Advice:
         INCOMPLETE_RUN.action_label,
         f"{INCOMPLETE_RUN.generic_advice} "
         + inferred("the application is still running, its driver was killed, or the log was cut"),
-        Remedy("If it has ended since, fetch the log again."),
+        Remedy("Follow it in the window while it runs, or fetch the log again once it has ended."),
     )
 
 
