@@ -39,6 +39,16 @@ class LineDecoder:
         self._envelope = EventDecoder(events.Envelope)
         self.ignored = 0
         """Lines of event types that we do not model."""
+        self._blank = 0
+
+    @property
+    def line_count(self) -> int:
+        return self._line
+
+    @property
+    def event_count(self) -> int:
+        """Modelled or not. It falls when a queued task end turns out to be unreadable."""
+        return self._line - self._blank - self._builder.skipped.count
 
     def feed(self, data: bytes) -> None:
         lines = io.BytesIO(data)
@@ -122,9 +132,12 @@ class LineDecoder:
         opening = _LINE_OPENING.match(data)
         assert opening
         start, end = opening.start(1) if opening[1] else opening.end(), len(data)
+        if data[-3:].isspace():  # More than a line end, which is not worth a copy.
+            end = len(data.rstrip())
         while end > start and data[end - 1] in _SPACE:
             end -= 1
-        if start == end:
+        if start >= end:
+            self._blank += 1
             return
         line = memoryview(data)[start:end]
         try:

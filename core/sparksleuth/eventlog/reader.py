@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sparksleuth.eventlog.allocator import keep_freed_buffers
+from sparksleuth.eventlog.barren import BarrenStretch
 from sparksleuth.eventlog.builder import RunBuilder
 from sparksleuth.eventlog.collectors.application import SeveralApplicationsError
 from sparksleuth.eventlog.errors import LogError
@@ -96,6 +97,7 @@ class SliceParser:
             helper_count=min(_MAX_HELPERS, (os.cpu_count() or 1) - 1) if use_spare_cores else 0,
         )
         self._decoder = LineDecoder(self.builder)
+        self._barren = BarrenStretch(self._name)
         self._first: Slice | None = None
 
     def parse(self, piece: Slice, *, names_part: bool) -> None:
@@ -113,6 +115,7 @@ class SliceParser:
             and builder.skipped.count + decoder.ignored > _LINES_BEFORE_REFUSAL
         ):
             raise self.refusal()
+        self._barren.note(len(piece.data), decoder.line_count, decoder.event_count)
 
     def refusal(self) -> LogError:
         assert self._first
