@@ -1,6 +1,5 @@
-import dataclasses
-
 import pytest
+from msgspec.structs import replace
 
 import sparksleuth
 from sparksleuth.analysis import analysis
@@ -45,7 +44,7 @@ def test_numbers_print_as_in_ecmascript(value, text):
 
 
 def test_a_detector_that_throws_is_not_run_and_the_rest_stands(monkeypatch):
-    broken = dataclasses.replace(skew.DETECTOR, detect=lambda _context, _limits: 1 / 0)
+    broken = replace(skew.DETECTOR, detect=lambda _context, _limits: 1 / 0)
     monkeypatch.setattr(analysis, "CATALOGUE", (broken, spill.DETECTOR))
     result = sparksleuth.analyze(sparksleuth.load(LOGS / "spill.zstd"))
     assert [finding.type for finding in result.findings] == ["spill"]
@@ -53,7 +52,7 @@ def test_a_detector_that_throws_is_not_run_and_the_rest_stands(monkeypatch):
 
 
 def test_a_detector_loses_its_findings_where_its_suppressor_has_one(monkeypatch):
-    yielding = dataclasses.replace(spill.DETECTOR, suppressed_by="skew")
+    yielding = replace(spill.DETECTOR, suppressed_by="skew")
     monkeypatch.setattr(analysis, "CATALOGUE", (yielding, skew.DETECTOR))
     log = Log()
     log.stage([9000, 1000, 1000], input=[9 << 20, 1 << 20, 1 << 20], memory_spill=1)

@@ -1,6 +1,5 @@
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from sparksleuth.analysis.filters import FindingFilter, falls_within, fix_groups_of
 from sparksleuth.impact.bands import Band

@@ -1,7 +1,8 @@
 """The finding types that found nothing, and whether that proves anything."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sparksleuth.analysis.tuning import Moved
 from sparksleuth.detectors.application.incomplete_run import INCOMPLETE_RUN
@@ -20,8 +21,7 @@ _WRITE_OUTPUT_ROWS = FindingType(
 )
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     kind: FindingType
     scope: Scope
     threshold_summary: str

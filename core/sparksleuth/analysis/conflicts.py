@@ -3,7 +3,8 @@
 import threading
 from collections import deque
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from sparksleuth.detectors.advice.remedy import Advice, ConfChange, Direction, Remedy, change_code
 from sparksleuth.detectors.contract import Observation

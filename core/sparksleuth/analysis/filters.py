@@ -1,7 +1,8 @@
 """Narrows findings by band, type, stage and time, alike for the window and the commands."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
@@ -10,8 +11,7 @@ from sparksleuth.impact.bands import Band
 from sparksleuth.model.run import Run
 
 
-@dataclass(frozen=True)
-class FindingFilter:
+class FindingFilter(Struct, frozen=True):
     """A finding must match one value of each set that has any."""
 
     bands: frozenset[Band] = frozenset()

@@ -1,10 +1,11 @@
 """A finding: an observation with its price, band and identity."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sparksleuth.analysis.conflicts import AdviceArbiter
 from sparksleuth.analysis.tuning import Moved, describe_moved
@@ -36,8 +37,7 @@ _FNV_BASIS, _FNV_PRIME = 0x811C9DC5, 0x01000193
 _CARD_RANKS = {kind: rank for rank, kind in enumerate(CARD_ORDER)}
 
 
-@dataclass(frozen=True, eq=False)
-class Finding:
+class Finding(Struct, frozen=True, eq=False):
     id: str
     """Changes with the value. To follow a finding through time, hold its type and place."""
     band: Band

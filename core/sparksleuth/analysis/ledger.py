@@ -1,7 +1,8 @@
 """Which kinds of evidence the log holds. It informs the reader and changes no finding."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from sparksleuth.model.run import Run
 
@@ -31,8 +32,7 @@ _REASONS = {
 }
 
 
-@dataclass(frozen=True)
-class LedgerEntry:
+class LedgerEntry(Struct, frozen=True):
     key: str
     reason_code: str
     counter: str | None = None

@@ -1,6 +1,6 @@
 """Whether the run's jobs succeeded, and if not, Spark's reason."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from sparksleuth.detectors.reliability.endings import Endings
 from sparksleuth.model.error_text import headline
@@ -11,8 +11,7 @@ from sparksleuth.model.units import shorten
 _REASON_CHARACTERS = 240
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     """Counts the jobs that ended, but none that the stop of its stream cut off."""
 
     failed_jobs: int

@@ -1,8 +1,10 @@
 """From detectors to findings: detect, suppress, reconcile, price and band."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sparksleuth.analysis.checks import Check, why_not_run
 from sparksleuth.analysis.conflicts import AdviceArbiter
@@ -24,8 +26,7 @@ from sparksleuth.impact.facts import RunFacts
 _MINOR_STAGE_SHARE = 0.02
 
 
-@dataclass
-class _Result:
+class _Result(Struct):
     detector: AnyDetector
     observations: list[Observation]
     error: str | None = None

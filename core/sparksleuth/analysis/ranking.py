@@ -1,7 +1,8 @@
 """Gathers findings into causes, and orders those."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.outcome import Outcome

@@ -4,8 +4,9 @@ The plan detectors need none of this: they report all rounds of a loop as one fi
 """
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.rollup import FixGroup, roll_up
@@ -26,8 +27,7 @@ def in_runs(run_count: int) -> str:
     return f"in {run_count:,} runs of this query"
 
 
-@dataclass(frozen=True, eq=False)
-class Repeat:
+class Repeat(Struct, frozen=True, eq=False, dict=True):
     facts: RunFacts
     members: tuple[Finding, ...]
     """The worst first."""

@@ -1,8 +1,9 @@
 """Ranks kinds of fix: findings of one type, with what they would save together."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.detectors.contract import FindingType
@@ -19,8 +20,7 @@ class GroupKind(StrEnum):
     COUNT = "count"
 
 
-@dataclass(frozen=True)
-class FixGroup:
+class FixGroup(Struct, frozen=True):
     kind: GroupKind
     members: tuple[Finding, ...]
     """Best first."""

@@ -3,7 +3,8 @@
 import math
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sparksleuth.analysis.conflicts import AdviceArbiter
 from sparksleuth.analysis.findings import Finding
@@ -16,8 +17,7 @@ from sparksleuth.model.config import DYNAMIC_ALLOCATION, parse_size_bytes
 _EXECUTOR_CORES = "spark.executor.cores"
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     changes: tuple[ConfChange, ...]
     """One for each key, and each with a value."""
     by_hand: tuple[Finding, ...]

@@ -1,7 +1,8 @@
 """One cause to act on, with all the findings that it accounts for."""
 
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.repeats import in_runs
@@ -25,8 +26,7 @@ _RETURNED_SHARE_OF_STAKE = 0.2
 _DOMINANT_TASK_TIME_SHARE = 0.5
 
 
-@dataclass(frozen=True, eq=False)
-class Step:
+class Step(Struct, frozen=True, eq=False, dict=True):
     facts: RunFacts
     key: str
     findings: tuple[Finding, ...]

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 from sparksleuth.analysis.checks import Check
 from sparksleuth.analysis.findings import Finding
@@ -25,16 +26,14 @@ _SUBJECTS = {"it": "The run", "its": "The run's"}
 _BESIDE_FAILURE_RUN_SHARE = 0.1
 
 
-@dataclass(frozen=True)
-class IdleCapacity:
+class IdleCapacity(Struct, frozen=True):
     core_hours: float
     allocated_core_hours: float
     pct: int
     text: str
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     title: str
     summary: tuple[str, ...]
     steps: tuple[Step, ...]

@@ -1,8 +1,9 @@
 """One candidate's report, comparison and budget results, as the flags ask for them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from sparksleuth.analysis.analysis import Analysis, analyze
 from sparksleuth.analysis.what_if import Prediction, ScenarioError
@@ -26,8 +27,7 @@ _EXIT_CODES = {
 }
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     analysis: Analysis
     unfiltered: Report
     report: Report

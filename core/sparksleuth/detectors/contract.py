@@ -2,7 +2,6 @@
 
 import builtins
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -82,8 +81,7 @@ class MemoryAdvice(StrEnum):
     SHRINK = "shrink"
 
 
-@dataclass(frozen=True, eq=False)
-class FindingType:
+class FindingType(Struct, frozen=True, eq=False):
     type: str
     name: str
     tag: str
@@ -99,8 +97,7 @@ class FindingType:
     """Describes the run more than it asks for a change, and is listed last."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Observation:
+class Observation(Struct, frozen=True, eq=False, kw_only=True):
     """A finding before it is priced and banded."""
 
     kind: FindingType
@@ -115,7 +112,7 @@ class Observation:
     nodes: tuple[PlanNode, ...] = ()
     stage_ids: tuple[int, ...] = ()
     """Of a finding in a plan, or one that spans stages."""
-    evidence: Evidence = Evidence()  # noqa: RUF009 (immutable)
+    evidence: Evidence = Evidence()
     claim: Claim = NO_CLAIM
     doubt: Doubt | None = None
     memory_advice: MemoryAdvice | None = None
@@ -149,8 +146,7 @@ class Observation:
         return self.stats
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True):
     facts: RunFacts
     tuned: Mapping[type[Thresholds], Thresholds]
 
@@ -163,8 +159,7 @@ def _sees_everything(_facts: RunFacts) -> None:
     return None
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Detector(Generic[Limits]):
+class Detector(Struct, Generic[Limits], frozen=True, eq=False, kw_only=True):
     type: str
     emits: tuple[FindingType, ...]
     scope: Scope

@@ -1,8 +1,7 @@
 """The cores and memory that the application held, and for how long."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from sparksleuth.impact.intervals import merged, peak_overlap
 from sparksleuth.model.config import Config
@@ -15,8 +14,7 @@ MIN_OVERHEAD_MIB = 384
 _OVERHEAD_KEYS = ("spark.executor.memoryOverhead", "spark.yarn.executor.memoryOverhead")
 
 
-@dataclass(frozen=True, eq=False)
-class Allocation:
+class Allocation(Struct, frozen=True, eq=False):
     """A figure is `None` without executor events, or when any executor's part in it is unknown."""
 
     starts_ms: Ints

@@ -1,8 +1,7 @@
 """Decides which attempt stands for each task, and which were wasted."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from sparksleuth.model.run import Run
 from sparksleuth.model.tasks import NO_INDEX, Flags, Rows, TaskOutcome, Tasks
@@ -10,8 +9,7 @@ from sparksleuth.model.tasks import NO_INDEX, Flags, Rows, TaskOutcome, Tasks
 _NEVER = np.iinfo(np.int64).max
 
 
-@dataclass(frozen=True, eq=False)
-class AttemptRoles:
+class AttemptRoles(Struct, frozen=True, eq=False):
     """Task rows, each list ordered by stage and then as logged."""
 
     kept: Rows

@@ -1,10 +1,11 @@
 """What a detector says its fix would remove, and what that is worth once priced."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple, Self
+
+from msgspec import Struct
 
 from sparksleuth.impact.replay.changes import ALL, Range, TaskChange
 from sparksleuth.impact.stage_statistics import StageStats
@@ -50,8 +51,7 @@ class StageSaving(NamedTuple):
     """Set when the fix shortens the longest task, which otherwise bounds the stage."""
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Struct, frozen=True, dict=True):
     """With neither `stages` nor `serial_ms` it is of a resource, and need not shorten the run."""
 
     method: EstimateMethod
@@ -101,8 +101,7 @@ class TimeRange(NamedTuple):
     high_ms: float
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(Struct, frozen=True):
     claim: Claim
     basis: Basis
     wall_clock: TimeRange | None = None

@@ -1,8 +1,7 @@
 """How the cores were used over the run's clock. Worked out only when someone looks."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from sparksleuth.impact.allocation import Allocation
@@ -13,8 +12,7 @@ from sparksleuth.model.tasks import LOCALITY_LEVELS, Ints
 _Floats = NDArray[np.float64]
 
 
-@dataclass(frozen=True, eq=False)
-class CoreUsage:
+class CoreUsage(Struct, frozen=True, eq=False):
     """Mean cores in each of equal steps of the run."""
 
     edges_ms: _Floats

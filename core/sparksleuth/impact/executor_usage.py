@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from enum import StrEnum
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from msgspec import Struct
 
 from sparksleuth.model.application import Executor, elapsed_ms
 from sparksleuth.model.run import Run
@@ -27,8 +27,7 @@ class Removal(StrEnum):
     UNEXPLAINED = "Removed"
 
 
-@dataclass(frozen=True, kw_only=True)
-class ExecutorUsage:
+class ExecutorUsage(Struct, frozen=True, kw_only=True):
     """Over every task attempt. A figure is `None` where no task on it reported one."""
 
     executor: Executor

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from sparksleuth.impact.bands import WARNING_RUN_SHARE
 from sparksleuth.impact.claims import Basis, Claim, Estimate, EstimateMethod, StageSaving, TimeRange

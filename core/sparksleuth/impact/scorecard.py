@@ -1,10 +1,10 @@
 """The figures that sum up a run."""
 
 import math
-from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
+from msgspec import Struct
 
 from sparksleuth.impact.allocation import Allocation
 from sparksleuth.impact.bands import Band
@@ -33,8 +33,7 @@ class Unavailable(StrEnum):
         }[self]
 
 
-@dataclass(frozen=True)
-class WallClockSplit:
+class WallClockSplit(Struct, frozen=True):
     total_ms: int
     startup_ms: int
     stages_active_ms: int
@@ -43,8 +42,7 @@ class WallClockSplit:
     """After the last stage."""
 
 
-@dataclass(frozen=True)
-class IdleSplit:
+class IdleSplit(Struct, frozen=True):
     driver_core_ms: int
     """Held while no stage ran."""
     executor_core_ms: int
@@ -55,8 +53,7 @@ class IdleSplit:
         return self.driver_core_ms >= self.executor_core_ms
 
 
-@dataclass(frozen=True)
-class EtlPhases:
+class EtlPhases(Struct, frozen=True):
     """A stage counts towards every phase that it matches, so they overlap."""
 
     extract_ms: int
@@ -64,8 +61,7 @@ class EtlPhases:
     load_ms: int
 
 
-@dataclass(frozen=True)
-class Scorecard:
+class Scorecard(Struct, frozen=True):
     split: WallClockSplit | None
     efficiency_pct: int | None
     """The share of the run in which a stage was running."""

@@ -1,10 +1,10 @@
 """Sets of moments, to be cut by one another."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+from msgspec import Struct
 
 from sparksleuth.impact.intervals import merged
 from sparksleuth.model.tasks import Ints
@@ -14,8 +14,7 @@ def _bounds(windows_ms: Iterable[tuple[int, int]]) -> Ints:
     return np.fromiter(chain.from_iterable(windows_ms), np.int64).reshape(-1, 2).T
 
 
-@dataclass(frozen=True, eq=False)
-class Spans:
+class Spans(Struct, frozen=True, eq=False):
     """Disjoint half-open intervals, in order."""
 
     starts_ms: Ints

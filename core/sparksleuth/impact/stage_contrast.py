@@ -1,9 +1,9 @@
 """Stages of two runs side by side. Worked out for the ones that a person picks."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.intervals import stage_windows, union_length
@@ -14,8 +14,7 @@ from sparksleuth.model.tasks import Ints
 _WIDE_SPREAD = 10
 
 
-@dataclass(frozen=True, eq=False)
-class StageFigures:
+class StageFigures(Struct, frozen=True, eq=False):
     """Of all attempts of one stage, or of several stages together."""
 
     duration_ms: int | None
@@ -46,8 +45,7 @@ def stage_figures(facts: RunFacts, stage_ids: Iterable[int]) -> StageFigures:
     )
 
 
-@dataclass(frozen=True)
-class Overlay:
+class Overlay(Struct, frozen=True):
     """Histograms of task durations over the same bins."""
 
     edges_ms: Sequence[float]

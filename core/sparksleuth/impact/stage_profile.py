@@ -2,12 +2,12 @@
 
 import heapq
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import StrEnum
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from sparksleuth.impact.intervals import merged, stage_windows
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
@@ -27,8 +27,7 @@ class Bin(NamedTuple):
     straggler_count: int
 
 
-@dataclass(frozen=True)
-class DurationHistogram:
+class DurationHistogram(Struct, frozen=True):
     bins: tuple[Bin, ...]
     p50_ms: float
     p95_ms: int

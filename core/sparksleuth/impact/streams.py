@@ -1,12 +1,12 @@
 """What a stream's batches add up to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from statistics import StatisticsError, fmean, linear_regression, median
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sparksleuth.impact.facts import RunFacts
@@ -31,8 +31,7 @@ class Thirds(NamedTuple):
         return cls(median(values[:size]), median(values[size:-size]), median(values[-size:]))
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(Struct, frozen=True):
     """One or more batches in a row."""
 
     batches: Sequence[Batch]

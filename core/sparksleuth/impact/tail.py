@@ -1,10 +1,10 @@
 """A stage's slowest tasks: what they cost, and why they were slow."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from sparksleuth.impact.claims import Claim, EstimateMethod, StageSaving, StateChanges
@@ -34,8 +34,7 @@ class TailCause(StrEnum):
     """The tasks read too little to compare."""
 
 
-@dataclass(frozen=True)
-class TailDiagnosis:
+class TailDiagnosis(Struct, frozen=True):
     cause: TailCause = TailCause.UNATTRIBUTED
     task_count: int = 0
     cause_share: float = 0.0

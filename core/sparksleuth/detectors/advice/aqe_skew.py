@@ -1,7 +1,8 @@
 """Why a join stayed skewed although AQE's skew handling was on."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from sparksleuth.detectors.advice.partitions import ADVISORY_SIZE, shuffle_origin
 from sparksleuth.detectors.advice.remedy import (
@@ -60,14 +61,12 @@ class AqeSkew(StrEnum):
     NOT_SPLIT = "notSplit"
 
 
-@dataclass(frozen=True)
-class AqeDiagnosis:
+class AqeDiagnosis(Struct, frozen=True):
     finding: AqeSkew
     remedy: Remedy
 
 
-@dataclass(frozen=True)
-class _Input:
+class _Input(Struct, frozen=True):
     side: str
     source: PlanNode
     """What the join reads, past its sort and the wrappers."""
@@ -75,8 +74,7 @@ class _Input:
     exchange: PlanNode | None
 
 
-@dataclass(frozen=True)
-class _Join:
+class _Join(Struct, frozen=True):
     node: PlanNode
     inputs: tuple[_Input, ...]
     written_bytes: tuple[int, ...]

@@ -2,8 +2,9 @@
 
 import math
 import re
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from sparksleuth.detectors.advice.remedy import (
     Remedy,
@@ -50,8 +51,7 @@ class Partitions(StrEnum):
     RAISE = "raise"
 
 
-@dataclass(frozen=True)
-class PartitionLever:
+class PartitionLever(Struct, frozen=True):
     lever: Lever
     stats: StageStats
     config: Config

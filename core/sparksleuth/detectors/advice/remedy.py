@@ -1,7 +1,8 @@
 """What to change, as sentences and as entries that a program can apply."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from sparksleuth.model.config import Config
 from sparksleuth.model.units import GIB, KIB, MIB
@@ -15,8 +16,7 @@ class Direction(StrEnum):
     SET = "set"
 
 
-@dataclass(frozen=True)
-class ConfChange:
+class ConfChange(Struct, frozen=True):
     key: str
     direction: Direction
     suggested: str | int | bool | None = None
@@ -30,13 +30,11 @@ class ConfChange:
         return f"{self.key}={value.lower() if isinstance(self.suggested, bool) else value}"
 
 
-@dataclass(frozen=True)
-class CodeChange:
+class CodeChange(Struct, frozen=True):
     hint: str
 
 
-@dataclass(frozen=True)
-class Remedy:
+class Remedy(Struct, frozen=True):
     text: str = ""
     changes: tuple[ConfChange | CodeChange, ...] = ()
     _joined: tuple["Remedy", ...] = ()
@@ -51,8 +49,7 @@ class Remedy:
         return Remedy(text, self.changes + other.changes, self.parts + other.parts)
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(Struct, frozen=True):
     action: str
     """A short imperative."""
     measured: str

@@ -1,7 +1,8 @@
 """How to even out a stage in which some tasks get far more data."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from sparksleuth.detectors.advice.aqe_skew import (
     KEY_FIX,
@@ -25,8 +26,7 @@ class SkewOrigin(StrEnum):
     OTHER = "other"
 
 
-@dataclass(frozen=True)
-class SkewRemedy:
+class SkewRemedy(Struct, frozen=True):
     origin: SkewOrigin
     action: str
     cause: str

@@ -1,7 +1,8 @@
 """Why a stage had too few tasks, and the fix that belongs to that reason."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from sparksleuth.detectors.advice.input_splits import is_read_unsplit, names_gzip, smaller_splits
 from sparksleuth.detectors.advice.partitions import (
@@ -30,8 +31,7 @@ class NarrowReason(StrEnum):
     SOURCE_SPLITS = "sourceSplits"
 
 
-@dataclass(frozen=True)
-class TooFewTasks:
+class TooFewTasks(Struct, frozen=True):
     facts: RunFacts
     stats: StageStats
     reason: NarrowReason

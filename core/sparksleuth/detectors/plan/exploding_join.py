@@ -1,7 +1,6 @@
 """A join multiplies its rows, and an operator further on throws most of them away."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
@@ -85,8 +84,7 @@ EXPLODING_JOIN = FindingType(
 _ASSUMPTIONS = f"{ASSUMPTIONS} After the fix they handle the join's inputs and the surviving rows."
 
 
-@dataclass(frozen=True, eq=False)
-class _Explosion(Site):
+class _Explosion(Site, frozen=True, eq=False):
     fan: FanOut
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from sparksleuth.detectors.plan.index import Place
 from sparksleuth.detectors.plan.join_sides import NESTED_LOOPS, condition_of, input_rows
@@ -52,8 +53,7 @@ class Drop(NamedTuple):
     rows_after: int
 
 
-@dataclass(frozen=True, eq=False)
-class FanOut:
+class FanOut(Struct, frozen=True, eq=False, dict=True):
     execution: Execution
     join: PlanNode
     rows_in: tuple[int, int]

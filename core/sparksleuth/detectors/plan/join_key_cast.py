@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 from sparksleuth.detectors.advice.remedy import Advice, change_code
@@ -69,8 +68,7 @@ JOIN_KEY_CAST = FindingType(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class _Reshuffle(Site):
+class _Reshuffle(Site, frozen=True, eq=False):
     evidence: JoinKeyCastEvidence
 
 

@@ -1,7 +1,6 @@
 """A Delta MERGE rewrites far more rows than it changes, or searches files that it could skip."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -67,8 +66,7 @@ MERGE_REWRITE = FindingType(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class _Merge(Site):
+class _Merge(Site, frozen=True, eq=False):
     evidence: MergeRewriteEvidence
     rewrite_ms: int
 

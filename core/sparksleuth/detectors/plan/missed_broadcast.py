@@ -1,7 +1,6 @@
 """A join shuffles a side that is small enough to broadcast."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -82,8 +81,7 @@ UNDER_BROADCAST = FindingType(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class _ShuffledJoin(Site):
+class _ShuffledJoin(Site, frozen=True, eq=False):
     """Its nodes are the small side's exchange and the large side's."""
 
     join: PlanNode

@@ -1,7 +1,6 @@
 """A join without an equality key compares every row of one side with every row of the other."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 from sparksleuth.detectors.advice.remedy import Advice, change_code, inferred
@@ -86,8 +85,7 @@ NESTED_LOOP_JOIN = FindingType(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class _Loop(Site):
+class _Loop(Site, frozen=True, eq=False):
     evidence: NestedLoopJoinEvidence
     work_ms: float
     """The task time that trying the pairs took."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from sparksleuth.detectors.advice.remedy import (
@@ -81,8 +80,7 @@ OVER_BROADCAST = FindingType(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class _Broadcast(Site):
+class _Broadcast(Site, frozen=True, eq=False):
     """It has no value if it failed for its size, which Spark then does not log."""
 
     limit_keys: tuple[str, ...]

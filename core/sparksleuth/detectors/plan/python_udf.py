@@ -1,7 +1,6 @@
 """A Python UDF that is fed pickled rows, one call for each."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from sparksleuth.detectors.advice.remedy import Advice, change_code, inferred, switch_on
@@ -73,8 +72,7 @@ PYTHON_UDF = FindingType(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class _Udfs(Site):
+class _Udfs(Site, frozen=True, eq=False):
     evidence: PythonUdfEvidence
     python_ms: float
 

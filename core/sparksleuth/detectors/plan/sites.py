@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Generic, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sparksleuth.detectors.advice.remedy import Advice
 from sparksleuth.detectors.contract import Doubt, Evidence, FindingType, Observation
@@ -37,8 +39,7 @@ _VARYING = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d+")
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True, eq=False)
-class Site:
+class Site(Struct, frozen=True, eq=False):
     execution: Execution
     nodes: tuple[PlanNode, ...]
     stage_ids: tuple[int, ...]
@@ -48,8 +49,7 @@ class Site:
 AnySite = TypeVar("AnySite", bound=Site)
 
 
-@dataclass(frozen=True)
-class Repeats(Generic[AnySite]):
+class Repeats(Struct, Generic[AnySite], frozen=True):
     """One site, or the same site in every round of a loop or batch of a stream."""
 
     sites: Sequence[AnySite]

@@ -1,7 +1,6 @@
 """A scan or a write handles many files that are too small to be worth opening."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -97,8 +96,7 @@ SMALL_FILES = FindingType(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class _Files(Site):
+class _Files(Site, frozen=True, eq=False):
     direction: Direction
     count: int
     size_bytes: int

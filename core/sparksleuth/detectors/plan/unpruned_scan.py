@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -88,8 +87,7 @@ class _Scan(NamedTuple):
     filters: list[str]
 
 
-@dataclass(frozen=True, eq=False)
-class _Table(Site):
+class _Table(Site, frozen=True, eq=False):
     evidence: UnprunedScanEvidence
     scans: Sequence[_Scan]
 

@@ -1,12 +1,12 @@
 """Traces every failed attempt and repeated stage of a run to its first cause."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from msgspec import Struct
 
 from sparksleuth.detectors.reliability.endings import Endings
 from sparksleuth.detectors.reliability.known_errors import (
@@ -37,8 +37,7 @@ class OtherError(NamedTuple):
 Cause = KnownError | OtherError | Stop
 
 
-@dataclass(frozen=True, eq=False)
-class Causes:
+class Causes(Struct, frozen=True, eq=False, dict=True):
     stop: Stop | None
     losses: Sequence[Loss]
     rows: Rows

@@ -1,8 +1,7 @@
 """From a stage's failed attempts to what should be done about them."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code, inferred, switch_on
 from sparksleuth.detectors.contract import MemoryAdvice
@@ -27,8 +26,7 @@ _MAX_BLAMED_EXECUTORS = 3
 _CHANCE = 0.001
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(Struct, frozen=True):
     facts: RunFacts
     stats: StageStats
     rows: Rows

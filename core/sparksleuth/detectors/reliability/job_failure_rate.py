@@ -1,10 +1,10 @@
 """Many of the run's jobs failed, or those that did were much of its work."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from sparksleuth.detectors.advice.remedy import Advice, Remedy
 from sparksleuth.detectors.contract import (

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 from sparksleuth.detectors.advice.remedy import Remedy, change_code, increase, inferred, switch_on
 from sparksleuth.detectors.contract import MemoryAdvice
@@ -15,8 +16,7 @@ from sparksleuth.model.tasks import TaskFailure
 _Remedy = Callable[[RunFacts, StageStats | None], Remedy]
 
 
-@dataclass(frozen=True, eq=False)
-class KnownError:
+class KnownError(Struct, frozen=True, eq=False):
     name: str
     pattern: str
     """Of lower-case text."""

@@ -1,8 +1,7 @@
 """The executors that a run lost while it still needed them."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from sparksleuth.detectors.reliability.known_errors import KnownError, known_loss
 from sparksleuth.detectors.reliability.stop import Stop
@@ -14,8 +13,7 @@ from sparksleuth.model.tasks import Rows
 EXECUTOR_LOST_REASON = "ExecutorLostFailure"
 
 
-@dataclass(frozen=True, eq=False)
-class Loss:
+class Loss(Struct, frozen=True, eq=False):
     executor: Executor
     at_ms: int
     reason_text: str | None

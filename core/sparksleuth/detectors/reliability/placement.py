@@ -1,10 +1,10 @@
 """A stage's tasks, grouped by the host or the executor that ran them."""
 
 import math
-from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from sparksleuth.impact.stage_statistics import StageStats
@@ -53,8 +53,7 @@ class Placement:
         return stands_out
 
 
-@dataclass(frozen=True)
-class Suspect:
+class Suspect(Struct, frozen=True):
     """A host or an executor, beside the typical one."""
 
     name: str

@@ -1,8 +1,9 @@
 """Who stopped an application that still had jobs running."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from sparksleuth.model.application import Job
 from sparksleuth.model.units import first_line
@@ -28,8 +29,7 @@ class Stopper(Enum):
         return self in (Stopper.YARN, Stopper.MASTER)
 
 
-@dataclass(frozen=True, eq=False)
-class Stop:
+class Stop(Struct, frozen=True, eq=False):
     stopper: Stopper
     jobs: tuple[Job, ...]
     """Those that it cut short, the first one first."""

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sparksleuth.detectors.contract import Evidence
 from sparksleuth.model.error_text import masked
@@ -37,8 +38,7 @@ class TaskSample(Evidence, frozen=True):
     shuffle_write: int | None
 
 
-@dataclass(frozen=True)
-class Failures:
+class Failures(Struct, frozen=True):
     groups: tuple[FailureGroup, ...]
     """Largest first."""
     dominant: TaskFailure

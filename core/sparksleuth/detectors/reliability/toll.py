@@ -1,9 +1,9 @@
 """All that one cause did to a run, over every stage."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from sparksleuth.detectors.reliability.causes import FETCH_FAILED_REASON, Cause, causes_of
 from sparksleuth.detectors.reliability.losses import Loss
@@ -13,8 +13,7 @@ from sparksleuth.model.tasks import Rows, TaskOutcome
 from sparksleuth.model.units import counted, format_duration, format_percent
 
 
-@dataclass(frozen=True, eq=False)
-class Toll:
+class Toll(Struct, frozen=True, eq=False, dict=True):
     facts: RunFacts
     cause: Cause
 

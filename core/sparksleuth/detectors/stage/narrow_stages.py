@@ -1,8 +1,10 @@
 """Stages whose few, long tasks leave most cores idle, and what more tasks would return."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code
 from sparksleuth.detectors.advice.too_few_tasks import NarrowReason, TooFewTasks
@@ -36,8 +38,7 @@ class NarrowThresholds(Thresholds, frozen=True):
     narrow_min_task_ms: float = 3000
 
 
-@dataclass(frozen=True)
-class Widening:
+class Widening(Struct, frozen=True):
     stats: StageStats
     slots: int
     """Those that the stage could have had."""

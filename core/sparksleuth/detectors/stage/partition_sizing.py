@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from enum import StrEnum
 from functools import partial
+
+from msgspec.structs import replace
 
 from sparksleuth.detectors.advice.aqe_skew import AqeSkew
 from sparksleuth.detectors.advice.partitions import (

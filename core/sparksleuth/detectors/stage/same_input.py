@@ -1,8 +1,9 @@
 """Finds the stages outside SQL that read the same files. No plan names their input."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from sparksleuth.detectors.contract import MATERIAL_SHARE, Thresholds
 from sparksleuth.impact.facts import RunFacts
@@ -26,8 +27,7 @@ class SameInputThresholds(Thresholds, frozen=True):
     """How many times its size in files the data is taken to fill in memory."""
 
 
-@dataclass(frozen=True, eq=False)
-class SameInput:
+class SameInput(Struct, frozen=True, eq=False, dict=True):
     passes: tuple[StageStats, ...]
     """Two or more, in the order of their ids."""
     inference: StageStats | None

@@ -1,8 +1,9 @@
 """Some tasks take far longer than the rest because they were given far more data."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from sparksleuth.detectors.advice.aqe_skew import AqeSkew
 from sparksleuth.detectors.advice.remedy import Advice
@@ -67,8 +68,7 @@ SKEW = FindingType(
 )
 
 
-@dataclass(frozen=True)
-class Spread:
+class Spread(Struct, frozen=True):
     """Task durations that are uneven enough, and costly enough, to report."""
 
     metric: str

@@ -1,9 +1,10 @@
 """Some tasks take far longer than the rest, and `skew` does not account for them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal
+
+from msgspec import Struct
 
 from sparksleuth.detectors.advice.aqe_skew import AqeSkew
 from sparksleuth.detectors.advice.memory import roomy_heap_share
@@ -107,8 +108,7 @@ STRAGGLER = FindingType(
 )
 
 
-@dataclass(frozen=True)
-class _Figure:
+class _Figure(Struct, frozen=True):
     metric: str
     value: float
     unit: _Unit

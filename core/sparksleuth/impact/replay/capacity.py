@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from sparksleuth.impact.intervals import peak_overlap
 from sparksleuth.model.application import Executor
@@ -27,8 +27,7 @@ class Life(NamedTuple):
     slots: int
 
 
-@dataclass(frozen=True, eq=False)
-class Capacity:
+class Capacity(Struct, frozen=True, eq=False):
     """A step function: `levels[i]` slots from `times_ms[i]` on. It starts at 0 before the run."""
 
     times_ms: Ints

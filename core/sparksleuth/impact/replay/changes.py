@@ -1,11 +1,12 @@
 """What a fix does to a stage's tasks."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from sparksleuth.impact.replay.workload import Floats, StageWork
 from sparksleuth.impact.stage_statistics import StageStats
@@ -54,8 +55,7 @@ ALL = Range.exactly(1)
 NOTHING = Range.exactly(0)
 
 
-@dataclass(frozen=True, eq=False)
-class TaskChange:
+class TaskChange(Struct, frozen=True, eq=False):
     stats: StageStats
 
     turn: ClassVar[int]
@@ -64,23 +64,21 @@ class TaskChange:
 
     @property
     def is_certain(self) -> bool:
-        ranges = (value for value in vars(self).values() if isinstance(value, Range))
+        ranges = (value for value in astuple(self) if isinstance(value, Range))
         return all(low == high for low, _, high in ranges)
 
     def applied(self, work: StageWork, outlook: Outlook) -> StageWork:
         raise NotImplementedError
 
 
-@dataclass(frozen=True, eq=False)
-class DropRetries(TaskChange):
+class DropRetries(TaskChange, frozen=True, eq=False):
     turn = 0
 
     def applied(self, work: StageWork, outlook: Outlook) -> StageWork:
         return StageWork(work.busy_ms, np.zeros_like(work.lost_ms), work.rows)
 
 
-@dataclass(frozen=True, eq=False)
-class Shorten(TaskChange):
+class Shorten(TaskChange, frozen=True, eq=False):
     """Takes task time out of a stage. Two such changes multiply, so they never remove it twice."""
 
     removed_ms: Range
@@ -105,8 +103,7 @@ class Shorten(TaskChange):
         return StageWork(work.busy_ms * share_left, work.lost_ms * share_left, rows)
 
 
-@dataclass(frozen=True, eq=False)
-class EvenOut(TaskChange):
+class EvenOut(TaskChange, frozen=True, eq=False):
     """Brings slow tasks down to the median of the others."""
 
     slow_rows: Rows
@@ -129,8 +126,7 @@ class EvenOut(TaskChange):
         return StageWork(busy_ms, work.lost_ms, work.rows)
 
 
-@dataclass(frozen=True, eq=False)
-class Repartition(TaskChange):
+class Repartition(TaskChange, frozen=True, eq=False):
     """The same work in another number of tasks."""
 
     task_count: int
@@ -159,8 +155,7 @@ class Repartition(TaskChange):
         return self.task_count > self.stats.task_count
 
 
-@dataclass(frozen=True, eq=False)
-class DropStage(TaskChange):
+class DropStage(TaskChange, frozen=True, eq=False):
     turn = 4
 
     def applied(self, work: StageWork, outlook: Outlook) -> StageWork:

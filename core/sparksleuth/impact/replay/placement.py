@@ -1,8 +1,7 @@
 """Where Spark left cores free although tasks were waiting."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from sparksleuth.impact.intervals import merged
 from sparksleuth.impact.replay.capacity import Capacity

@@ -1,10 +1,10 @@
 """What each stage asks of the cluster: its tasks in the order launched, and their core time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from sparksleuth.impact.replay.capacity import Capacity
@@ -27,8 +27,7 @@ class LocalityWait(NamedTuple):
     """Since the stage's previous launch."""
 
 
-@dataclass(frozen=True, eq=False)
-class StageWork:
+class StageWork(Struct, frozen=True, eq=False):
     """A task and the failed attempts before it follow each other, and so count as one."""
 
     busy_ms: Floats
