@@ -1,0 +1,102 @@
+"""The README and docs/ keep up with the product: links, finding types and examples."""
+
+import re
+import shutil
+from collections import Counter
+from functools import cache
+from operator import attrgetter
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+import sparksleuth
+from sparksleuth.analysis import findings
+from sparksleuth.detectors.catalogue import CARD_ORDER, CATALOGUE
+from tests.support.paths import LOGS
+
+ROOT = Path(__file__).resolve().parents[1]
+README, DOCS = ROOT / "README.md", ROOT / "docs"
+PAGES = [README, *sorted(DOCS.glob("*.md"))]
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+@cache
+def tokens_of(page):
+    return MarkdownIt().enable("table").parse(text_of(page))
+
+
+def links_of(page):
+    """Each relative link and image, as its file and its anchor."""
+    inline = [child for token in tokens_of(page) for child in token.children or ()]
+    addresses = [child.attrs.get("href") or child.attrs.get("src") for child in inline]
+    parts = [address.partition("#") for address in addresses if address and "://" not in address]
+    return [((page.parent / path).resolve() if path else page, anchor) for path, _, anchor in parts]
+
+
+def anchors_of(page):
+    """As GitHub names headings."""
+    tokens = tokens_of(page)
+    titles = [
+        tokens[at + 1].content for at, each in enumerate(tokens) if each.type == "heading_open"
+    ]
+    stems = Counter(re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles)
+    return {*stems, *(f"{stem}-{n}" for stem, count in stems.items() for n in range(1, count))}
+
+
+def examples_of(page):
+    return [token.content for token in tokens_of(page) if token.info == "python"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    broken = [
+        (file, anchor)
+        for file, anchor in links_of(page)
+        if not (file.is_relative_to(ROOT) and file.exists())
+        or (anchor and anchor not in anchors_of(file))
+    ]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page_and_every_image_is_shown():
+    assert set(DOCS.glob("*.md")) <= {file for file, _ in links_of(README)}
+    assert set(DOCS.glob("images/*.png")) <= {file for page in PAGES for file, _ in links_of(page)}
+
+
+def test_every_finding_type_is_listed_and_counted():
+    rows = re.findall(r"^\| \[(\w+)\]\(.+?\) \| (.+?) \|", text_of(DOCS / "findings.md"), re.M)
+    listed = {(tag, name) for tag, types in rows for name in re.findall(r"`(\w+)`", types)}
+    assert listed == {(kind.tag, kind.type) for kind in CARD_ORDER}
+    assert f" {len(CARD_ORDER)} kinds " in text_of(README)
+
+
+def test_the_library_runs_its_examples_and_has_what_it_promises(tmp_path, monkeypatch, capsys):
+    shutil.copy(LOGS / "join-skew.zstd", tmp_path / "new.zstd")
+    shutil.copy(LOGS / "join-skew-fixed.zstd", tmp_path / "old.zstd")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(examples_of(DOCS / "library.md")), names)
+    printed = capsys.readouterr().out
+    assert "critical skew 4 " in printed
+    assert "\nworse " in printed
+
+    promised = text_of(DOCS / "library.md").partition("## Public attributes")[2]
+    rows = re.findall(r"^\| `(\w+)`.*? \| (.+) \|", promised, re.M)
+    assert len(rows) == 6
+    for name, attributes in rows:
+        attrgetter(*re.findall(r"`(.+?)`", attributes))(names[name])  # Raises for a lost one.
+    promises = text_of(DOCS / "compatibility.md")
+    assert [name for name in sparksleuth.__all__ if f"`{name}`" not in promises] == []
+
+
+def test_the_example_detector_passes_its_example_tests(monkeypatch):
+    names = {"__name__": "example"}
+    exec("\n".join(examples_of(DOCS / "adding-a-detector.md")), names)
+    monkeypatch.setattr("sparksleuth.analysis.analysis.CATALOGUE", (*CATALOGUE, names["DETECTOR"]))
+    monkeypatch.setitem(findings._CARD_RANKS, names["FETCH_WAIT"], len(CARD_ORDER))
+    names["test_a_long_wait_is_found"]()
+    names["test_a_short_wait_is_not"]()
