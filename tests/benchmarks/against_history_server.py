@@ -20,6 +20,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import zstandard
+
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 LOGS = {
     "tasks": ("public/dataproc-spark35-tpcds-q72.zstd", 22),
@@ -71,6 +73,15 @@ def ours(log):
     return Cost(seconds, usage.ru_maxrss / 1024 + sum(peaks.values()))
 
 
+def floor(log):
+    """Decompression alone, which no reader can do without."""
+    started = time.perf_counter()
+    with zstandard.open(log) as file:
+        while file.read(1 << 20):
+            pass
+    return Cost(time.perf_counter() - started, 0)
+
+
 def server(log):
     """A started server that has listed the log, from the request for its stages to the answer."""
     sys.path.insert(0, str(SHARED / "lab"))
@@ -106,7 +117,7 @@ def medians(runs, *measurements):
 
 def compare(work, name, runs):
     log = grow(work, name)
-    peer, own = medians(runs, lambda: server(log), lambda: ours(log))
+    peer, own, least = medians(runs, lambda: server(log), lambda: ours(log), lambda: floor(log))
     cells = (
         name,
         f"{peer.seconds:.1f} s",
@@ -115,6 +126,8 @@ def compare(work, name, runs):
         f"{peer.peak_mib:,.0f} MiB",
         f"{own.peak_mib:,.0f} MiB",
         f"1/{peer.peak_mib / own.peak_mib:.1f}",
+        f"{least.seconds:.2f} s",
+        f"{own.seconds / least.seconds:.1f}×",
     )
     return f"| {' | '.join(cells)} |"
 
@@ -136,8 +149,11 @@ def main():
     options = parser.parse_args()
     work = options.work.resolve()
     work.mkdir(parents=True, exist_ok=True)
-    print("| Log | Server | Sparksleuth | Faster | Server memory | Sparksleuth memory | Share |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print(
+        "| Log | Server | Sparksleuth | Faster | Server memory | Sparksleuth memory | Share "
+        "| Floor | Times the floor |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     for name in options.names or [*LOGS, GROWTH]:
         row = growth(work, options.runs) if name == GROWTH else compare(work, name, options.runs)
         print(row, flush=True)

@@ -35,11 +35,11 @@ def tables(run, folder):
 def test_a_helper_process_changes_nothing_in_the_result(data, dies, tmp_path, monkeypatch):
     requests, send = [], HelperProcess.request
 
-    def request(helper, batches):
-        requests.append(len(batches))
+    def request(helper, lines):
+        requests.append(len(lines))
         if dies and len(requests) == 3:
             multiprocessing.active_children()[0].kill()
-        send(helper, batches)
+        send(helper, lines)
 
     monkeypatch.setattr(HelperProcess, "request", request)
     monkeypatch.setattr(HelperProcess, "has_answer", lambda _helper: True)  # So it is waited for.
@@ -50,7 +50,7 @@ def test_a_helper_process_changes_nothing_in_the_result(data, dies, tmp_path, mo
     helped, alone = builder.snapshot(), read_bytes(data)
     builder.task_queue.stop_helpers()
 
-    assert len(requests) == 3 if dies else len(requests) > 3
+    assert len(requests) == 3 if dies else len(requests) > 6
     assert not multiprocessing.active_children()
     assert helped.reading == alone.reading
     assert (helped.reading.skipped_lines, len(helped.tasks)) == (4, 396)
@@ -64,7 +64,7 @@ def test_ctrl_c_does_not_reach_a_helper_that_is_still_starting(capfd):
         while not helper.has_answer():
             os.kill(multiprocessing.active_children()[0].pid, signal.SIGINT)
             time.sleep(0.01)
-        assert helper.answer() == []
+        assert helper.can_take(bytearray(b"{}"), 0)
     finally:
         helper.stop()
     assert capfd.readouterr().err == ""

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from sparksleuth.eventlog.helper_process import HelperProcess
 
 _BATCH_BYTES = 1 << 20
-# A helper takes all that waits, so this is also how much it is given at once.
-_WAITING_BATCHES = 5
+# Helpers that fall further behind are waited for, so that memory stays bounded.
+_MOST_UNSTORED_BATCHES = 25
 # Fewer are decoded sooner than a process starts.
 _TASKS_BEFORE_HELPERS = 5000
 # In a log with fewer tasks to a slice, handing them over costs more than it saves.
@@ -47,9 +47,7 @@ class TaskQueue:
         """Append a task end here, with its line feed, and its line's number to `line_numbers`."""
         self.line_numbers: list[int] = []
         self._unstored: deque[_Batch] = deque()
-        self._waiting: list[_Batch] = []
-        self._busy: dict[HelperProcess, list[_Batch]] = {}
-        self._free: list[HelperProcess] = []
+        self._requests: dict[HelperProcess, deque[_Batch]] = {}
         self._task_count = 0
         self._slice_count = 0
 
@@ -62,37 +60,32 @@ class TaskQueue:
         self._slice_count += 1
         if len(self.text) < _BATCH_BYTES:
             return
-        self._close_batch()
+        batch = self._close_batch()
         enough = max(_TASKS_BEFORE_HELPERS, _TASKS_PER_SLICE_FOR_HELPERS * self._slice_count)
         if self._helpers_to_start and self._task_count >= enough:
             self._start_helpers()
-        if len(self._waiting) > 1:
-            # Helpers that fall far behind are waited for, so that memory stays bounded.
-            self._collect(wait=len(self._unstored) > 5 * _WAITING_BATCHES)
-            if self._free:
-                self._hand_over(self._free.pop())
-        self._decode_waiting(leave=_WAITING_BATCHES if self._busy or self._free else 0)
+        self._collect(wait=len(self._unstored) > _MOST_UNSTORED_BATCHES)
+        if not self._hand_over(batch):
+            self._decode_here(batch)
         self._store_decoded()
 
     def flush(self) -> None:
-        self._close_batch()
-        self._decode_waiting(leave=0)
+        if self.line_numbers:
+            self._decode_here(self._close_batch())
         self._collect(wait=True)
         self._store_decoded()
 
     def stop_helpers(self) -> None:
-        for helper in (*self._busy, *self._free):
-            helper.stop()
-        self._waiting += [batch for batches in self._busy.values() for batch in batches]
-        self._busy, self._free, self._helpers_to_start = {}, [], 0
+        self._helpers_to_start = 0
+        for helper in list(self._requests):
+            self._dismiss(helper)
 
-    def _close_batch(self) -> None:
-        if self.line_numbers:
-            batch = _Batch(self.text, self.line_numbers)
-            self._task_count += len(batch.line_numbers)
-            self.text, self.line_numbers = bytearray(), []
-            self._unstored.append(batch)
-            self._waiting.append(batch)
+    def _close_batch(self) -> _Batch:
+        batch = _Batch(self.text, self.line_numbers)
+        self._task_count += len(batch.line_numbers)
+        self.text, self.line_numbers = bytearray(), []
+        self._unstored.append(batch)
+        return batch
 
     def _start_helpers(self) -> None:
         from sparksleuth.eventlog.helper_process import HelperProcess
@@ -100,39 +93,35 @@ class TaskQueue:
         count, self._helpers_to_start = self._helpers_to_start, 0
         try:
             for _ in range(count):
-                self._busy[HelperProcess()] = []
+                self._requests[HelperProcess()] = deque()
         except OSError:
-            return  # The system has no process to spare.
+            return  # The system has no process or shared memory to spare.
 
-    def _hand_over(self, helper: "HelperProcess") -> None:
-        self._busy[helper], self._waiting = self._waiting, []
-        try:
-            helper.request([batch.text for batch in self._busy[helper]])
-        except OSError:
-            self._dismiss(helper)
-
-    def _collect(self, *, wait: bool) -> None:
-        for helper, batches in list(self._busy.items()):
+    def _hand_over(self, batch: _Batch) -> bool:
+        for helper, batches in sorted(self._requests.items(), key=lambda each: len(each[1])):
             try:
-                if not ((wait and batches) or helper.has_answer()):
-                    continue
-                answer = helper.answer()
+                if helper.can_take(batch.text, len(batches)):
+                    helper.request(batch.text)
+                    batches.append(batch)
+                    return True
             except (OSError, EOFError):
                 self._dismiss(helper)
-                continue
-            for batch, rows in zip(self._busy.pop(helper), answer, strict=True):
-                batch.rows = rows or self._decode_one_by_one(batch)
-            self._free.append(helper)
+        return False
+
+    def _collect(self, *, wait: bool) -> None:
+        for helper, batches in list(self._requests.items()):
+            try:
+                while batches and (wait or helper.has_answer()):
+                    rows, batch = helper.answer(), batches.popleft()
+                    batch.rows = rows or self._decode_one_by_one(batch)
+            except (OSError, EOFError):
+                self._dismiss(helper)
 
     def _dismiss(self, helper: "HelperProcess") -> None:
         """A helper that died costs time, not tasks."""
         helper.stop()
-        for batch in self._busy.pop(helper):
+        for batch in self._requests.pop(helper):
             self._decode_here(batch)
-
-    def _decode_waiting(self, *, leave: int) -> None:
-        while len(self._waiting) > leave:
-            self._decode_here(self._waiting.pop(0))
 
     def _decode_here(self, batch: _Batch) -> None:
         batch.rows = decode_batch(batch.text) or self._decode_one_by_one(batch)
