@@ -33,6 +33,7 @@ def content(value):
         value = msgspec.structs.replace(value, children=tuple(c.index for c in value.children))
     if isinstance(value, Plan):
         assert all(c is value.nodes[c.index] for node in value.nodes for c in node.children)
+        return content(value.nodes)
     if isinstance(value, msgspec.Struct):
         return type(value), content(msgspec.structs.astuple(value))
     if dataclasses.is_dataclass(value):

@@ -156,7 +156,7 @@ class RddScope(_Sql):
 
 
 class Accumulable(_Core):
-    id: int | None = None
+    id: Amount | None = None
     name: str | None = None
     value: object = None
     """A number or its text for Spark's own; a user's may be anything."""
@@ -319,7 +319,7 @@ class TaskEnd(_Core, kw_only=True):
 
 class PlanMetricInfo(_Sql):
     name: str
-    accumulator_id: int
+    accumulator_id: Amount
     metric_type: str = "sum"
 
 

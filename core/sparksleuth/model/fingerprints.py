@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from sparksleuth.model.plan_text import normalized
-from sparksleuth.model.plans import Plan, PlanNode
+from sparksleuth.model.plans import Plan
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
 
@@ -25,8 +25,11 @@ def stage_fingerprint(run: Run, stage: Stage) -> str:
 
 def plan_shape(run: Run, stage: Stage) -> str:
     """Equal for stages that run the same operators. Empty for a stage without any."""
-    nodes = run.plan_nodes_of(stage)
-    return digest(map(_describe, nodes)) if nodes else ""
+    plan, indexes = run.plan_part_of(stage)
+    if not (plan and indexes):
+        return ""
+    names, texts = plan.outline.names, plan.texts
+    return digest([_describe(names[index], texts[index]) for index in indexes])
 
 
 def digest(texts: Iterable[str]) -> str:
@@ -40,12 +43,14 @@ def normal_name(name: str) -> str:
     return " ".join(_VARYING.sub("#", name.lower()).split())
 
 
-def _describe(node: PlanNode) -> str:
-    return f"{normal_name(node.name)}\t{normalized(node.text)}"
+@lru_cache(maxsize=4096)
+def _describe(node_name: str, text: str) -> str:
+    return f"{normal_name(node_name)}\t{normalized(text)}"
 
 
 def _whole_plan_digest(plan: Plan) -> str:
-    digests = [""] * len(plan.nodes)
-    for node in reversed(plan.nodes):
-        digests[node.index] = digest([_describe(node), *(digests[c.index] for c in node.children)])
+    digests = list(map(_describe, plan.outline.names, plan.texts))
+    for index in reversed(range(len(digests))):
+        children = [digests[child] for child in plan.outline.child_indexes[index]]
+        digests[index] = digest([digests[index], *children])
     return digests[0]

@@ -1,11 +1,18 @@
 """SQL executions, their physical plans and the plans' metrics."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from types import MappingProxyType
 
 from msgspec import Struct
 
 from sparksleuth.model.application import elapsed_ms
 from sparksleuth.model.config import Properties
+from sparksleuth.model.packed_map import PackedMap
+
+_NO_METADATA = MappingProxyType[str, str]({})
 
 
 class PlanMetric(Struct, frozen=True, gc=False):
@@ -38,18 +45,94 @@ class PlanNode(Struct, frozen=True, eq=False, gc=False):
             waiting.extend(reversed(node.children))
 
 
-class Plan(Struct, frozen=True, eq=False, gc=False):
-    nodes: tuple[PlanNode, ...]
-    """In pre-order, so a parent comes before its children."""
+class PlanOutline(Struct, frozen=True, eq=False, dict=True):
+    """What the rounds of a query share. Each column has an entry for each node, in pre-order."""
+
+    names: tuple[str, ...]
+    parent_indexes: tuple[int | None, ...]
+    metrics: tuple[tuple[PlanMetric, ...], ...]
+
+    @cached_property
+    def child_indexes(self) -> Sequence[Sequence[int]]:
+        children: list[list[int]] = [[] for _ in self.names]
+        for index, parent_index in enumerate(self.parent_indexes):
+            if parent_index is not None:
+                children[parent_index].append(index)
+        return children
+
+    @cached_property
+    def metric_starts(self) -> Sequence[int]:
+        """Each node's first place among the metrics of all nodes, and then their count."""
+        return [0, *accumulate(map(len, self.metrics))]
+
+    @cached_property
+    def metric_owners(self) -> Sequence[int]:
+        """For each metric of all nodes, the index of its node."""
+        return [index for index, metrics in enumerate(self.metrics) for _ in metrics]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """Columns, whose nodes are built when asked for: most plans of a stream never are."""
+
+    outline: PlanOutline
+    texts: tuple[str, ...]
+    metadata: Mapping[int, Mapping[str, str]]
+    """By index, for the nodes that have any."""
+    accumulator_ids: Sequence[int]
+    """Of all nodes' metrics."""
+    _built: dict[int, PlanNode] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def nodes(self) -> tuple[PlanNode, ...]:
+        """In pre-order, so a parent comes before its children."""
+        self.node(0)
+        return tuple(map(self._built.__getitem__, range(len(self.texts))))
 
     @property
     def root(self) -> PlanNode:
-        return self.nodes[0]
+        return self.node(0)
+
+    def node(self, index: int) -> PlanNode:
+        """Builds only this node and those beneath it, and each of them once."""
+        built, outline = self._built, self.outline
+        if index in built:
+            return built[index]
+        child_indexes = outline.child_indexes
+        missing = [index]
+        for each in missing:
+            if each not in built:
+                missing += child_indexes[each]
+        for each in reversed(missing):
+            node = PlanNode(
+                each,
+                outline.parent_indexes[each],
+                outline.names[each],
+                self.texts[each],
+                self.metadata.get(each, _NO_METADATA),
+                outline.metrics[each],
+                self.accumulator_ids_of(each),
+                tuple(map(built.__getitem__, child_indexes[each])),
+            )
+            built.setdefault(each, node)  # The first stays, if two threads ask at once.
+        return built[index]
+
+    def accumulator_ids_of(self, index: int) -> tuple[int, ...]:
+        starts = self.outline.metric_starts
+        return tuple(self.accumulator_ids[starts[index] : starts[index + 1]])
 
     def ancestors(self, node: PlanNode) -> Iterator[PlanNode]:
         while node.parent_index is not None:
-            node = self.nodes[node.parent_index]
+            node = self.node(node.parent_index)
             yield node
+
+    def copy_indexes(self) -> set[int]:
+        """The nodes that reuse made: they have the accumulators of an earlier one."""
+        if len(set(self.accumulator_ids)) == len(self.accumulator_ids):
+            return set()
+        first: dict[tuple[int, ...], int] = {}
+        all_ids = enumerate(map(self.accumulator_ids_of, range(len(self.texts))))
+        return {index for index, ids in all_ids if ids and first.setdefault(ids, index) != index}
 
 
 class Execution(Struct, frozen=True, eq=False, kw_only=True, gc=False):
@@ -74,15 +157,18 @@ class Execution(Struct, frozen=True, eq=False, kw_only=True, gc=False):
     stage_ids: tuple[int, ...] = ()
     """Those that ran."""
     driver_values: Mapping[int, int] = {}
-    executor_values: Mapping[int, int] = {}
-    accumulator_stage_ids: Mapping[int, tuple[int, ...]] = {}
+    executor_values: PackedMap[int] = PackedMap((), ())
+    accumulator_stage_ids: PackedMap[tuple[int, ...]] = PackedMap((), ())
 
     @property
     def duration_ms(self) -> int | None:
         return elapsed_ms(self.start_ms, self.end_ms)
 
     def node_id(self, node: PlanNode) -> str:
-        return f"e{self.id}:n{node.index}"
+        return self.node_id_at(node.index)
+
+    def node_id_at(self, index: int) -> str:
+        return f"e{self.id}:n{index}"
 
     def value_of(self, metric: PlanMetric, accumulator_id: int) -> int | None:
         """`None` for a metric that nobody updated."""
@@ -93,7 +179,18 @@ class Execution(Struct, frozen=True, eq=False, kw_only=True, gc=False):
 
     def metric(self, node: PlanNode, *names: str) -> int | None:
         """The value of the node's first metric that has one of these names and was updated."""
-        for metric, accumulator_id in zip(node.metrics, node.accumulator_ids, strict=True):
+        return self._first_value(node.metrics, node.accumulator_ids, names)
+
+    def metric_at(self, index: int, *names: str) -> int | None:
+        """The same for a node of `plan`, without building it."""
+        assert self.plan
+        metrics = self.plan.outline.metrics[index]
+        return self._first_value(metrics, self.plan.accumulator_ids_of(index), names)
+
+    def _first_value(
+        self, metrics: Sequence[PlanMetric], accumulator_ids: Sequence[int], names: Sequence[str]
+    ) -> int | None:
+        for metric, accumulator_id in zip(metrics, accumulator_ids, strict=True):
             if (
                 metric.name in names
                 and (value := self.value_of(metric, accumulator_id)) is not None
@@ -106,13 +203,16 @@ class Execution(Struct, frozen=True, eq=False, kw_only=True, gc=False):
         updaters = filter(None, map(self.accumulator_stage_ids.get, node.accumulator_ids))
         return sorted(set().union(*updaters))
 
-    def nodes_by_stage(self) -> dict[int, list[PlanNode]]:
+    def node_indexes_by_stage(self) -> dict[int, tuple[int, ...]]:
         """Each stage's nodes in pre-order, without the copies that reuse makes."""
-        by_stage: dict[int, list[PlanNode]] = {}
-        seen: set[tuple[int, ...]] = set()
-        for node in self.plan.nodes if self.plan and self.accumulator_stage_ids else ():
-            if node.accumulator_ids and node.accumulator_ids not in seen:
-                seen.add(node.accumulator_ids)
-                for stage_id in self.stage_ids_of(node):
-                    by_stage.setdefault(stage_id, []).append(node)
-        return by_stage
+        if not (self.plan and self.accumulator_stage_ids):
+            return {}
+        updaters = map(self.accumulator_stage_ids.unpacked().get, self.plan.accumulator_ids)
+        updated = dict.fromkeys(zip(self.plan.outline.metric_owners, updaters, strict=True))
+        copies = self.plan.copy_indexes()
+        by_stage: dict[int, list[int]] = {}
+        for index, stage_ids in updated:
+            if stage_ids and index not in copies:
+                for stage_id in stage_ids:
+                    by_stage.setdefault(stage_id, []).append(index)
+        return {stage_id: tuple(dict.fromkeys(found)) for stage_id, found in by_stage.items()}

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from sparksleuth.model.application import Application, Executor, Job, JobStatus
 from sparksleuth.model.config import Config, Properties, parse_version
-from sparksleuth.model.plans import Execution, PlanNode
+from sparksleuth.model.plans import Execution, Plan, PlanNode
 from sparksleuth.model.reading import Reading
 from sparksleuth.model.running import RunningTask
 from sparksleuth.model.stages import CachedRdd, Stage
@@ -49,7 +49,7 @@ class Run:
     """Of tasks, executors, block managers and the driver."""
     last_timestamp_ms: int | None
     reading: Reading
-    _stage_nodes: dict[int, dict[int, list[PlanNode]]] = field(default_factory=dict, init=False)
+    _stage_nodes: dict[int, dict[int, tuple[int, ...]]] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         return f"<Run {self.app.id}: {len(self.stages)} stages, {len(self.tasks)} tasks>"
@@ -139,9 +139,14 @@ class Run:
 
     def plan_nodes_of(self, stage: Stage) -> list[PlanNode]:
         """The plan nodes whose metrics the stage updated, in pre-order."""
+        plan, indexes = self.plan_part_of(stage)
+        return list(map(plan.node, indexes)) if plan else []
+
+    def plan_part_of(self, stage: Stage) -> tuple[Plan | None, tuple[int, ...]]:
+        """The plan and the indexes of those nodes. For a pass over all stages: it builds none."""
         execution = self.execution_of(stage)
         if execution is None:
-            return []
+            return None, ()
         if execution.id not in self._stage_nodes:
-            self._stage_nodes[execution.id] = execution.nodes_by_stage()
-        return self._stage_nodes[execution.id].get(stage.id, [])
+            self._stage_nodes[execution.id] = execution.node_indexes_by_stage()
+        return execution.plan, self._stage_nodes[execution.id].get(stage.id, ())

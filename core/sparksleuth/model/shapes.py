@@ -89,7 +89,7 @@ class Shapes:
         if isinstance(query, Execution):
             # Adaptive execution changes the later plans to suit each round's data.
             plan = query.first_plan or query.plan
-            if plan is None or (len(plan.nodes) == 1 and _BARE_COMMAND.fullmatch(plan.root.text)):
+            if plan is None or (len(plan.texts) == 1 and _BARE_COMMAND.fullmatch(plan.root.text)):
                 if query.command_arguments is None and self.root_of(query) is query:
                     return id(query)
                 return plan and plan.root.text, operator_shape(query.command_arguments or "")
@@ -135,4 +135,4 @@ def _name_shapes(names: tuple[str, ...]) -> frozenset[str]:
 def _outline(query: Query) -> Hashable:
     """Tells most queries apart without reading their plans."""
     plan = query.first_plan or query.plan if isinstance(query, Execution) else None
-    return description_shape(description_of(query)), len(plan.nodes) if plan else None
+    return description_shape(description_of(query)), len(plan.texts) if plan else None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from sparksleuth.model.discovery import Purpose, discovery_of
 from sparksleuth.model.operators import (
@@ -13,7 +14,7 @@ from sparksleuth.model.operators import (
     runs_python,
 )
 from sparksleuth.model.plan_text import list_after, relation_of, without_expression_ids
-from sparksleuth.model.plans import PlanNode
+from sparksleuth.model.plans import PlanNode, PlanOutline
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
 from sparksleuth.model.units import counted, first_line, shorten
@@ -55,12 +56,21 @@ def stage_label(run: Run, stage: Stage) -> str:
 
 
 def is_python_stage(run: Run, stage: Stage) -> bool:
-    call_site = f"{stage.name} {stage.call_stack}"
-    return (
-        any(mark in call_site for mark in _PYTHON_MARKS)
-        or "PythonRDD" in stage.rdd_names
-        or any(runs_python(operator_of(node)) for node in run.plan_nodes_of(stage))
-    )
+    if "PythonRDD" in stage.rdd_names or _is_python_call(stage.name, stage.call_stack):
+        return True
+    plan, indexes = run.plan_part_of(stage)
+    return plan is not None and not _python_indexes(plan.outline).isdisjoint(indexes)
+
+
+@lru_cache(maxsize=1024)
+def _is_python_call(name: str | None, call_stack: str | None) -> bool:
+    return any(mark in f"{name} {call_stack}" for mark in _PYTHON_MARKS)
+
+
+@lru_cache(maxsize=64)
+def _python_indexes(outline: PlanOutline) -> frozenset[int]:
+    operators = enumerate(map(operator_named, outline.names))
+    return frozenset(index for index, operator in operators if runs_python(operator))
 
 
 def _written_by(run: Run, stage: Stage, nodes: Sequence[PlanNode]) -> str | None:

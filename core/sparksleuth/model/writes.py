@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 
 from msgspec import Struct
 
-from sparksleuth.model.plans import Execution, PlanNode
+from sparksleuth.model.plans import Execution, Plan, PlanNode, PlanOutline
 from sparksleuth.model.stages import Stage, StageStatus
 from sparksleuth.model.writes_commands import (
     DELTA_MERGE,
@@ -42,7 +42,7 @@ class Write(Struct, eq=False, gc=False):
     """One write command. A command and the nested one that does its work are two of these."""
 
     execution: Execution
-    node: PlanNode
+    node_index: int
     command: Command
     text: str
     target: Target | None = None
@@ -50,6 +50,11 @@ class Write(Struct, eq=False, gc=False):
     rows_source: RowsSource | None = None
     output_bytes: int | None = None
     merge_rows: MergeRows | None = None
+
+    @property
+    def node(self) -> PlanNode:
+        assert self.execution.plan
+        return self.execution.plan.node(self.node_index)
 
     @property
     def discards_rows(self) -> bool:
@@ -103,21 +108,13 @@ class Writes:
     def _find(self, root_id: int) -> list[Write]:
         nest = self._nests[root_id]
         writes = [
-            Write(execution, node, command, node.text)
+            _write_at(execution, execution.plan, index, command)
             for execution in nest
             if execution.plan
-            for node in execution.plan.nodes
-            if (command := command_named(node.name))
+            for index, command in _commands_in(execution.plan.outline)
         ]
         if not writes:
             return writes
-        for write in writes:
-            if write.command.family:
-                write.target = target_of(
-                    write.command.family, write.node, write.execution.command_arguments
-                )
-            if write.node.metrics:
-                _read_metrics(write)
         if len(nest) > 1 and writes[0].execution.id == root_id:
             _share_targets(writes, nest)
         if len(writes) == 1 or _have_one_target(writes, root_id):
@@ -169,11 +166,8 @@ class Writes:
         for index, phases in enumerate(merges):
             writing = [phase for phase in phases if _WRITING_PHASE.search(phase.description or "")]
             shown = (writing or phases)[0]
-            assert shown.plan
             target = only_delta_table(phases) if writing and index not in overlapping else None
-            writes[shown.id] = Write(
-                shown, shown.plan.root, DELTA_MERGE, shown.description or "", target
-            )
+            writes[shown.id] = Write(shown, 0, DELTA_MERGE, shown.description or "", target)
         return writes
 
     def _is_bare_merge_phase(self, execution: Execution) -> bool:
@@ -189,9 +183,25 @@ def _root_id(execution: Execution) -> int:
     return execution.id if execution.root_id is None else execution.root_id
 
 
+@lru_cache(maxsize=64)
+def _commands_in(outline: PlanOutline) -> tuple[tuple[int, Command], ...]:
+    commands = enumerate(map(command_named, outline.names))
+    return tuple((index, command) for index, command in commands if command)
+
+
+def _write_at(execution: Execution, plan: Plan, index: int, command: Command) -> Write:
+    write = Write(execution, index, command, plan.texts[index])
+    if command.family:
+        name = plan.outline.names[index]
+        write.target = target_of(command.family, name, write.text, execution.command_arguments)
+    if plan.outline.metrics[index]:
+        _read_metrics(write)
+    return write
+
+
 def _read_metrics(write: Write) -> None:
     def metric(*names: str) -> int | None:
-        return write.execution.metric(write.node, *names)
+        return write.execution.metric_at(write.node_index, *names)
 
     family, source = write.command.family, RowsSource.COMMAND_METRIC
     if family is Family.MERGE:

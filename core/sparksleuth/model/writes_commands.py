@@ -89,10 +89,9 @@ def command_named(node_name: str) -> Command | None:
 
 def command_lacking_arguments(plan: Plan) -> Command | None:
     """The plan's command, if it is of those that name their target only in the plan's long text."""
-    node = (
-        plan.nodes[1] if plan.root.name == "AdaptiveSparkPlan" and plan.root.children else plan.root
-    )
-    command = command_named(node.name)
+    names = plan.outline.names
+    is_wrapped = names[0] == "AdaptiveSparkPlan" and len(names) > 1
+    command = command_named(names[1 if is_wrapped else 0])
     return command if command and command.family in _ARGUMENTS_ELSEWHERE else None
 
 

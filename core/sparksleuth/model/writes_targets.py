@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sparksleuth.model.config import SPARK_REDACTED
 from sparksleuth.model.plan_text import split_arguments
-from sparksleuth.model.plans import Execution, PlanNode
+from sparksleuth.model.plans import Execution
 from sparksleuth.model.secrets import REDACTED
 from sparksleuth.model.writes_commands import ROW_CHANGES, Family
 
@@ -46,12 +46,14 @@ _DELTA_LOG = "/_delta_log"
 _BEFORE_PATH = re.compile(r"\[|, | - ")
 
 
-def target_of(family: Family, node: PlanNode, arguments_line: str | None) -> Target | None:
+def target_of(
+    family: Family, node_name: str, text: str, arguments_line: str | None
+) -> Target | None:
     """From the node's own text, else from the `Arguments:` line of the plan's long text."""
     read = _READERS.get(family)
-    target = read(node.text.removeprefix("Execute ").partition(" ")[2]) if read else None
+    target = read(text.removeprefix("Execute ").partition(" ")[2]) if read else None
     if target is None and read is _connector_table:
-        target = _table_in_node_name(node.name)
+        target = _table_in_node_name(node_name)
     if target or not arguments_line:
         return target
     if family is Family.DELTA_WRITE or family in ROW_CHANGES:

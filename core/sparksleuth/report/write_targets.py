@@ -31,7 +31,7 @@ def _row(write: Write) -> WriteRow:
     kind, target = write.target or (None, None)
     return WriteRow(
         sql_execution_id=write.execution.id,
-        node_id=write.execution.node_id(write.node),
+        node_id=write.execution.node_id_at(write.node_index),
         command=write.command.name,
         recognized=write.command.family is not None,
         kind=kind,

@@ -6,6 +6,7 @@ more memory than a fresh one. Only the model's own types are ever built.
 """
 
 import dataclasses
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, chain, repeat
@@ -16,7 +17,8 @@ import numpy as np
 from msgspec import Struct
 
 from sparksleuth.model.application import Job
-from sparksleuth.model.plans import Execution, Plan, PlanNode
+from sparksleuth.model.packed_map import PackedMap
+from sparksleuth.model.plans import Execution, Plan
 from sparksleuth.model.stages import Stage
 from sparksleuth.store.chunks import ChunkReader, ChunkWriter
 
@@ -35,6 +37,10 @@ def column_of(hint: Any) -> Column:  # noqa: ANN401
     arguments = get_args(hint)
     if get_origin(hint) is np.ndarray:
         return _Arrays()
+    if hint == Sequence[int]:
+        return _Numbers("q")
+    if get_origin(hint) is PackedMap:
+        return _PackedMaps(_Numbers("Q") if arguments[0] is int else _Tuples(_Shared(arguments[0])))
     if hint is Execution:
         return _Executions()
     if hint in _SPLIT_STRUCTS or dataclasses.is_dataclass(hint):
@@ -83,11 +89,39 @@ class _Shared(_Plain):
 class _Arrays:
     def write(self, values: Sequence[Any], writer: ChunkWriter) -> None:
         writer.data(len(values))
-        for array in values:
-            writer.array(array)
+        for each in values:
+            writer.array(each)
 
     def read(self, reader: ChunkReader) -> Sequence[Any]:
         return [reader.array() for _ in range(reader.data(int))]
+
+
+class _Numbers:
+    """Short runs of whole numbers, which the reader keeps as arrays of this type."""
+
+    def __init__(self, type_code: str) -> None:
+        self._type_code = type_code
+
+    def write(self, values: Sequence[Any], writer: ChunkWriter) -> None:
+        writer.data(list(map(len, values)))
+        writer.data(b"".join([array(self._type_code, each) for each in values]))
+
+    def read(self, reader: ChunkReader) -> Sequence[Any]:
+        lengths = reader.data(list[int])
+        numbers = array(self._type_code, reader.data(bytes))
+        return [each or () for each in _cut(numbers, lengths)]
+
+
+class _PackedMaps:
+    def __init__(self, ordered_values: Column) -> None:
+        self._keys, self._values = _Numbers("q"), ordered_values
+
+    def write(self, values: Sequence[Any], writer: ChunkWriter) -> None:
+        self._keys.write([each.ascending_keys for each in values], writer)
+        self._values.write([each.ordered_values for each in values], writer)
+
+    def read(self, reader: ChunkReader) -> Sequence[Any]:
+        return list(map(PackedMap, self._keys.read(reader), self._values.read(reader)))
 
 
 class _Tuples:
@@ -106,9 +140,9 @@ class _Tuples:
 class _Records:
     """Structs or dataclasses: a column for each field that their constructor takes."""
 
-    def __init__(self, record_type: type, apart: Sequence[str] = ()) -> None:
+    def __init__(self, record_type: type, apart: Sequence[str] = (), **special: Column) -> None:
         self._type = record_type
-        self._columns = _field_columns(record_type, apart)
+        self._columns = _field_columns(record_type, apart) | special
 
     def write(self, values: Sequence[Any], writer: ChunkWriter) -> None:
         for name, column in self._columns.items():
@@ -128,54 +162,21 @@ class _Executions(_Records):
 
     def __init__(self) -> None:
         super().__init__(Execution, apart=("first_plan", "plan"))
-        self._nodes = _Tuples(_PlanNodes())
+        self._plans = _Records(Plan, texts=_Tuples(_Shared(str)))
 
     def write(self, values: Sequence[Any], writer: ChunkWriter) -> None:
         used = [query.first_plan for query in values] + [query.plan for query in values]
         plans: list[Plan] = [plan for plan in dict.fromkeys(used) if plan is not None]
         codes = {plan: code for code, plan in enumerate((None, *plans))}
-        self._nodes.write([plan.nodes for plan in plans], writer)
+        self._plans.write(plans, writer)
         writer.data([codes[plan] for plan in used])
         super().write(values, writer)
 
     def read(self, reader: ChunkReader) -> Sequence[Any]:
-        plans = (None, *map(Plan, self._nodes.read(reader)))
+        plans = (None, *self._plans.read(reader))
         used = [plans[code] for code in reader.data(list[int])]
         count = len(used) // 2
         return self._read(reader, first_plan=used[:count], plan=used[count:])
-
-
-class _PlanNodes:
-    """Whole plans in pre-order, stored backwards so that children are built before their parent."""
-
-    def __init__(self) -> None:
-        self._columns = _field_columns(PlanNode, apart=("children",))
-
-    def write(self, values: Sequence[Any], writer: ChunkWriter) -> None:
-        nodes = values[::-1]
-        for name, column in self._columns.items():
-            column.write(list(map(attrgetter(name), nodes)), writer)
-
-    def read(self, reader: ChunkReader) -> Sequence[Any]:
-        fields: dict[str, Iterable[Any]] = {
-            name: column.read(reader) for name, column in self._columns.items()
-        }
-        nodes: list[PlanNode] = []
-        fields["children"] = _children(fields["index"], fields["parent_index"], nodes)
-        for node in map(PlanNode, *(fields[name] for name in PlanNode.__struct_fields__)):
-            nodes.append(node)
-        return nodes[::-1]
-
-
-def _children(
-    indexes: Iterable[int], parent_indexes: Iterable[int | None], built: list[PlanNode]
-) -> Iterator[tuple[PlanNode, ...]]:
-    """The children of the next node to be built. The caller adds each node to `built` in turn."""
-    waiting: dict[int | None, tuple[PlanNode, ...]] = {}
-    for index, parent_index in zip(indexes, parent_indexes, strict=True):
-        yield waiting.pop(index, ())
-        if parent_index is not None:
-            waiting[parent_index] = (built[-1], *waiting.get(parent_index, ()))
 
 
 def _field_columns(record_type: type, apart: Sequence[str]) -> dict[str, Column]:

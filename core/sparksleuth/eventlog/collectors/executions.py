@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from sparksleuth.eventlog import events
+from sparksleuth.eventlog.collectors.accumulators import StageAccumulators
 from sparksleuth.eventlog.collectors.plans import PlanReader
 from sparksleuth.eventlog.collectors.skipped import SkippedLines
 from sparksleuth.eventlog.collectors.values import as_texts, known_time, whole_number
@@ -29,10 +30,9 @@ class _Draft(Struct, gc=False):
     waiting_update: tuple[bytes, int] | None = None
     """The latest plan update, undecoded, and its line."""
     driver_values: dict[int, int] = field(default_factory=dict)
-    executor_values: dict[int, int] = field(default_factory=dict)
-    accumulator_stage_ids: dict[int, tuple[int, ...]] = field(default_factory=dict)
-    values_are_shared: bool = False
+    driver_values_are_shared: bool = False
     """With a snapshot, which must not see later changes."""
+    accumulators: StageAccumulators = field(default_factory=StageAccumulators)
 
 
 class ExecutionCollector:
@@ -78,27 +78,20 @@ class ExecutionCollector:
         draft = self._draft(event.execution_id)
         draft.end_ms = known_time(event.time)
         draft.error_message = self._masker.optional_text(event.error_message)
+        draft.accumulators.pack()
         self._decode_waiting_update(draft)
 
     def add_driver_values(self, event: events.DriverAccumUpdates) -> None:
-        values = self._draft_to_update(event.execution_id).driver_values
+        draft = self._draft(event.execution_id)
+        if draft.driver_values_are_shared:
+            draft.driver_values, draft.driver_values_are_shared = dict(draft.driver_values), False
+        values = draft.driver_values
         for accumulator_id, logged in event.accum_updates:
             if (value := whole_number(logged)) is not None:
                 values[accumulator_id] = values.get(accumulator_id, 0) + value
 
     def add_stage_values(self, execution_id: int, stage: events.CompletedStageInfo) -> None:
-        """Each value is a running total across stages, so it replaces the one before."""
-        draft = self._draft_to_update(execution_id)
-        values, stage_ids = draft.executor_values, draft.accumulator_stage_ids
-        this_stage = (stage.stage_id,)
-        for accumulable in stage.accumulables:
-            if accumulable.metadata != "sql" or accumulable.id is None:
-                continue
-            if (value := whole_number(accumulable.value)) is not None:
-                values[accumulable.id] = value
-            earlier = stage_ids.setdefault(accumulable.id, this_stage)
-            if stage.stage_id not in earlier:
-                stage_ids[accumulable.id] = earlier + this_stage
+        self._draft(execution_id).accumulators.add(stage)
 
     def snapshot(self, jobs: Sequence[Job], stages: Sequence[Stage]) -> tuple[Execution, ...]:
         job_ids: dict[int | None, list[int]] = {}
@@ -113,7 +106,8 @@ class ExecutionCollector:
             self._decode_waiting_update(draft)
             if draft.started is None and draft.updated_plan is None:
                 continue  # Jobs can name an execution of which Spark logged nothing.
-            draft.values_are_shared = True
+            draft.driver_values_are_shared = True
+            executor_values, accumulator_stage_ids = draft.accumulators.pack()
             started = draft.started or Execution(id=execution_id)
             executions.append(
                 replace(
@@ -124,8 +118,8 @@ class ExecutionCollector:
                     job_ids=tuple(job_ids.get(execution_id, ())),
                     stage_ids=tuple(stage_ids.get(execution_id, ())),
                     driver_values=draft.driver_values,
-                    executor_values=draft.executor_values,
-                    accumulator_stage_ids=draft.accumulator_stage_ids,
+                    executor_values=executor_values,
+                    accumulator_stage_ids=accumulator_stage_ids,
                 )
             )
         return tuple(executions)
@@ -146,15 +140,6 @@ class ExecutionCollector:
         draft = self._drafts.get(execution_id)
         if draft is None:
             draft = self._drafts[execution_id] = _Draft()
-        return draft
-
-    def _draft_to_update(self, execution_id: int) -> _Draft:
-        draft = self._draft(execution_id)
-        if draft.values_are_shared:
-            draft.values_are_shared = False
-            draft.driver_values = dict(draft.driver_values)
-            draft.executor_values = dict(draft.executor_values)
-            draft.accumulator_stage_ids = dict(draft.accumulator_stage_ids)
         return draft
 
     def _decode_waiting_update(self, draft: _Draft) -> None:

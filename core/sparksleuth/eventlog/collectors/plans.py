@@ -1,21 +1,24 @@
 """Turns a logged plan tree into a `Plan`."""
 
 import sys
+from array import array
+from collections.abc import Hashable
+from itertools import chain
 from operator import attrgetter
 from types import MappingProxyType
+from typing import NamedTuple
 
 from sparksleuth.eventlog import events
 from sparksleuth.eventlog.decoding import BadLineError
-from sparksleuth.model.plans import Plan, PlanMetric, PlanNode
+from sparksleuth.model.plans import Plan, PlanMetric, PlanOutline
 from sparksleuth.model.reading import SkipReason
 from sparksleuth.model.secrets import SecretMasker
 
 MAX_PLAN_DEPTH = 500
 # Each plan level is two levels of JSON, and Python 3.11 counts those against its recursion limit.
 _RECURSION_LIMIT = 4 * MAX_PLAN_DEPTH
-_NO_METADATA = MappingProxyType[str, str]({})
+_NO_METADATA = MappingProxyType[int, dict[str, str]]({})
 _name_and_type = attrgetter("name", "metric_type")
-_accumulator_id = attrgetter("accumulator_id")
 _MetricKeys = tuple[tuple[str, str], ...]
 
 
@@ -25,46 +28,74 @@ class _MetricLists(dict[_MetricKeys, tuple[PlanMetric, ...]]):
         return metrics
 
 
+class _Known(NamedTuple):
+    """An outline, with the names and types of all its metrics, which are quick to compare."""
+
+    outline: PlanOutline
+    metric_names: list[str]
+    metric_types: list[str]
+
+
 class PlanReader:
-    """Shares names, texts and metric lists between plans: a streaming log repeats them all."""
+    """Shares outlines, texts and metric lists between plans: a streaming log repeats them all."""
 
     def __init__(self, masker: SecretMasker) -> None:
         self._mask = masker.text
         self._metric_lists = _MetricLists()
+        self._known: dict[Hashable, _Known] = {}
         if sys.getrecursionlimit() < _RECURSION_LIMIT:
             sys.setrecursionlimit(_RECURSION_LIMIT)
 
     def read(self, root: events.PlanInfo) -> Plan:
-        visited: list[tuple[events.PlanInfo, int | None]] = []
+        infos: list[events.PlanInfo] = []
+        parent_indexes: list[int | None] = []
         waiting: list[tuple[events.PlanInfo, int | None, int]] = [(root, None, 1)]
         while waiting:
             info, parent_index, depth = waiting.pop()
             if depth > MAX_PLAN_DEPTH:
                 raise BadLineError(SkipReason.TOO_DEEP)
-            for child in reversed(info.children):
-                waiting.append((child, len(visited), depth + 1))
-            visited.append((info, parent_index))
+            for child in info.children[::-1]:
+                waiting.append((child, len(infos), depth + 1))
+            infos.append(info)
+            parent_indexes.append(parent_index)
 
-        # Going backwards, a node's children are the last nodes still without a parent.
         mask = self._mask
-        nodes: list[PlanNode] = []
-        orphans: list[PlanNode] = []
-        for index in range(len(visited) - 1, -1, -1):
-            info, parent_index = visited[index]
-            metrics, first_child = info.metrics, len(orphans) - len(info.children)
-            node = PlanNode(
-                index,
-                parent_index,
-                mask(info.node_name.rstrip()),
-                mask(info.simple_string or info.node_name),
-                self._metadata(info.metadata) if info.metadata else _NO_METADATA,
-                self._metric_lists[tuple(map(_name_and_type, metrics))] if metrics else (),
-                tuple(map(_accumulator_id, metrics)) if metrics else (),
-                tuple(orphans[first_child:][::-1]),
-            )
-            nodes.append(node)
-            orphans[first_child:] = (node,)
-        return Plan(tuple(reversed(nodes)))
+        metrics = [metric for info in infos for metric in info.metrics]
+        metadata = {
+            index: self._metadata(info.metadata)
+            for index, info in enumerate(infos)
+            if info.metadata
+        }
+        return Plan(
+            self._outline(infos, tuple(parent_indexes), metrics),
+            tuple([mask(info.simple_string or info.node_name) for info in infos]),
+            metadata or _NO_METADATA,
+            array("q", [metric.accumulator_id for metric in metrics]),
+        )
+
+    def _outline(
+        self,
+        infos: list[events.PlanInfo],
+        parent_indexes: tuple[int | None, ...],
+        metrics: list[events.PlanMetricInfo],
+    ) -> PlanOutline:
+        mask = self._mask
+        names = tuple([mask(info.node_name.rstrip()) for info in infos])
+        key = names, parent_indexes, tuple([len(info.metrics) for info in infos])
+        known = self._known.get(key)
+        if (
+            known
+            and known.metric_names == [metric.name for metric in metrics]
+            and known.metric_types == [metric.metric_type for metric in metrics]
+        ):
+            return known.outline
+        lists = [self._metric_lists[tuple(map(_name_and_type, info.metrics))] for info in infos]
+        outline = PlanOutline(names, parent_indexes, tuple(lists))
+        shared = list(chain.from_iterable(lists))
+        self._known[key] = _Known(
+            outline, [metric.name for metric in shared], [metric.type for metric in shared]
+        )
+        return outline
 
     def _metadata(self, logged: dict[str, str | None]) -> dict[str, str]:
         return {key: self._mask(value) for key, value in logged.items() if value is not None}
