@@ -9,11 +9,7 @@ from tests.support.paths import LOGS
 from tests.support.synthetic import Log
 
 
-def test_the_public_names():
-    assert sparksleuth.__all__ == [
-        *("Analysis", "Comparison", "LogError", "Prediction", "Run"),
-        *("analyze", "compare", "load"),
-    ]
+def test_the_library_returns_its_public_types():
     run = sparksleuth.load(str(LOGS / "spill.zstd"))
     assert isinstance(run, sparksleuth.Run)
     assert isinstance(sparksleuth.analyze(run), sparksleuth.Analysis)

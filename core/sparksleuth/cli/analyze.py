@@ -1,12 +1,11 @@
 """`sparksleuth-analyze`: the evidence report of a run, its comparison and its budgets."""
 
 import gc
-import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from sparksleuth.cli.exits import ExitCode, explain
+from sparksleuth.cli.process import set_up_process
 
 
 def run_command(arguments: Sequence[str] | None = None) -> ExitCode:
@@ -38,12 +37,7 @@ def _dispatch(arguments: Sequence[str]) -> ExitCode:
 
 
 def main() -> int:
-    # A scheduler may start us with a stream closed, and the exit code must still be the verdict.
-    for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:
-            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
-    # We do no linear algebra, and starting its threads takes a good part of a small log's time.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    set_up_process()
     # A run holds no reference cycles, so the collector would only walk it over and over.
     gc.disable()
     code = run_command()

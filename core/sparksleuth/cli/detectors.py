@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 
 from sparksleuth.cli.exits import PROGRAM, ExitCode
-from sparksleuth.cli.flags import Parser
 from sparksleuth.cli.output import writing
+from sparksleuth.cli.usage import Parser
 
 
 def print_detectors(arguments: Sequence[str]) -> ExitCode:
     parser = Parser(
         prog=f"{PROGRAM} detectors",
         description="List the finding types, with their default thresholds and their pages.",
-        allow_abbrev=False,
     )
     parser.add_argument("--type", metavar="T", help="only this finding type")
     parser.add_argument("--format", choices=["json", "md"], default="json", help="default: json")

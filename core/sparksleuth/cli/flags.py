@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
 
 from sparksleuth import __version__
 from sparksleuth.budgets.budgets import (
@@ -15,7 +14,8 @@ from sparksleuth.budgets.budgets import (
     MetricBudget,
 )
 from sparksleuth.cli import values
-from sparksleuth.cli.exits import PROGRAM, ExitCode, say
+from sparksleuth.cli.exits import PROGRAM
+from sparksleuth.cli.usage import THRESHOLDS_HELP, Parser
 
 _USAGE = """%(prog)s LOG... [options]
        %(prog)s --shs-base-url URL --app-id ID [options]
@@ -75,12 +75,6 @@ class Flags(argparse.Namespace):
     """Those that were given, of the flags that mean nothing without a baseline."""
 
 
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        say(f"{message.rstrip('.')}. See {self.prog} --help.")
-        self.exit(ExitCode.BAD_INPUT)
-
-
 class _Once(argparse.Action):
     """For a flag whose first value would otherwise be dropped, and a check with it."""
 
@@ -102,7 +96,6 @@ def parse_flags(arguments: Sequence[str]) -> tuple[Parser, Flags]:
         usage=_USAGE,
         description="Read an Apache Spark event log and report what made the run slow or costly.",
         epilog=_EXIT_CODES,
-        allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     _add_input(parser)
@@ -145,7 +138,7 @@ def _add_input(parser: Parser) -> None:
         metavar="FILE",
         type=values.path,
         action=_Once,
-        help='JSON that overrides detector thresholds, such as {"skew": {"ratioWarn": 5}}',
+        help=THRESHOLDS_HELP,
     )
     add(
         "--what-if",

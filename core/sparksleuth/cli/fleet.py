@@ -1,13 +1,12 @@
 """`sparksleuth-fleet`: a row for each log in a folder, and what to fix first."""
 
 import multiprocessing
-import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from sparksleuth.cli.exits import ExitCode, explain
 from sparksleuth.cli.fleet_flags import PROGRAM, parse_fleet_flags
+from sparksleuth.cli.process import set_up_process
 
 
 def run_command(arguments: Sequence[str] | None = None) -> ExitCode:
@@ -24,9 +23,7 @@ def run_command(arguments: Sequence[str] | None = None) -> ExitCode:
 
 def main() -> int:
     multiprocessing.freeze_support()  # In a frozen build, a worker starts as this program.
-    for name in ("stdout", "stderr"):  # A scheduler may start us with a stream closed.
-        if getattr(sys, name) is None:
-            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
+    set_up_process()
     return run_command()
 
 

@@ -3,15 +3,16 @@
 import argparse
 import os
 import re
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sparksleuth import __version__
+from sparksleuth.cli.exits import ExitCode, say
+from sparksleuth.cli.process import set_up_process
+from sparksleuth.cli.usage import Parser, checked_overrides
 from sparksleuth.history.addresses import checked_base_url
-from sparksleuth.model.units import printable
 from sparksleuth.model.variables import variable
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 PROGRAM = "sparksleuth-mcp"
 DEFAULT_PORT = 4173
-_BAD_USAGE = 2
 
 
 class _Options(argparse.Namespace):
@@ -34,12 +34,11 @@ class _UsageError(Exception):
     pass
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def _parser() -> Parser:
+    parser = Parser(
         prog=PROGRAM,
         description="Serve Spark event log analysis to an assistant over the Model Context "
         "Protocol, on standard input and output unless --http is given.",
-        allow_abbrev=False,
     )
     parser.add_argument(
         "--http", action="store_true", help="serve streamable HTTP at http://127.0.0.1:PORT/mcp"
@@ -80,19 +79,6 @@ def _cache_setting(name: str, default: int) -> int:
     return _whole_number(f"SPARKSLEUTH_{name}", text, 1) if text else default
 
 
-def _overrides(path: Path | None) -> object:
-    from sparksleuth.analysis.tuning import ThresholdsError, read_overrides, tuning_of
-
-    if path is None:
-        return None
-    try:
-        overrides = read_overrides(path)
-        tuning_of(overrides)
-    except ThresholdsError as error:
-        raise _UsageError(f"cannot use the thresholds in {path}: {error}.") from None
-    return overrides
-
-
 def _workspace(options: _Options) -> "Workspace":
     from sparksleuth.mcp.call import Workspace
     from sparksleuth.mcp.runs import DEFAULT_IDLE_LIMIT_MS, DEFAULT_MOST_RUNS, RunCache
@@ -102,10 +88,14 @@ def _workspace(options: _Options) -> "Workspace":
         base_url = None if options.shs_base_url is None else checked_base_url(options.shs_base_url)
     except ValueError as error:
         raise _UsageError(f"--shs-base-url: {error}") from None
+    try:
+        overrides = checked_overrides(options.thresholds)
+    except ValueError as error:
+        raise _UsageError(f"{error}.") from None
     runs = RunCache(
         _cache_setting("MCP_CACHE_CAP", DEFAULT_MOST_RUNS),
         _cache_setting("MCP_CACHE_TTL_MS", DEFAULT_IDLE_LIMIT_MS),
-        _overrides(options.thresholds),
+        overrides,
     )
     lasting_stores = () if options.no_cache else (DiskStore.from_environment(),)
     return Workspace(runs, lasting_stores, base_url, use_spare_cores=True)
@@ -131,22 +121,17 @@ def _serve(options: _Options) -> None:
         reason = os.strerror(error.errno or 0)
         raise _UsageError(f"cannot listen on port {port} ({reason}); try --port.") from None
     with listener:
-        _say(f"serving http://{LOOPBACK}:{listener.getsockname()[1]}/mcp")
+        say(f"serving http://{LOOPBACK}:{listener.getsockname()[1]}/mcp", PROGRAM)
         serve_http(build_server(workspace), listener)
 
 
-def _say(message: str) -> None:
-    print(f"{PROGRAM}: {printable(message)}", file=sys.stderr, flush=True)
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
-    # We do no linear algebra, so its threads would only slow the start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    set_up_process()
     options = _parser().parse_args(arguments, _Options())
     try:
         with suppress(KeyboardInterrupt):  # The usual way to stop a server.
             _serve(options)
     except _UsageError as error:
-        _say(str(error))
-        return _BAD_USAGE
-    return 0
+        say(str(error), PROGRAM)
+        return ExitCode.BAD_INPUT
+    return ExitCode.OK

@@ -11,7 +11,6 @@ from sparksleuth.cli.options import Options, writes_to_terminal
 from sparksleuth.cli.outcome import Outcome, analysis_of, baseline_analysis, outcome_of
 from sparksleuth.cli.output import naming_write_failures, writing
 from sparksleuth.report.json_format import to_json
-from sparksleuth.report.redaction import WHAT_REMAINS
 
 
 def report_one(options: Options) -> ExitCode:
@@ -32,7 +31,11 @@ def report_one(options: Options) -> ExitCode:
 
 
 def _render(outcome: Outcome, flags: Flags) -> str:
-    note = WHAT_REMAINS if flags.redact else None
+    note = None
+    if flags.redact:
+        from sparksleuth.report.redaction import WHAT_REMAINS
+
+        note = WHAT_REMAINS
     match flags.format:
         case "text":
             return _as_text(outcome, flags, note)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from sparksleuth.budgets.budgets import BudgetError, Budgets
 from sparksleuth.cli.flags import Flags, parse_flags
 from sparksleuth.cli.sources import LocalLog, Source, baseline_of, candidates_of
+from sparksleuth.cli.usage import check_out, checked_overrides
 
 if TYPE_CHECKING:
     from sparksleuth.analysis.filters import FindingFilter
@@ -34,7 +35,6 @@ class Options:
 
 
 def parse_options(arguments: Sequence[str]) -> Options:
-    """Bad usage ends the process with one line and exit code 2."""
     parser, flags = parse_flags(arguments)
     try:
         return _options(flags)
@@ -54,7 +54,7 @@ def _options(flags: Flags) -> Options:
     flags.format = flags.format or ("text" if writes_to_terminal(flags) else "json")
     if flags.out:
         logs = [Path(each.name) for each in (*candidates, baseline) if isinstance(each, LocalLog)]
-        _check_out(flags.out, [*logs, *filter(None, (flags.thresholds, flags.budgets))])
+        check_out(flags.out, [*logs, *filter(None, (flags.thresholds, flags.budgets))])
     _check_exports(flags)
     if len({change for change in flags.what_if if isinstance(change, int)}) > 1:
         raise ValueError("--what-if: a scenario has one number of cores")
@@ -63,7 +63,7 @@ def _options(flags: Flags) -> Options:
         candidates=candidates,
         budgets=_budgets(flags),
         baseline=Baseline(baseline, _compare_options(flags)) if baseline else None,
-        overrides=_overrides(flags.thresholds) if flags.thresholds else None,
+        overrides=checked_overrides(flags.thresholds),
         finding_filter=_finding_filter(flags),
     )
 
@@ -80,15 +80,6 @@ def _check_several(flags: Flags, baseline: Source | None) -> None:
     if flags.export_html or flags.export_tables:
         flag = "--export-html" if flags.export_html else "--export-tables"
         raise ValueError(f"{flag} is for a single run, and cannot go with ndjson")
-
-
-def _check_out(out: Path, inputs: Sequence[Path]) -> None:
-    if out.is_dir():
-        raise ValueError(f"--out: {out} is a folder; name a file")
-    if not out.absolute().parent.is_dir():
-        raise ValueError(f"--out: the folder {out.parent} does not exist")
-    if out.is_file() and any(each.exists() and out.samefile(each) for each in inputs):
-        raise ValueError("--out: that would overwrite an input; name another file")
 
 
 def _check_exports(flags: Flags) -> None:
@@ -146,17 +137,6 @@ def _compare_options(flags: Flags) -> "CompareOptions":
         unmatched_stages_share=share(flags.unmatched_stages_pct, defaults.unmatched_stages_share),
         task_count_change=share(flags.task_count_change_pct, defaults.task_count_change),
     )
-
-
-def _overrides(path: Path) -> object:
-    from sparksleuth.analysis.tuning import ThresholdsError, read_overrides, tuning_of
-
-    try:
-        overrides = read_overrides(path)
-        tuning_of(overrides)
-    except ThresholdsError as error:
-        raise ValueError(f"cannot use the thresholds in {path}: {error}") from None
-    return overrides
 
 
 def _finding_filter(flags: Flags) -> "FindingFilter | None":

@@ -14,11 +14,11 @@ from sparksleuth.cli.options import Options
 from sparksleuth.cli.sources import Role, Source, load_run
 from sparksleuth.report.build import build_report
 from sparksleuth.report.export_filters import filter_findings, narrow_conf
-from sparksleuth.report.redaction import Redactor
 from sparksleuth.report.schema import Report
 
 if TYPE_CHECKING:
     from sparksleuth.report.comparison_schema import ComparisonReport
+    from sparksleuth.report.redaction import Redactor
 
 _EXIT_CODES = {
     BudgetStatus.PASS: ExitCode.OK,
@@ -31,7 +31,7 @@ class Outcome(Struct, frozen=True):
     analysis: Analysis
     unfiltered: Report
     report: Report
-    redactor: Redactor | None
+    redactor: "Redactor | None"
     comparison: "ComparisonReport | None"
     budgets: Sequence[BudgetResult]
 
@@ -58,10 +58,12 @@ def baseline_analysis(options: Options) -> Analysis | None:
 def outcome_of(candidate: Analysis, baseline: Analysis | None, options: Options) -> Outcome:
     flags = options.flags
     whole = build_report(candidate, _predict(candidate, flags.what_if))
-    # From the whole report, so that narrowing it does not renumber the pseudonyms.
-    redactor = Redactor(candidate.run, whole) if flags.redact else None
-    report = narrow_conf(whole, flags.conf_keys, flags.conf_redact_regex)
-    if redactor:
+    report, redactor = narrow_conf(whole, flags.conf_keys, flags.conf_redact_regex), None
+    if flags.redact:
+        from sparksleuth.report.redaction import Redactor
+
+        # From the whole report, so that narrowing it does not renumber the pseudonyms.
+        redactor = Redactor(candidate.run, whole)
         report = redactor.report(report)
     comparison = comparison_report = None
     if baseline and options.baseline:

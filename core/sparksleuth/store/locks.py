@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 
 class HeldLock:
-    def __init__(self, path: Path, lock: FileLock) -> None:
+    def __init__(self, path: Path, lock: "FileLock") -> None:
         self._path = path
         self._lock = lock
 
@@ -23,6 +25,8 @@ class HeldLock:
 
 def try_lock(path: Path) -> HeldLock | None:
     """`None` while another holds it, in this process or any other. Raises `OSError`."""
+    from filelock import FileLock, Timeout  # Slow to import, and a stored run is read without it.
+
     lock = FileLock(path, mode=0o600, thread_local=False, fallback_to_soft=False)
     try:
         lock.acquire(blocking=False)

@@ -1,0 +1,14 @@
+"""What each command does to its process before anything else."""
+
+import os
+import sys
+from pathlib import Path
+
+
+def set_up_process() -> None:
+    # A scheduler may start us with a stream closed, and the exit code must still be the verdict.
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
+    # We do no linear algebra, and starting its threads takes a good part of a small log's time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,0 +1,49 @@
+"""What the commands check in the same way, before any log is read."""
+
+import argparse
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NoReturn
+
+from sparksleuth.cli.exits import ExitCode, say
+
+THRESHOLDS_HELP = 'JSON that overrides detector thresholds, such as {"skew": {"ratioWarn": 5}}'
+
+
+class Parser(argparse.ArgumentParser):
+    """Bad usage ends the process with one line and exit code 2."""
+
+    def __init__(
+        self, prog: str, description: str, usage: str | None = None, epilog: str | None = None
+    ) -> None:
+        # An abbreviation that works today would break as soon as a flag is added.
+        super().__init__(prog, usage, description, epilog, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        program = self.prog.partition(" ")[0]
+        say(f"{message.rstrip('.')}. See {self.prog} --help.", program)
+        self.exit(ExitCode.BAD_INPUT)
+
+
+def check_out(out: Path, inputs: Iterable[Path]) -> None:
+    """Raises `ValueError`."""
+    if out.is_dir():
+        raise ValueError(f"--out: {out} is a folder; name a file")
+    if not out.absolute().parent.is_dir():
+        raise ValueError(f"--out: the folder {out.parent} does not exist")
+    if out.is_file() and any(each.exists() and out.samefile(each) for each in inputs):
+        raise ValueError("--out: that would overwrite an input; name another file")
+
+
+def checked_overrides(path: Path | None) -> object:
+    """What the thresholds file holds. Raises `ValueError`."""
+    if path is None:
+        return None
+    from sparksleuth.analysis.tuning import ThresholdsError, read_overrides, tuning_of
+
+    try:
+        overrides = read_overrides(path)
+        tuning_of(overrides)
+    except ThresholdsError as error:
+        raise ValueError(f"cannot use the thresholds in {path}: {error}") from None
+    return overrides

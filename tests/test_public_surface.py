@@ -1,0 +1,129 @@
+"""What scripts, pipelines and assistants rely on. A release may add to it, but not change it."""
+
+import re
+from inspect import signature
+
+import pytest
+
+import sparksleuth
+from sparksleuth.cli import analyze, fleet, mcp
+from sparksleuth.cli.exits import ExitCode
+from sparksleuth.mcp.tools.catalogue import TOOLS
+from tests.support.paths import LOGS
+
+COMMANDS = {
+    "analyze": lambda: analyze.run_command(["--help"]),
+    "detectors": lambda: analyze.run_command(["detectors", "--help"]),
+    "fleet": lambda: fleet.run_command(["--help"]),
+    "mcp": lambda: mcp.main(["--help"]),
+}
+FLAGS = {
+    "analyze": """
+        --version --shs-base-url --app-id --attempt-id --no-cache --thresholds --what-if --format
+        {text,json,md,ndjson} --out --redact --export-tables --export-html --impact --type --stage
+        --conf-keys --conf-redact-regex --max-runtime --max-spill --max-skew
+        --max-failed-task-rate --min-efficiency --baseline --baseline-shs-base-url
+        --baseline-app-id --baseline-attempt-id --max-regression-pct --regression-metric
+        --regression-budget --budgets --stage-regression-budget --stage-quality
+        --fail-on-introduced {critical,warning,info,all} --normalize-path --ignore-conf
+        --noise-band-pct --executor-ratio --unmatched-stages-pct --task-count-change-pct
+    """,
+    "detectors": "--type --format {json,md}",
+    "fleet": """
+        --version --format {text,csv,json} --out --thresholds --no-cache --engine {local,spark}
+        --workers --master
+    """,
+    "mcp": "--http --port --thresholds --shs-base-url --no-cache --version",
+}
+# A required argument ends in "!".
+TOOL_ARGUMENTS = {
+    "diagnose_run": """
+        source runId maxReplyKb redact format view include impactBand type stageId minBand
+        foldRepeats maxFindings findingsOffset
+    """,
+    "get_run_summary": "source runId redact",
+    "get_finding_evidence": "maxReplyKb runId! findingId! redact",
+    "what_if": "source runId maxReplyKb fixes cores scalingCurve redact",
+    "compare_runs": """
+        maxReplyKb sourceA runIdA sourceB runIdB redact format include normalizePath ignoreConf
+        noiseBand
+    """,
+    "evaluate_budgets": """
+        source runId sourceB runIdB maxRuntimeMs maxSpillGb maxSkewRatio maxFailedTaskRatePct
+        minEfficiencyPct maxRegressionPct regressionMetric regressionBudgets
+        stageRegressionBudgets stageQualities failOnIntroduced
+    """,
+    "list_runs": """
+        maxReplyKb dir shsBaseUrl namePattern minDate maxDate maxResults redact
+    """,
+    "list_detectors": "maxReplyKb type tag family scope",
+    "get_finding_documentation": "type!",
+    "get_reference_doc": "anchor!",
+}
+
+
+def test_the_library():
+    assert sparksleuth.__all__ == [
+        *("Analysis", "Comparison", "LogError", "Prediction", "Run"),
+        *("analyze", "compare", "load"),
+    ]
+    assert all(getattr(sparksleuth, name).__name__ == name for name in sparksleuth.__all__)
+    parameters = {
+        sparksleuth.load: ["path", "on_progress", "cancel", "use_spare_cores"],
+        sparksleuth.analyze: ["run", "thresholds"],
+        sparksleuth.compare: ["baseline", "candidate", "options"],
+        sparksleuth.Analysis.what_if: ["self", "fixes", "cores"],
+        sparksleuth.Analysis.scaling_curve: ["self", "fixes"],
+    }
+    assert {each: list(signature(each).parameters) for each in parameters} == parameters
+
+
+def test_the_attributes_of_what_the_library_returns():
+    run = sparksleuth.load(LOGS / "spill.zstd")
+    analysis = sparksleuth.analyze(run)
+    comparison = sparksleuth.compare(analysis, analysis)
+    promised = (
+        (run, "duration_ms is_complete"),
+        (run.app, "id attempt_id name spark_version"),
+        (analysis, "run findings critical_stage_ids"),
+        (analysis.verdict, "title summary"),
+        (analysis.findings[0], "id type tag band stage_id stage_ids"),
+        (analysis.findings[0].advice, "action recommendation"),
+        (analysis.what_if(), "cores observed_ms predicted_ms shortest_ms longest_ms"),
+        (analysis.what_if(), "observed_core_hours predicted_core_hours model_error_pct"),
+        (comparison, "baseline candidate confidence metrics"),
+        (comparison.verdict, "tone title sentences"),
+        (comparison.metrics["wallClock"], "baseline candidate delta"),
+    )
+    for owner, names in promised:
+        assert set(names.split()) <= set(dir(owner))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_flags_and_their_choices(command, capsys, monkeypatch):
+    monkeypatch.setenv("PYTHON_COLORS", "0")
+    with pytest.raises(SystemExit, match=r"^0$"):
+        COMMANDS[command]()
+    listed = re.findall(r"(?m)^  (--[a-z-]+(?: {[a-z,]+})?)", capsys.readouterr().out)
+    assert " ".join(listed).split() == FLAGS[command].split()
+
+
+def test_the_exit_codes():
+    assert {code.name: code.value for code in ExitCode} == {
+        "OK": 0,
+        "VIOLATION": 1,
+        "BAD_INPUT": 2,
+        "INCONCLUSIVE": 3,
+        "INTERNAL_FAILURE": 6,
+        "INTERRUPTED": 130,
+    }
+
+
+def test_the_mcp_tools_and_their_arguments():
+    def arguments_of(tool):
+        fields = tool.arguments.model_fields.values()
+        return {field.alias + "!" * field.is_required() for field in fields}
+
+    assert {name: arguments_of(tool) for name, tool in TOOLS.items()} == {
+        name: set(arguments.split()) for name, arguments in TOOL_ARGUMENTS.items()
+    }
