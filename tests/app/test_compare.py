@@ -269,3 +269,10 @@ def test_a_replanned_query_is_totalled_and_another_log_ends_the_comparison(windo
     assert view.isVisible()
     assert button(show(steps(1000)), "Compare").isVisible()
     assert view.result is None
+
+
+def test_a_shorter_median_task_is_coloured_as_a_gain(compared):
+    view = compared(steps(4000), steps(1000))
+    model = table(view.panel, "Both stages' figures").model()
+    roles = {model.cell(n, 0).text: model.cell(n, 3).role for n in range(model.rowCount())}
+    assert roles["Median task"] is Role.GOOD

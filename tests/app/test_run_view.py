@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QWidget
 from sparksleuth.detectors.stage.skew import SKEW
 from sparksleuth_app.charts.bars import StackedBar
 from sparksleuth_app.charts.histogram import HistogramChart
-from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
+from sparksleuth_app.charts.ticks import tick_label, ticks_ms
 from sparksleuth_app.run.selection import Page
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.widgets.surfaces import ScrollingPage

@@ -1,7 +1,16 @@
+from msgspec.structs import replace
+
+from sparksleuth.impact.streams import Stretch
+from sparksleuth.model.units import UNKNOWN, format_count
+from sparksleuth_app.charts.batches import BatchLines, Scale, Series
 from sparksleuth_app.charts.chart import Chart
+from sparksleuth_app.charts.ticks import count_ticks
+from sparksleuth_app.inspector.finding import place_line
 from sparksleuth_app.run.selection import Page
 from sparksleuth_app.tables.view import Table
+from sparksleuth_app.theme.colors import Role
 from tests.app.screen import HOSTILE, text_of, visible
+from tests.support.loops import stream_log
 from tests.support.streams import Query
 from tests.support.synthetic import Log
 
@@ -42,3 +51,39 @@ def test_a_batch_job_has_no_streaming_card(show):
     log = Log()
     log.stage([1000])
     assert "Streaming" not in text_of(report_of(show(log.end())))
+
+
+def test_a_legend_wraps_above_the_plot_of_a_narrow_chart(show):
+    page = report_of(show(Query(Log()).batches([1000, 2000]).end()))
+    chart = charts_of(page)["Batch duration"]
+    chart.setFixedWidth(200)
+    entries = chart.legend_entries()
+    assert len(entries) == 5
+    assert all(chart.rect().contains(entry) for entry in entries)
+    assert entries[0].bottom() < entries[-1].bottom() < chart.plot().top()
+
+
+def test_a_long_list_of_streams_has_a_scroll_bar(show):
+    log = Log()
+    for name in "abcdef":
+        Query(log, name).batches([1000]).end()
+    page = report_of(show(log.end()))
+    (table,) = (t for t in visible(page, Table) if t.accessibleName() == "Streaming queries")
+    assert table.verticalScrollBar().isVisible()
+
+
+def test_a_rate_that_no_batch_reports_has_no_highest(qtbot):
+    (stream,) = Query(Log()).batches([1000]).end().run().streams
+    series = {"Arriving": Series(Role.SERIES, [None])}
+    chart = BatchLines("Rows", [Stretch(stream.batches)], series, Scale(count_ticks, format_count))
+    qtbot.addWidget(chart)
+    assert chart.accessibleDescription() == f"Highest: {UNKNOWN}"
+
+
+def test_the_inspector_names_a_micro_batch_as_the_list_of_queries_does(qtbot):
+    analysis = stream_log(2).analysis()
+    finding = analysis.findings[0]
+    observation = replace(finding.observation, execution=analysis.run.executions[-1])
+    line = place_line(replace(finding, observation=observation))
+    qtbot.addWidget(line)
+    assert line.text() == "Query 3: counts, batch 1"

@@ -1,10 +1,13 @@
 from PySide6.QtCore import QPoint
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from sparksleuth.detectors.stage.skew import SKEW
+from sparksleuth_app.charts.strip import Span, Strip
 from sparksleuth_app.run.selection import Page
+from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.tag import Chip
-from sparksleuth_app.widgets.text import ClampedParagraph
+from sparksleuth_app.widgets.text import ClampedParagraph, ElidedLabel, Title
 from tests.app import logs
 from tests.app.screen import as_rendered, click, text_of, visible
 from tests.support.paths import LOGS
@@ -78,3 +81,32 @@ def test_a_clamped_paragraph_abridges_before_it_cuts(qtbot):
     paragraph.resize(400, 40)
     paragraph.grab()
     assert as_rendered(paragraph.toolTip()) == whole
+
+
+def test_a_steps_title_wraps_in_a_small_window(window, open_log):
+    view = open_log(LOGS / "join-skew.zstd")
+    title = visible(view.findings.verdict, Title)[0]
+    line_px = title.fontMetrics().height()
+    assert title.text() == view.analysis.verdict.steps[0].heading
+    assert title.height() < 2 * line_px
+    window.resize(1000, 600)
+    QTest.qWait(1)
+    assert title.height() >= title.heightForWidth(title.width()) >= 2 * line_px
+
+
+def test_the_strip_shades_the_share_of_time_that_short_stages_take(qtbot):
+    active_ms = [(start_ms, start_ms + 250) for start_ms in range(0, 500_000, 1000)]
+    strip = Strip("Stages", [Span(0, 0, 250, Role.NEUTRAL, "", "")], 1_000_000, active_ms)
+    qtbot.addWidget(strip)
+    strip.setFixedWidth(100)
+    assert strip.active_shares().tolist() == [0.25] * 50 + [0] * 50
+    image = strip.grab().toImage()
+    assert image.pixel(25, 19) != image.pixel(25, 10) == image.pixel(75, 19)
+
+
+def test_an_elided_label_keeps_to_one_line(qtbot):
+    label = ElidedLabel("one\ntwo")
+    qtbot.addWidget(label)
+    assert label.text() == "one two"
+    label.setText("three\nfour")
+    assert label.text() == "three four"

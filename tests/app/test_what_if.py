@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.model.units import format_duration
-from sparksleuth_app.charts.scaling import round_ticks
+from sparksleuth_app.charts.ticks import round_ticks
 from sparksleuth_app.run.selection import Page
 from sparksleuth_app.run.wording import format_amount
 from sparksleuth_app.what_if.price import PriceField

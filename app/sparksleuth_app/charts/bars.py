@@ -7,15 +7,13 @@ from PySide6.QtCore import QPoint, QRect, QRectF
 from PySide6.QtGui import QPaintEvent, QResizeEvent
 
 from sparksleuth_app.charts.chart import Chart, ChartData
+from sparksleuth_app.charts.legend import draw_entry, entry_width_px, flowed
 from sparksleuth_app.theme.colors import Role
-from sparksleuth_app.theme.fonts import Type
-from sparksleuth_app.widgets.painting import draw_text, fill, painting
+from sparksleuth_app.widgets.painting import fill, painting
 
 _BAR_PX = 12
 _GAP_PX = 2
 _THINNEST_PX = 2
-_SWATCH_PX = 8
-_LEGEND_INDENT_PX = 13
 
 
 @dataclass(frozen=True)
@@ -70,15 +68,8 @@ class StackedBar(Chart):
         return segments
 
     def _legend(self) -> list[QRect]:
-        line_px = Type.CAPTION.metrics.height() + 4
-        entries, left_px, top_px = [], 0, _BAR_PX + 7
-        for share in self._shares:
-            width_px = _LEGEND_INDENT_PX + Type.CAPTION.width_px(share.label)
-            if left_px and left_px + width_px > self.width():
-                left_px, top_px = 0, top_px + line_px
-            entries.append(QRect(left_px, top_px, width_px, line_px))
-            left_px += width_px + 14
-        return entries
+        widths_px = (entry_width_px(share.label) for share in self._shares)
+        return flowed(widths_px, QRect(0, _BAR_PX + 8, self.width(), 0))
 
     def describe(self, position: QPoint) -> str:
         for share, *places in zip(self._shares, self._segments(), self._legend(), strict=True):
@@ -94,7 +85,4 @@ class StackedBar(Chart):
         with painting(self) as painter:
             for share, segment, entry in places:
                 fill(painter, segment, share.role, 3)
-                swatch = QRect(entry.left(), entry.center().y() - 3, _SWATCH_PX, _SWATCH_PX)
-                fill(painter, swatch, share.role, 2)
-                label = entry.adjusted(_LEGEND_INDENT_PX, 0, 0, 0)
-                draw_text(painter, label, share.label, Type.CAPTION, Role.MUTED)
+                draw_entry(painter, entry, share.label, share.role)

@@ -7,8 +7,10 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from sparksleuth.impact.streams import Stretch
+from sparksleuth_app.charts.axes import y_of
 from sparksleuth_app.charts.chart import ChartData
-from sparksleuth_app.charts.framed import FramedChart, y_of
+from sparksleuth_app.charts.framed import FramedChart
+from sparksleuth_app.charts.ticks import Ticks
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.painting import draw_stroke, fill
 
@@ -25,7 +27,7 @@ class Series(NamedTuple):
 
 
 class Scale(NamedTuple):
-    ticks: Callable[[float, int], Mapping[float, str]]
+    ticks: Ticks
     write: Callable[[float | None], str]
 
 
@@ -39,7 +41,7 @@ class _BatchChart(FramedChart):
         legend = {label: each.role for label, each in series.items()}
         super().__init__(name, f"Highest: {scale.write(self.highest())}", legend, levels)
 
-    def highest(self) -> float:
+    def highest(self) -> float | None:
         raise NotImplementedError
 
     def data(self) -> ChartData:
@@ -68,7 +70,7 @@ class BatchColumns(_BatchChart):
     def _slots(self) -> list[tuple[float | None, ...]]:
         return list(zip(*(each.values for each in self._series.values()), strict=True))
 
-    def highest(self) -> float:
+    def highest(self) -> float | None:
         return max(sum(filter(None, values)) for values in self._slots())
 
     def paint_marks(self, painter: QPainter, plot: QRectF) -> None:
@@ -84,8 +86,9 @@ class BatchColumns(_BatchChart):
 
 
 class BatchLines(_BatchChart):
-    def highest(self) -> float:
-        return max(value or 0 for each in self._series.values() for value in each.values)
+    def highest(self) -> float | None:
+        values = (value for each in self._series.values() for value in each.values)
+        return max((value for value in values if value is not None), default=None)
 
     def paint_marks(self, painter: QPainter, plot: QRectF) -> None:
         has_room = plot.width() / len(self._stretches) >= _ROOM_FOR_DOTS_PX

@@ -6,9 +6,10 @@ from PySide6.QtCore import QPoint, QRectF
 from PySide6.QtGui import QPainter
 
 from sparksleuth.impact.churn import ChurnBucket
+from sparksleuth_app.charts.axes import y_of
 from sparksleuth_app.charts.chart import ChartData
-from sparksleuth_app.charts.framed import FramedChart, y_of
-from sparksleuth_app.charts.time_axis import tick_label
+from sparksleuth_app.charts.framed import FramedChart
+from sparksleuth_app.charts.ticks import tick_label
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.painting import fill
 

@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QWidget
 from sparksleuth.impact.core_usage import CoreUsage, core_usage
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.units import counted, format_count, format_duration
+from sparksleuth_app.charts.axes import y_of
 from sparksleuth_app.charts.chart import ChartData
-from sparksleuth_app.charts.framed import FramedChart, y_of
+from sparksleuth_app.charts.framed import FramedChart
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.theme.locality import locality_tone

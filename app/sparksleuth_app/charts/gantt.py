@@ -7,12 +7,11 @@ from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
 from sparksleuth.model.units import format_duration
+from sparksleuth_app.charts.axes import draw_beneath, time_labels
 from sparksleuth_app.charts.chart import Chart, ChartData
-from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.painting import (
-    CENTER,
     RIGHT,
     draw_text,
     fill,
@@ -173,13 +172,11 @@ class GanttChart(Chart):
                 outline(painter, self.rect(), Role.ACCENT, 5)
 
     def _paint_axis(self, painter: QPainter, plot: QRectF) -> None:
-        for ms in ticks_ms(0, self._end_ms, int(plot.width() / _TICK_SPACING_PX)):
-            x_px, label = round(plot.left() + plot.width() * ms / self._end_ms), tick_label(ms)
+        labels = time_labels(self._end_ms, int(plot.width() / _TICK_SPACING_PX))
+        for place, _ in labels:
+            x_px = round(plot.left() + plot.width() * place)
             fill(painter, QRectF(x_px, 0, 1, plot.height()), Role.BORDER)
-            width_px = Type.CAPTION.width_px(label)
-            left_px = min(x_px - width_px / 2, self.width() - width_px)
-            room = QRectF(left_px, plot.bottom(), width_px, self.height() - plot.bottom())
-            draw_text(painter, room, label, Type.CAPTION, Role.MUTED, CENTER)
+        draw_beneath(painter, plot, labels, self.width())
 
     def _paint_rows(self, painter: QPainter, plot: QRectF) -> None:
         px_per_ms = plot.width() / self._end_ms

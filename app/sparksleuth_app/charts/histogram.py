@@ -1,41 +1,40 @@
 """Task durations: a small one for a table row, and a full one with axes and marks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from PySide6.QtCore import QLineF, QPoint, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
 from sparksleuth.impact.stage_profile import (
-    HISTOGRAM_MIN_TASKS,
     Bin,
     DurationHistogram,
     duration_histogram,
-    rows_in_bins,
 )
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
 from sparksleuth.model.units import counted, format_count, format_duration
+from sparksleuth_app.charts.axes import (
+    LABEL_GAP_PX,
+    draw_beneath,
+    draw_dashed,
+    draw_levels,
+    slot_at,
+    time_labels,
+)
 from sparksleuth_app.charts.chart import Chart, ChartData
-from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
-from sparksleuth_app.run.open_run import OpenRun
-from sparksleuth_app.run.selection import Page, Selected, TaskSet
 from sparksleuth_app.tables.cells import Cell, TextCell
 from sparksleuth_app.tables.model import Heading
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
-from sparksleuth_app.widgets.buttons import RETURN_KEYS, LinkButton
-from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
+from sparksleuth_app.widgets.buttons import RETURN_KEYS
 from sparksleuth_app.widgets.painting import (
     LEFT,
-    RIGHT,
     draw_text,
     fill,
     has_keyboard_focus,
     outline,
     painting,
 )
-from sparksleuth_app.widgets.text import ElidedLabel, Paragraph
 
 DURATIONS_HEADING = Heading("Task durations", 15, LEFT, optional=True)
 # One slow task among thousands is the very thing to see.
@@ -153,12 +152,11 @@ class HistogramChart(Chart):
         self.update()
 
     def _bin_at(self, x_px: float) -> int:
-        plot, count = self._plot(), len(self._histogram.bins)
-        return max(0, min(count - 1, int((x_px - plot.left()) / plot.width() * count)))
+        return slot_at(self._plot(), x_px, len(self._histogram.bins))
 
     def _plot(self) -> QRectF:
         line_px = Type.CAPTION.metrics.height() + 4
-        left_px = Type.CAPTION.width_px(format_count(self._histogram.most_tasks)) + 8
+        left_px = Type.CAPTION.width_px(format_count(self._histogram.most_tasks)) + LABEL_GAP_PX
         return QRectF(self.rect()).adjusted(left_px, line_px + 2, 0, -line_px)
 
     def _x(self, ms: float) -> int:
@@ -188,17 +186,9 @@ class HistogramChart(Chart):
             self._paint_marks(painter, plot)
 
     def _paint_axes(self, painter: QPainter, plot: QRectF) -> None:
-        for count, y_px in ((self._histogram.most_tasks, plot.top()), (0, plot.bottom())):
-            fill(painter, QRectF(plot.left(), y_px, plot.width(), 1), Role.BORDER)
-            room = QRectF(0, y_px - 10, plot.left() - 6, 20)
-            draw_text(painter, room, format_count(count), Type.CAPTION, Role.MUTED, RIGHT)
-        for ms in ticks_ms(0, self._histogram.end_ms, int(plot.width() / _TICK_SPACING_PX))[1:]:
-            label = tick_label(ms)
-            width_px = Type.CAPTION.width_px(label)
-            left_px = min(self._x(ms) - width_px / 2, self.width() - width_px)
-            room = QRectF(left_px, plot.bottom() + 3, width_px, self.height() - plot.bottom() - 3)
-            fill(painter, QRectF(self._x(ms), plot.bottom(), 1, 4), Role.NEUTRAL)
-            draw_text(painter, room, label, Type.CAPTION, Role.MUTED)
+        draw_levels(painter, plot, [(0, "0"), (1, format_count(self._histogram.most_tasks))])
+        labels = time_labels(self._histogram.end_ms, int(plot.width() / _TICK_SPACING_PX))
+        draw_beneath(painter, plot, labels[1:], self.width(), notched=True)
 
     def _paint_marks(self, painter: QPainter, plot: QRectF) -> None:
         marks_ms = {"P50": self._histogram.p50_ms, "P95": self._histogram.p95_ms}
@@ -207,41 +197,9 @@ class HistogramChart(Chart):
         least_left_px = 0.0
         for labels_left, (name, ms) in zip((2, 1), marks_ms.items(), strict=True):
             x_px = self._x(ms) + 0.5
-            painter.setPen(QPen(Role.MUTED.color, 1, Qt.PenStyle.DashLine))
-            painter.drawLine(QLineF(x_px, plot.top() - 5, x_px, plot.bottom()))
+            draw_dashed(painter, QLineF(x_px, plot.top() - 5, x_px, plot.bottom()))
             left_px = min(x_px - width_px / 2, self.width() - labels_left * width_px)
             left_px = max(left_px, least_left_px)
             room = QRectF(left_px + 2, 0, width_px, Type.CAPTION.metrics.height())
             draw_text(painter, room, name, Type.CAPTION, Role.MUTED)
             least_left_px = left_px + width_px
-
-
-def task_histogram(run: OpenRun, stats: StageStats) -> QWidget:
-    """Dragging over it lights those tasks on the timeline."""
-    histogram, selection = duration_histogram(stats), run.selection
-    if histogram is None:
-        count = f"this stage has {stats.task_count or 'none'} that ended"
-        reason = f"A histogram needs {HISTOGRAM_MIN_TASKS} tasks; {count}."
-        return Paragraph(reason, Type.SMALL, Role.MUTED)
-    chart = HistogramChart(histogram)
-    hint = ElidedLabel("Drag over the bars to pick tasks", Type.CAPTION, Role.MUTED)
-    picked = Selected()
-    link = LinkButton("Show on the timeline", lambda: selection.select(picked, Page.TIMELINE))
-    link.hide()
-
-    def pick(first: int, last: int) -> None:
-        nonlocal picked
-        bins = histogram.bins[first : last + 1]
-        span = f"{format_duration(bins[0].start_ms)} to {format_duration(bins[-1].end_ms)}"
-        rows = rows_in_bins(stats, histogram, first, last)
-        is_here = selection.current.stage_row == stats.row
-        picked = Selected(stats.row, selection.current.finding if is_here else None)
-        if len(rows):
-            picked = replace(picked, tasks=TaskSet(rows, f"of stage {stats.id} that took {span}"))
-        hint.setText(f"{counted(len(rows), 'task')} picked")
-        link.setVisible(bool(len(rows)) and selection.page is not Page.TIMELINE)
-        selection.select(picked)
-
-    chart.picked.connect(pick)
-    chart.is_still_picked = lambda: picked.tasks is not None and selection.current == picked
-    return boxed(column(chart, row(hint, STRETCH, link), spacing=2))

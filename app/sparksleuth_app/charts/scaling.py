@@ -1,6 +1,5 @@
 """Run time or core-hours against cores, with and without the ticked fixes."""
 
-import math
 from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
@@ -10,9 +9,10 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QToolTip
 
 from sparksleuth.analysis.what_if import Prediction
-from sparksleuth.model.units import counted, format_count, format_duration, format_number
+from sparksleuth.model.units import counted, format_duration, format_number
+from sparksleuth_app.charts.axes import LABEL_GAP_PX, draw_beneath, draw_levels, time_labels
 from sparksleuth_app.charts.chart import Chart
-from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
+from sparksleuth_app.charts.ticks import count_ticks, round_ticks
 from sparksleuth_app.run.wording import format_amount
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
@@ -55,14 +55,6 @@ class _Frame(NamedTuple):
         plot = self.plot
         x_px = plot.left() + plot.width() * cores / self.most_cores
         return QPointF(x_px, plot.bottom() - plot.height() * value / self.top)
-
-
-def round_ticks(end: float, most: int, least_step: float = 0) -> list[float]:
-    """From 0, in steps of 1, 2 or 5 times a power of ten."""
-    wanted = max(least_step, end / max(1, most))
-    power = 10.0 ** math.floor(math.log10(wanted))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= wanted)
-    return [step * number for number in range(int(end / step) + 1)]
 
 
 class ScalingChart(Chart):
@@ -155,7 +147,7 @@ class ScalingChart(Chart):
             most = min(most, _MOST_TIMES_AS_RUN * as_run)
         top = max(most, measure.of(scenario) or 0, as_run)
         line_px, left_px = Type.CAPTION.metrics.height(), Type.CAPTION.width_px("0" * _AXIS_DIGITS)
-        plot = QRectF(self.rect()).adjusted(left_px + 6, line_px + 12, -12, -line_px - 6)
+        plot = QRectF(self.rect()).adjusted(left_px + LABEL_GAP_PX, line_px + 12, -12, -line_px - 6)
         return _Frame(plot, self._sizes()[-1], _HEADROOM * top)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -176,24 +168,18 @@ class ScalingChart(Chart):
     def _paint_axes(self, painter: QPainter, frame: _Frame) -> None:
         plot, (across_px, up_px) = frame.plot, _TICK_SPACING_PX
         most = max(2, int(plot.height() / up_px))
-        labels: dict[float, str]
         if self._measure is Measure.RUN_TIME:
-            labels = {ms: tick_label(ms) for ms in ticks_ms(0, frame.top, most)}
+            levels = time_labels(frame.top, most)
         else:
-            labels = {hours: format_number(hours) for hours in round_ticks(frame.top, most)}
-        for value, label in labels.items():
-            y_px = round(frame.at(0, value).y())
-            fill(painter, QRectF(plot.left(), y_px, plot.width(), 1), Role.BORDER)
-            room = QRectF(0, y_px - 10, plot.left() - 6, 20)
-            draw_text(painter, room, label, Type.CAPTION, Role.MUTED, RIGHT)
-        below = QRectF(0, plot.bottom() + 5, plot.left() - 6, Type.CAPTION.metrics.height())
-        draw_text(painter, below, "cores", Type.CAPTION, Role.MUTED, RIGHT)
-        for cores in round_ticks(frame.most_cores, int(plot.width() / across_px), 1)[1:]:
-            x_px, label = round(frame.at(cores, 0).x()), format_count(cores)
-            fill(painter, QRectF(x_px, plot.bottom(), 1, 4), Role.NEUTRAL)
-            below.setWidth(Type.CAPTION.width_px(label))
-            below.moveLeft(min(x_px - below.width() / 2, self.width() - below.width()))
-            draw_text(painter, below, label, Type.CAPTION, Role.MUTED)
+            levels = [(h / frame.top, format_number(h)) for h in round_ticks(frame.top, most)]
+        draw_levels(painter, plot, levels)
+        unit = QRectF(
+            0, plot.bottom() + 4, plot.left() - LABEL_GAP_PX, Type.CAPTION.metrics.height()
+        )
+        draw_text(painter, unit, "cores", Type.CAPTION, Role.MUTED, RIGHT)
+        ticks = count_ticks(frame.most_cores, int(plot.width() / across_px))
+        labels = [(cores / frame.most_cores, text) for cores, text in ticks.items() if cores]
+        draw_beneath(painter, plot, labels, self.width(), notched=True)
 
     def _paint_legend(self, painter: QPainter) -> None:
         room = QRectF(0, 2, self.width(), Type.CAPTION.metrics.height())

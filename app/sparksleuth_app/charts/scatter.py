@@ -7,6 +7,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from sparksleuth.impact.stage_statistics import STRAGGLER_FACTOR, StageStats
 from sparksleuth.model.tasks import Ints
 from sparksleuth.model.units import counted, format_bytes, format_duration
+from sparksleuth_app.charts.axes import draw_levels
 from sparksleuth_app.charts.chart import Chart, ChartData
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
@@ -88,13 +89,7 @@ class TaskScatter(Chart):
 
     def _paint_axes(self, painter: QPainter) -> None:
         plot = self._plot()
-        for label, y_px in (
-            (format_duration(self._stats.max_ms), plot.top()),
-            ("0", plot.bottom()),
-        ):
-            fill(painter, QRectF(plot.left(), y_px, plot.width(), 1), Role.BORDER)
-            room = QRectF(0, y_px - 10, plot.left() - 8, 20)
-            draw_text(painter, room, label, Type.CAPTION, Role.MUTED, RIGHT)
+        draw_levels(painter, plot, [(0, "0"), (1, format_duration(self._stats.max_ms))])
         room = QRectF(plot.left(), plot.bottom() + 5, plot.width(), Type.CAPTION.metrics.height())
         draw_text(painter, room, "0 read", Type.CAPTION, Role.MUTED)
         draw_text(painter, room, format_bytes(self._most_bytes), Type.CAPTION, Role.MUTED, RIGHT)

@@ -9,8 +9,9 @@ from PySide6.QtGui import QMouseEvent, QPainter
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.pressure import HEAVY_GC_PCT, HEAVY_SPILL_BYTES, Pressure
 from sparksleuth.model.units import counted, format_bytes, format_percent
+from sparksleuth_app.charts.axes import draw_dashed, y_of
 from sparksleuth_app.charts.chart import ChartData
-from sparksleuth_app.charts.framed import FramedChart, draw_dashed, y_of
+from sparksleuth_app.charts.framed import FramedChart
 from sparksleuth_app.run.wording import stage_number
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type

@@ -1,6 +1,5 @@
 """A value that holds between each two edges: a filled step line, or columns."""
 
-from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,29 +8,18 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 
 from sparksleuth.model.tasks import Ints
 from sparksleuth.model.units import format_count
+from sparksleuth_app.charts.axes import LABEL_GAP_PX, draw_beneath, draw_levels
 from sparksleuth_app.charts.chart import Chart, ChartData
-from sparksleuth_app.charts.scaling import round_ticks
-from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
+from sparksleuth_app.charts.ticks import Ticks
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
-from sparksleuth_app.widgets.painting import CENTER, RIGHT, draw_stroke, draw_text, fill, painting
-
-Ticks = Callable[[float, int], Mapping[float, str]]
-"""Labels by value, given the axis's end and how many fit."""
+from sparksleuth_app.widgets.painting import draw_stroke, draw_text, fill, painting
 
 _HEIGHT_PX = 170
 _AXIS_DIGITS = 6
 _TICK_SPACING_PX = (70, 30)
 _AREA_OPACITY = 0.25
 _ROOM_FOR_GAP_PX = 5
-
-
-def time_ticks(end_ms: float, most: int) -> dict[float, str]:
-    return {ms: tick_label(ms) for ms in ticks_ms(0, end_ms, most)}
-
-
-def count_ticks(end: float, most: int) -> dict[float, str]:
-    return {count: format_count(count) for count in round_ticks(end, most, 1)}
 
 
 class Steps(NamedTuple):
@@ -45,6 +33,8 @@ class Steps(NamedTuple):
 
 
 class StepChart(Chart):
+    _TICK_SHIFT = 0.0
+
     def __init__(self, name: str, description: str, steps: Steps) -> None:
         super().__init__(name, description, _HEIGHT_PX)
         self._steps = steps
@@ -72,7 +62,7 @@ class StepChart(Chart):
 
     def _plot(self) -> QRectF:
         line_px, left_px = Type.CAPTION.metrics.height(), Type.CAPTION.width_px("0" * _AXIS_DIGITS)
-        return QRectF(self.rect()).adjusted(left_px + 6, line_px + 4, -8, -line_px - 6)
+        return QRectF(self.rect()).adjusted(left_px + LABEL_GAP_PX, line_px + 4, -8, -line_px - 6)
 
     def _step_at(self, position: QPoint) -> int | None:
         plot = self._plot()
@@ -101,24 +91,13 @@ class StepChart(Chart):
             self._paint_axes(painter, plot)
             self._paint_steps(painter, plot, rects)
 
-    def _tick_shift(self) -> float:
-        return 0
-
     def _paint_axes(self, painter: QPainter, plot: QRectF) -> None:
         across_px, up_px = _TICK_SPACING_PX
-        for value, label in self._steps.up(self._top, int(plot.height() / up_px)).items():
-            y_px = round(plot.bottom() - plot.height() * value / self._top)
-            fill(painter, QRectF(plot.left(), y_px, plot.width(), 1), Role.BORDER)
-            room = QRectF(0, y_px - 10, plot.left() - 6, 20)
-            draw_text(painter, room, label, Type.CAPTION, Role.MUTED, RIGHT)
-        shift = self._tick_shift()
-        ticks = self._steps.across(self._end - shift, int(plot.width() / across_px))
-        for value, label in ticks.items():
-            x_px = plot.left() + plot.width() * (value + shift) / self._end
-            width_px = Type.CAPTION.width_px(label)
-            left_px = min(x_px - width_px / 2, self.width() - width_px)
-            room = QRectF(left_px, plot.bottom() + 2, width_px, self.height() - plot.bottom() - 2)
-            draw_text(painter, room, label, Type.CAPTION, Role.MUTED, CENTER)
+        levels = self._steps.up(self._top, int(plot.height() / up_px))
+        draw_levels(painter, plot, [(value / self._top, text) for value, text in levels.items()])
+        ticks = self._steps.across(self._end - self._TICK_SHIFT, int(plot.width() / across_px))
+        labels = [((value + self._TICK_SHIFT) / self._end, text) for value, text in ticks.items()]
+        draw_beneath(painter, plot, labels, self.width())
 
     def _paint_steps(self, painter: QPainter, plot: QRectF, rects: list[QRectF]) -> None:
         corners = [corner for rect in rects for corner in (rect.topLeft(), rect.topRight())]
@@ -138,8 +117,7 @@ class StepChart(Chart):
 class ColumnChart(StepChart):
     """For edges that are the whole numbers. Each column stands over the number on its left."""
 
-    def _tick_shift(self) -> float:
-        return 0.5
+    _TICK_SHIFT = 0.5
 
     def _paint_steps(self, painter: QPainter, plot: QRectF, rects: list[QRectF]) -> None:
         for number, rect in enumerate(rects):

@@ -7,8 +7,7 @@ from sparksleuth.model.streams import BacklogUnit, Batch, Phase, Stream
 from sparksleuth.model.units import KIB, format_bytes, format_count, format_duration, format_rate
 from sparksleuth_app.charts.batches import BatchColumns, BatchLines, Scale, Series
 from sparksleuth_app.charts.chart import Chart
-from sparksleuth_app.charts.scaling import round_ticks
-from sparksleuth_app.charts.steps import count_ticks, time_ticks
+from sparksleuth_app.charts.ticks import count_ticks, round_ticks, time_ticks
 from sparksleuth_app.theme.colors import Role
 
 _MOST_SLOTS = 120

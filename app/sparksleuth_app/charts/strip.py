@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
+import numpy as np
 from PySide6.QtCore import QPoint, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 
+from sparksleuth.impact.raster import Floats, Load
 from sparksleuth.model.units import format_duration
+from sparksleuth_app.charts.axes import draw_beneath, time_labels
 from sparksleuth_app.charts.chart import Chart, ChartData
-from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.painting import (
@@ -29,6 +32,7 @@ _TALL_LANES = 2
 _THINNEST_PX = 3
 _MARK_ROOM_PX = 14
 _TICK_SPACING_PX = 90
+_SHADE_OPACITY = 0.24
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Strip(Chart):
         self, name: str, spans: Sequence[Span], total_ms: int, active_ms: Sequence[tuple[int, int]]
     ) -> None:
         """`active_ms` is shaded behind the spans: when any stage ran, drawn or not."""
-        self._active_ms = active_ms
+        self._activity = Load(*np.array(active_ms, np.int64).reshape(-1, 2).T)
         self._spans = sorted(spans, key=lambda span: span.start_ms)
         self._total_ms = total_ms
         self._selected_key: int | None = None
@@ -110,6 +114,10 @@ class Strip(Chart):
                 places.append((span, QRectF(left_px, top_px, width_px, height_px)))
         return sorted(places, key=lambda place: bool(place[0].mark))
 
+    def active_shares(self) -> Floats:
+        """For each column of pixels, the share of its time in which a stage ran."""
+        return self._activity.means(np.linspace(0, self._total_ms, self.width() + 1))
+
     def _x(self, ms: int) -> int:
         return round(ms / self._total_ms * self.width())
 
@@ -118,8 +126,12 @@ class Strip(Chart):
         return hits[-1] if hits else None
 
     def describe(self, position: QPoint) -> str:
-        span = self._span_at(position)
-        return span.description if span else f"{self.accessibleName()}. Click one to inspect it."
+        if span := self._span_at(position):
+            return span.description
+        return (
+            f"{self.accessibleName()}. Click one to inspect it.\n"
+            "The height of the shading is the share of the time in which any stage ran."
+        )
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         over_span = self._span_at(event.position().toPoint())
@@ -146,10 +158,7 @@ class Strip(Chart):
         with painting(self) as painter:
             track = QRectF(0, 0, self.width(), self._axis_top_px - _LANE_GAP_PX)
             fill(painter, track, Role.HOVERED, 4)
-            for start_ms, end_ms in self._active_ms:
-                left_px, right_px = self._x(start_ms), self._x(end_ms)
-                shade = QRectF(left_px, 0, max(1, right_px - left_px), _MARKED_LANE_PX)
-                fill(painter, shade, Role.BORDER, 2)
+            self._paint_activity(painter)
             places = self.places()
             for number, (span, rect) in enumerate(places, 1):
                 room = QRectF(rect.left(), rect.top(), min(rect.width(), 24), rect.height())
@@ -159,14 +168,17 @@ class Strip(Chart):
                     draw_text(painter, room, span.mark, Type.SMALL_STRONG, Role.ON_FILL, CENTER)
             if has_keyboard_focus(self):
                 outline(painter, track, Role.ACCENT, 4)
-            for ms in ticks_ms(0, self._total_ms, self.width() // _TICK_SPACING_PX):
-                label = tick_label(ms)
-                width_px = Type.CAPTION.width_px(label)
-                left_px = max(0, min(self._x(ms) - width_px // 2, self.width() - width_px))
-                room = QRectF(
-                    left_px, self._axis_top_px, width_px, self.height() - self._axis_top_px
-                )
-                draw_text(painter, room, label, Type.CAPTION, Role.MUTED)
+            labels = time_labels(self._total_ms, self.width() // _TICK_SPACING_PX)
+            draw_beneath(painter, track, labels, self.width())
+
+    def _paint_activity(self, painter: QPainter) -> None:
+        """Thousands of short stages would otherwise look like one that never ends."""
+        heights_px = np.ceil(_MARKED_LANE_PX * self.active_shares().round(6)).astype(np.int64)
+        left_px, color = 0, Role.SERIES.faded(_SHADE_OPACITY)
+        for height_px, columns in groupby(heights_px.tolist()):
+            width_px = len(list(columns))
+            painter.fillRect(left_px, _MARKED_LANE_PX - height_px, width_px, height_px, color)
+            left_px += width_px
 
     def _paint_span(self, painter: QPainter, span: Span, rect: QRectF) -> None:
         # A widened span may lie on its neighbour; this keeps an edge between them.

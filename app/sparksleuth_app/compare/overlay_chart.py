@@ -9,7 +9,7 @@ from sparksleuth.impact.stage_contrast import Overlay
 from sparksleuth.model.units import counted, format_count, format_duration
 from sparksleuth_app.charts.chart import ChartData
 from sparksleuth_app.charts.framed import FramedChart
-from sparksleuth_app.charts.time_axis import tick_label
+from sparksleuth_app.charts.ticks import tick_label
 from sparksleuth_app.compare.sides import Side
 
 # One slow task among thousands is the very thing to see.

@@ -2,13 +2,13 @@
 
 from enum import IntEnum
 
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from sparksleuth_app.charts.legend import SWATCH_PX, draw_swatch
 from sparksleuth_app.theme.tones import Tone
 from sparksleuth_app.widgets.painting import painting
-
-_SWATCH_PX = 8
 
 
 class Side(IntEnum):
@@ -35,10 +35,8 @@ class Swatch(QWidget):
     def __init__(self, side: Side) -> None:
         super().__init__()
         self._side = side
-        self.setFixedSize(_SWATCH_PX, _SWATCH_PX)
+        self.setFixedSize(SWATCH_PX, SWATCH_PX)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self) as painter:
-            painter.setPen(self._side.tone.color)
-            painter.setBrush(self._side.tone.color)
-            painter.drawRoundedRect(self.rect(), 2, 2)
+            draw_swatch(painter, QRectF(self.rect()), self._side.tone)

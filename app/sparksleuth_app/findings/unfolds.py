@@ -6,10 +6,10 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QWidget
 
 from sparksleuth.impact.stage_statistics import StageStats
-from sparksleuth_app.charts.histogram import task_histogram
 from sparksleuth_app.findings.slot import Slot
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.wording import stage_number
+from sparksleuth_app.tasks.histogram import task_histogram
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.focus import tab_in_order

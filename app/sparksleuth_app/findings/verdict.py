@@ -36,13 +36,13 @@ from sparksleuth_app.widgets.text import (
     ElidedLabel,
     Label,
     Paragraph,
+    Title,
     joined,
     tooltip,
 )
 
 _LONGEST_STAGES = 8
 _MARKED_STAGES = 20
-_STRIP_STEPS = 300
 _STEP_LINES = 3
 _FAILURE_LINES = 5
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z0-9])")
@@ -102,7 +102,7 @@ def _step(run: OpenRun, number: int, step: Step, link: LinkButton) -> QLayout:
     place = joined(step.stage_label, f"also {', '.join(others)}" if others else None)
     operation = _stage_label(place, run.selection, step.stats)
     operation.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-    heading = row(ElidedLabel(step.heading, Type.LEAD), operation, spacing=10, grow=operation)
+    heading = row(Title(step.heading, Type.LEAD), operation, spacing=10, grow=operation)
     words = column(heading, _advice(step), run.advanced_only(_grounds(step)), STRETCH, spacing=3)
 
     stake = column(spacing=2)
@@ -188,7 +188,7 @@ def _strip(analysis: Analysis, selection: Selection) -> QLayout | None:
     ]
     if not spans:
         return None
-    active = active_spans_ms(analysis.run, total_ms // _STRIP_STEPS)
+    active = active_spans_ms(analysis.run, 0)
     strip = Strip("Stages on the run's clock", spans, total_ms, active)
     strip.picked.connect(selection.select_stage)
     selection.observe(lambda selected: strip.select(selected.stage_row))

@@ -13,7 +13,7 @@ from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.layout import row
-from sparksleuth_app.widgets.text import ElidedLabel, joined, one_line, tooltip
+from sparksleuth_app.widgets.text import ElidedLabel, joined, tooltip
 
 _WIDEST_NAME_PX = 280
 
@@ -60,7 +60,7 @@ class FleetHeader(QWidget):
         )
 
     def show_name(self, path: Path) -> None:
-        self._name.setText(one_line(path.name or str(path)))
+        self._name.setText(path.name or str(path))
 
     def show_totals(self, result: FleetResult) -> None:
         overview, unreadable_count = result.overview, len(result.unreadable_rows)

@@ -12,7 +12,7 @@ from sparksleuth_app.fleet.wording import story_of
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.layout import boxed, row
-from sparksleuth_app.widgets.text import ElidedLabel, one_line
+from sparksleuth_app.widgets.text import ElidedLabel
 
 _HINT = "Double-click a run, or press Return, to open it."
 
@@ -34,5 +34,5 @@ class RunsPage(TableCard[ListedRun]):
 
     def _tell_of_pick(self) -> None:
         run = self.table.picked
-        self._story.setText(one_line(story_of(run)) if run else _HINT)
+        self._story.setText(story_of(run) if run else _HINT)
         self._links.offer(run)

@@ -18,7 +18,7 @@ from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import toggle_button
 from sparksleuth_app.widgets.layout import STRETCH, column, row
 from sparksleuth_app.widgets.surfaces import Card, rule
-from sparksleuth_app.widgets.text import ElidedLabel, Paragraph, joined, one_line, tooltip
+from sparksleuth_app.widgets.text import ElidedLabel, Paragraph, joined, tooltip
 
 
 class TrendCard(Card):
@@ -79,11 +79,11 @@ class TrendCard(Card):
         usual = None if usual_ms is None else f"usually {format_duration(usual_ms)}"
         if usual and self._measure is Measure.DURATION:
             usual += " (dashed)"
-        self._name.setText(one_line(job.name))
+        self._name.setText(job.name)
         self._summary.setText(joined(counted(len(sources), "run"), usual))
         self.chart.show_job(job, self._measure, sources.index(source))
         facts = joined(start_text(run.row), duration_text(run.row), run.row.outcome)
-        self._run.setText(one_line(joined(facts, run.short_source)))
+        self._run.setText(joined(facts, run.short_source))
         self._story.setText(story_of(run))
         self._story.setToolTip(tooltip(self._story.text()))
         self._links.offer(run)

@@ -12,9 +12,10 @@ from sparksleuth.fleet.rows import RunOutcome
 from sparksleuth.fleet.trends import JobRun
 from sparksleuth.fleet.wording import duration_text
 from sparksleuth.model.units import counted, format_hours
+from sparksleuth_app.charts.axes import draw_dashed, y_of
 from sparksleuth_app.charts.chart import ChartData
-from sparksleuth_app.charts.framed import FramedChart, draw_dashed, y_of
-from sparksleuth_app.charts.time_axis import tick_label, ticks_ms
+from sparksleuth_app.charts.framed import FramedChart
+from sparksleuth_app.charts.ticks import tick_label, ticks_ms
 from sparksleuth_app.fleet.wording import FAILURES, day_and_time, start_text
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.buttons import RETURN_KEYS

@@ -13,7 +13,7 @@ from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.layout import column, row
 from sparksleuth_app.widgets.surfaces import Card
-from sparksleuth_app.widgets.text import ElidedLabel, one_line
+from sparksleuth_app.widgets.text import ElidedLabel
 
 
 class FleetVerdict(Card):
@@ -44,8 +44,8 @@ class FleetVerdict(Card):
         else:
             headline = "No event log was found"
             reason = "Scan the folder that spark.eventLog.dir names, or a copy of it."
-        self._headline.setText(one_line(headline))
-        self._reason.setText(one_line(reason))
+        self._headline.setText(headline)
+        self._reason.setText(reason)
         regressed_count = sum(bool(job.regressed_runs) for job in overview.jobs)
         self._regressed.setText(f"▲ {counted(regressed_count, 'job')} regressed")
         self._regressed.setAccessibleName(self._regressed.text())

@@ -8,7 +8,7 @@ from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.layout import row
 from sparksleuth_app.widgets.surfaces import set_background
-from sparksleuth_app.widgets.text import ElidedLabel, one_line
+from sparksleuth_app.widgets.text import ElidedLabel
 
 
 class WayBack(QWidget):
@@ -17,6 +17,6 @@ class WayBack(QWidget):
         set_background(self, Role.SELECTED)
         link = LinkButton("← Fleet", show_fleet.trigger, Type.STRONG)
         link.setAccessibleName("Back to the fleet")
-        name = ElidedLabel(one_line(fleet_name), Type.SMALL, Role.MUTED)
+        name = ElidedLabel(fleet_name, Type.SMALL, Role.MUTED)
         self.setLayout(row(link, name, margins=(17, 2, 18, 2), grow=name))
         self.hide()

@@ -10,10 +10,12 @@ from sparksleuth.detectors.contract import Scope
 from sparksleuth.impact.savings import provenance_of
 from sparksleuth.model.units import counted, format_duration
 from sparksleuth_app.findings.columns import AT_STAKE, SAVING
+from sparksleuth_app.findings.confidence import confidence_words
 from sparksleuth_app.findings.declarations import declaration_of
 from sparksleuth_app.findings.listing import Entry
 from sparksleuth_app.inspector.links import finding_links
 from sparksleuth_app.inspector.parts import Details, Section, folded
+from sparksleuth_app.queries.wording import headline_of, name_of
 from sparksleuth_app.reference import anchor_of, finding_tag, reference_link
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.wording import settings_box, stage_number
@@ -50,7 +52,7 @@ def finding_details(run: OpenRun, finding: Finding) -> Details:
 def place_line(finding: Finding) -> ClampedParagraph:
     place = "The whole application"
     if execution := finding.observation.execution:
-        place = ": ".join(filter(None, (f"Query {execution.id}", execution.description)))
+        place = ": ".join(filter(None, (name_of(execution), headline_of(execution))))
     elif finding.detector.scope is Scope.CONFIG:
         place = "The application's settings"
     return ClampedParagraph(place, 2, Role.MUTED)
@@ -138,7 +140,5 @@ def stages_block(entry: Entry, select_stage: Callable[[int], None]) -> QLayout |
 
 
 def _confidence(finding: Finding) -> Paragraph | None:
-    if finding.doubt is None:
-        return None
-    text = f"{finding.doubt.confidence.capitalize()} confidence. {finding.what_to_verify}"
-    return Paragraph(text, Type.SMALL, Role.MUTED)
+    words = confidence_words(finding)
+    return Paragraph(words, Type.SMALL, Role.MUTED) if words else None

@@ -24,7 +24,6 @@ from sparksleuth.model.units import (
     format_percent,
 )
 from sparksleuth_app.charts.bars import Share, StackedBar
-from sparksleuth_app.charts.histogram import task_histogram
 from sparksleuth_app.charts.scatter import TaskScatter
 from sparksleuth_app.inspector.finding import (
     finding_block,
@@ -44,6 +43,7 @@ from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selected
 from sparksleuth_app.run.wording import findings_of, reason_box, stage_detail, stage_number
 from sparksleuth_app.stages.critical_path import path_line
+from sparksleuth_app.tasks.histogram import task_histogram
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton

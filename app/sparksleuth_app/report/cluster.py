@@ -8,7 +8,8 @@ from sparksleuth.impact.occupancy import executor_counts, time_by_busy_cores_ms
 from sparksleuth.impact.scorecard import Unavailable
 from sparksleuth.model.units import counted, format_count, format_duration, format_percent
 from sparksleuth_app.charts.chart import ChartData
-from sparksleuth_app.charts.steps import ColumnChart, StepChart, Steps, count_ticks, time_ticks
+from sparksleuth_app.charts.steps import ColumnChart, StepChart, Steps
+from sparksleuth_app.charts.ticks import count_ticks, time_ticks
 from sparksleuth_app.report.parts import body, captioned, folded_card, note, open_card, table_link
 
 _EXECUTORS = "Executor count"

@@ -36,10 +36,19 @@ class Role(Enum):
     @property
     def color(self) -> QColor:
         """The colour in the current appearance. Read it while painting; do not keep it."""
-        return self.shade(dark=QGuiApplication.palette().window().color().lightnessF() < 0.5)
+        return self.shade(dark=is_dark())
+
+    def faded(self, opacity: float) -> QColor:
+        color = self.color
+        color.setAlphaF(opacity)
+        return color
 
     def shade(self, *, dark: bool) -> QColor:
         return QColor(self.value.dark if dark else self.value.light)
+
+
+def is_dark() -> bool:
+    return QGuiApplication.palette().window().color().lightnessF() < 0.5
 
 
 _Qt = QPalette.ColorRole

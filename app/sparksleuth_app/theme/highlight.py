@@ -8,6 +8,4 @@ _OPACITY = 0.35
 
 
 def match_color() -> QColor:
-    color = Role.WARNING.color
-    color.setAlphaF(_OPACITY)
-    return color
+    return Role.WARNING.faded(_OPACITY)

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from PySide6.QtGui import QColor
 
-from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.colors import is_dark
 
 
 class Tone(IntEnum):
@@ -25,10 +25,6 @@ class Tone(IntEnum):
 
     def shade(self, *, dark: bool) -> QColor:
         return QColor(_SHADES[self][dark])
-
-
-def is_dark() -> bool:
-    return Role.SURFACE.color.lightnessF() < 0.5
 
 
 STAGE_TONES = 6

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QPainter, QPen
 
 from sparksleuth.impact.raster import NOTHING, Floats
 from sparksleuth.impact.timeline import Span
 from sparksleuth.model.application import DRIVER, Executor
 from sparksleuth.model.units import first_line, format_count, format_duration
-from sparksleuth_app.charts.time_axis import ticks_ms
+from sparksleuth_app.charts.ticks import ticks_ms
 from sparksleuth_app.run.wording import stage_number
 from sparksleuth_app.tasks.wording import clock_time
 from sparksleuth_app.theme.colors import Role
@@ -37,12 +37,6 @@ def executor_name(executor: Executor | None) -> str:
     if executor is None:
         return "No executor"
     return "Driver" if executor.id == DRIVER else f"Executor {executor.id}"
-
-
-def _faded(role: Role, opacity: float) -> QColor:
-    color = role.color
-    color.setAlphaF(opacity)
-    return color
 
 
 def _track_rect(scene: Scene, track: Track) -> QRectF:
@@ -149,7 +143,7 @@ def _draw_bands(painter: QPainter, scene: Scene) -> None:
     bands, time, lanes = scene.bands, scene.time, scene.timeline.tasks
     band_px, line_px = bands.shape.height_px, Type.CAPTION.metrics.height()
     named_every, first_top_px = math.ceil(line_px / band_px), bands.top_of(0)
-    life_color, rule_color = _faded(Role.NEUTRAL, _LIFE_OPACITY), Role.BORDER.color
+    life_color, rule_color = Role.NEUTRAL.faded(_LIFE_OPACITY), Role.BORDER.color
     plot, selected_band = _track_rect(scene, Track.EXECUTORS), scene.selected_band
     for band in bands.visible():
         top_px, executor = first_top_px + band * band_px, lanes.executors[band]
@@ -224,7 +218,7 @@ def _ring(painter: QPainter, rect: QRectF, width_px: int) -> None:
 def _draw_range(painter: QPainter, scene: Scene, span: Span, area: QRectF) -> None:
     axis = _track_rect(scene, Track.AXIS)
     rect = _span_rect(scene, span, axis.bottom(), area.bottom() - axis.bottom())
-    painter.fillRect(rect, _faded(Role.ACCENT, 0.16))
+    painter.fillRect(rect, Role.ACCENT.faded(0.16))
     for x_px in (rect.left(), rect.right()):
         painter.fillRect(QRectF(round(x_px), rect.top(), 1, rect.height()), Role.ACCENT.color)
     if rect.right() >= area.left() and rect.left() <= area.right():

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPaintEvent
+from PySide6.QtCore import QPoint, QRect, QRectF
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
+from sparksleuth_app.charts.legend import ENTRY_GAP_PX, SWATCH_PX, draw_swatch, flowed, swatch_in
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.timeline.coloring import Meaning
 from sparksleuth_app.timeline.pictures import striped_swatch
 from sparksleuth_app.widgets.painting import RIGHT, draw_text, painting
 
-_SWATCH_PX = 8
-_GAP_PX = 14
+_MARGIN_PX = 4
 _HINTS = (
     "Drag to select  ·  wheel to zoom  ·  Shift+drag to pan  ·  F to fit  ·  right-click for more",
     "Drag to select  ·  wheel to zoom  ·  F to fit",
@@ -32,26 +32,45 @@ class Legend(QWidget):
     def set_meanings(self, meanings: Sequence[Meaning]) -> None:
         self._meanings = meanings
         self.setAccessibleDescription(", ".join(meaning.label for meaning in meanings))
+        self._fit_height()
         self.update()
 
+    def entries(self) -> list[QRect]:
+        widths_px = (_indent_px(m) + Type.CAPTION.width_px(m.label) for m in self._meanings)
+        return flowed(widths_px, self.rect().adjusted(_MARGIN_PX, 0, -_MARGIN_PX, 0))
+
+    def _fit_height(self) -> None:
+        if entries := self.entries():
+            self.setFixedHeight(entries[-1].bottom() + 1)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_height()
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        room = QRectF(self.rect()).adjusted(4, 0, -4, 0)
+        rest = self.rect().adjusted(_MARGIN_PX, 0, -_MARGIN_PX, 0)
         with painting(self) as painter:
-            for tones, label, is_striped in self._meanings:
-                for tone in tones:
-                    top_px = (self.height() - _SWATCH_PX) // 2
-                    painter.setPen(Qt.PenStyle.NoPen)
-                    painter.setBrush(tone.color)
-                    swatch = QRectF(room.left(), top_px, _SWATCH_PX, _SWATCH_PX)
-                    if is_striped:
-                        swatch.setWidth(2 * _SWATCH_PX)
-                        picture = striped_swatch(tone, swatch.size(), self.devicePixelRatio())
-                        painter.drawImage(swatch.topLeft(), picture)
-                    else:
-                        painter.drawRoundedRect(swatch, 2, 2)
-                    room.setLeft(swatch.right() + 1)
-                room.setLeft(room.left() + 4)
-                draw_text(painter, room, label, Type.CAPTION, Role.MUTED)
-                room.setLeft(room.left() + Type.CAPTION.width_px(label) + _GAP_PX)
-            fitting = (hint for hint in _HINTS if Type.CAPTION.width_px(hint) <= room.width())
-            draw_text(painter, room, next(fitting, ""), Type.CAPTION, Role.MUTED, RIGHT)
+            for meaning, entry in zip(self._meanings, self.entries(), strict=True):
+                self._paint_swatches(painter, swatch_in(entry), meaning)
+                room = entry.adjusted(_indent_px(meaning), 0, 0, 0)
+                draw_text(painter, room, meaning.label, Type.CAPTION, Role.MUTED)
+                rest.setTopLeft(entry.topRight() + QPoint(ENTRY_GAP_PX, 0))
+            fitting = (hint for hint in _HINTS if Type.CAPTION.width_px(hint) <= rest.width())
+            draw_text(painter, rest, next(fitting, ""), Type.CAPTION, Role.MUTED, RIGHT)
+
+    def _paint_swatches(self, painter: QPainter, swatch: QRectF, meaning: Meaning) -> None:
+        swatch.setWidth(_swatch_px(meaning))
+        for tone in meaning.tones:
+            if meaning.is_striped:
+                picture = striped_swatch(tone, swatch.size(), self.devicePixelRatio())
+                painter.drawImage(swatch.topLeft(), picture)
+            else:
+                draw_swatch(painter, swatch, tone)
+            swatch.translate(swatch.width() + 1, 0)
+
+
+def _swatch_px(meaning: Meaning) -> int:
+    return 2 * SWATCH_PX if meaning.is_striped else SWATCH_PX
+
+
+def _indent_px(meaning: Meaning) -> int:
+    return len(meaning.tones) * (_swatch_px(meaning) + 1) + 4

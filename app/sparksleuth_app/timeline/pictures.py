@@ -9,8 +9,8 @@ from PySide6.QtGui import QColor, QImage
 
 from sparksleuth.impact.raster import NOTHING, Floats
 from sparksleuth.model.tasks import Codes, Flags, Ints
-from sparksleuth_app.theme.colors import Role
-from sparksleuth_app.theme.tones import Tone, is_dark
+from sparksleuth_app.theme.colors import Role, is_dark
+from sparksleuth_app.theme.tones import Tone
 from sparksleuth_app.timeline.scene import Scene
 
 Pixels = NDArray[np.uint32]

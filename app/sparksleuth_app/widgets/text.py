@@ -67,6 +67,13 @@ class Paragraph(Label):
         self.setMinimumWidth(1)
 
 
+class Title(Paragraph):
+    """Asks for one line, and wraps only where it cannot have that."""
+
+    def sizeHint(self) -> QSize:
+        return self.fontMetrics().size(0, self.text()) + QSize(2, 0)
+
+
 class ClampedParagraph(Label):
     """Wraps up to a number of lines. When it shows less than its text, the tooltip has all.
 
@@ -144,7 +151,7 @@ class ElidedLabel(Label):
     """One line that gives way to its neighbours; when cut, the tooltip has all of it."""
 
     def __init__(self, text: str = "", type_: Type = Type.BODY, role: Role = Role.TEXT) -> None:
-        super().__init__(one_line(text), type_, role)
+        super().__init__(text, type_, role)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
 
     def sizeHint(self) -> QSize:
@@ -158,7 +165,7 @@ class ElidedLabel(Label):
         return "" if text == "…" else text
 
     def setText(self, text: str) -> None:
-        super().setText(text)
+        super().setText(one_line(text))
         self._offer_whole_text()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
