@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run, test or lint Sparksleuth from a checkout. Needs only Python 3.11 or later.
+"""Run, test, lint or package Sparksleuth from a checkout. Needs only Python 3.11 or later.
 
     python3 dev.py run [LOG]       open the window
     python3 dev.py analyze ARGS    run sparksleuth-analyze
@@ -7,6 +7,7 @@
     python3 dev.py test [ARGS]     run pytest
     python3 dev.py lint            run ruff, mypy and import-linter
     python3 dev.py integration     test against real Spark and real clients, and sweep all logs
+    python3 dev.py package         build and smoke-test this system's installers, into dist/
 
 The first call installs the versions in constraints.txt into .venv.
 """
@@ -98,6 +99,17 @@ XCB_LIBRARIES = (
     _xcb_utility("render-util", 0, "xcb-util-renderutil"),
     _xcb_utility("util", 1, "xcb-util"),
 )
+WAYLAND_LIBRARIES = tuple(
+    Library(
+        f"libwayland-{part}.so.0",
+        f"libwayland-{part}0",
+        f"libwayland-{part}",
+        "wayland",
+        f"libwayland-{part}0",
+    )
+    for part in ("client", "cursor")
+)
+PACKAGING_LIBRARIES = OFFSCREEN_LIBRARIES + XCB_LIBRARIES + WAYLAND_LIBRARIES
 
 
 def packages_of(libraries: "tuple[Library, ...]", manager: str) -> str:
@@ -143,11 +155,11 @@ def has_java() -> bool:
 
 
 class Environment:
-    """The checkout's .venv. Each step leaves a stamp once it is done, so a cut one is redone."""
+    """A virtual environment. Each step leaves a stamp once it is done, so a cut one is redone."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, folder: str = ".venv") -> None:
         self._root = root
-        self._folder = root / ".venv"
+        self._folder = root / folder
 
     def program(self, name: str) -> str:
         return str(self._folder / ("Scripts" if os.name == "nt" else "bin") / name)
@@ -194,6 +206,33 @@ class Environment:
                 raise SetupError("pip failed; see its message above, then run this command again.")
 
 
+def run_integration(environment: Environment, arguments: "list[str]") -> int:
+    if not has_java():
+        raise SetupError(
+            f"Spark's History Server needs Java {OLDEST_JAVA} or later, on PATH or in "
+            "JAVA_HOME. On Debian and Ubuntu:\n    sudo apt install openjdk-17-jre-headless"
+        )
+    require_libraries(OFFSCREEN_LIBRARIES)  # pytest-qt loads Qt for every run.
+    environment.prepare("test")
+    environment.prepare("integration")
+    pytest = [environment.program("python"), "-m", "pytest"]
+    only_ours = ["--override-ini", "testpaths=tests/integration"]
+    exit_code = subprocess.call([*pytest, *only_ours, *arguments], cwd=ROOT)
+    if exit_code or arguments:
+        return exit_code
+    return subprocess.call([*pytest, "-m", "sweep", *IN_PARALLEL], cwd=ROOT)
+
+
+def run_packaging(arguments: "list[str]") -> int:
+    require_libraries(PACKAGING_LIBRARIES)
+    # PyInstaller bundles any optional import that it can find, so no test tool may be in reach.
+    os.environ.pop("PYTHONPATH", None)
+    environment = Environment(ROOT, "build/venv")
+    environment.prepare("package")
+    script = str(ROOT / "packaging" / "make_installers.py")
+    return subprocess.call([environment.program("python"), script, *arguments])
+
+
 def run_command(command: str, arguments: "list[str]") -> int:
     environment = Environment(ROOT)
     python = environment.program("python")
@@ -209,20 +248,9 @@ def run_command(command: str, arguments: "list[str]") -> int:
         environment.prepare("test")
         return subprocess.call([python, "-m", "pytest", *(arguments or IN_PARALLEL)], cwd=ROOT)
     if command == "integration":
-        if not has_java():
-            raise SetupError(
-                f"Spark's History Server needs Java {OLDEST_JAVA} or later, on PATH or in "
-                "JAVA_HOME. On Debian and Ubuntu:\n    sudo apt install openjdk-17-jre-headless"
-            )
-        require_libraries(OFFSCREEN_LIBRARIES)  # pytest-qt loads Qt for every run.
-        environment.prepare("test")
-        environment.prepare("integration")
-        pytest = [python, "-m", "pytest"]
-        only_ours = ["--override-ini", "testpaths=tests/integration"]
-        exit_code = subprocess.call([*pytest, *only_ours, *arguments], cwd=ROOT)
-        if exit_code or arguments:
-            return exit_code
-        return subprocess.call([*pytest, "-m", "sweep", *IN_PARALLEL], cwd=ROOT)
+        return run_integration(environment, arguments)
+    if command == "package":
+        return run_packaging(arguments)
     if command == "lint":
         environment.prepare("lint")
         exit_codes = [

@@ -20,7 +20,7 @@ class FakeProcesses:
     def __call__(self, command, **_):
         self.commands.append(command)
         if "venv" in command:
-            Path(command[-1]).mkdir(exist_ok=True)
+            Path(command[-1]).mkdir(parents=True, exist_ok=True)
         return int(self.failing_word in command)
 
     def count(self, word):
@@ -74,6 +74,17 @@ def test_the_integration_suite_asks_for_java_and_then_installs_its_clients_once(
     (install,) = [command for command in processes.commands if "pyspark" in command]
     assert install[-3:] == ["--no-deps", "pyspark", "sparkforensics-operator"]
     assert processes.commands[-1][-2:] == ["testpaths=tests/integration", "-x"]
+
+
+def test_packaging_has_an_environment_of_its_own(processes, monkeypatch, tmp_path):
+    monkeypatch.setattr(dev, "PACKAGING_LIBRARIES", ())
+    monkeypatch.setenv("PYTHONPATH", "elsewhere")
+    assert dev.main(["package"]) == 0
+    python, script = map(Path, processes.commands[-1])
+    assert python.is_relative_to(tmp_path / "build/venv")
+    assert script.name == "make_installers.py"
+    assert processes.count(".[package]") == 1
+    assert "PYTHONPATH" not in dev.os.environ
 
 
 def test_lint_runs_every_tool_and_fails_if_one_does(processes):

@@ -1,0 +1,49 @@
+"""Imports the modules that it is given, then shows each page of the window and names it.
+
+The smoke test runs this as a fifth executable on the bundle's files. It is not shipped.
+"""
+
+import multiprocessing
+import sys
+from importlib import import_module
+
+
+def tour_window() -> None:
+    from PySide6.QtCore import QEventLoop, QSettings, QTimer
+
+    from sparksleuth_app.main import create_application
+    from sparksleuth_app.window import MainWindow
+    from sparksleuth_resources import SAMPLE_LOG
+
+    def settle() -> None:
+        loop = QEventLoop()
+        QTimer.singleShot(100, loop.quit)
+        loop.exec()
+
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "settings")
+    application = create_application()
+    sys.excepthook = sys.__excepthook__  # The smoke test looks for tracebacks.
+    window = MainWindow()
+    window.show()
+    assert not window.windowIcon().pixmap(32).isNull(), "The icon is not drawn."
+    window.open_log(SAMPLE_LOG)
+    while not window.loader.is_idle:
+        settle()
+    assert window.run_view is not None, "The sample did not open."
+    commands = window.commands
+    for action in (*commands.show_page.values(), commands.docs, commands.where_is_my_log):
+        assert action.isEnabled(), action.iconText()
+        action.trigger()
+        settle()
+        window.grab()
+        print(action.iconText())
+    window.close()
+    application.shutdown()
+
+
+if __name__ == "__main__":
+    multiprocessing.freeze_support()
+    for module in sys.argv[1:]:
+        import_module(module)
+    tour_window()

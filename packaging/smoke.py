@@ -1,0 +1,218 @@
+"""Uses the frozen programs as a user would, in an empty folder and with no Python in reach.
+
+After a build, to try an installed copy: python packaging/smoke.py FOLDER_OF_THE_EXECUTABLES
+"""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+import psutil
+import zstandard
+from mcp import Client, StdioServerParameters
+
+from layout import ROOT, TOUR, WINDOW, WORK, executable, own_modules
+from sparksleuth.cli.exits import ExitCode
+from sparksleuth_app.run.selection import Page
+from sparksleuth_resources import SAMPLE_LOG
+
+_ANALYZE, _FLEET, _MCP = (f"{WINDOW}-{name}" for name in ("analyze", "fleet", "mcp"))
+_LOG_IN_EVERY_CODEC = ROOT / "tests/logs/formats"
+_DENSE_TASK_COUNT = 100_000
+_HANG_LIMIT_S = 300
+_POLL_S = 0.02
+
+
+@dataclass(frozen=True)
+class Outcome:
+    out: str
+    errors: str
+    had_workers: bool
+
+
+@dataclass(frozen=True)
+class Trial:
+    programs: Path
+    folder: Path
+
+    @property
+    def cache(self) -> Path:
+        return self.folder / "cache"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {
+            **os.environ,
+            "PATH": str(self.folder),
+            "QT_QPA_PLATFORM": "offscreen",
+            "SPARKSLEUTH_CACHE_DIR": str(self.cache),
+            "XDG_CONFIG_HOME": str(self.folder),
+        }
+
+    def start(self, name: str, *arguments: str | Path) -> "subprocess.Popen[bytes]":
+        with (self.folder / "out").open("wb") as out, (self.folder / "errors").open("wb") as errors:
+            return subprocess.Popen(
+                [executable(self.programs, name), *arguments],
+                cwd=self.folder,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=errors,
+            )
+
+    def text_of(self, name: str) -> str:
+        return (self.folder / name).read_text(encoding="utf-8", errors="replace")
+
+    def run(self, name: str, *arguments: str | Path, exit_code: int = 0) -> Outcome:
+        process, had_workers = self.start(name, *arguments), False
+        gives_up_s = time.monotonic() + _HANG_LIMIT_S
+        while process.poll() is None and time.monotonic() < gives_up_s:
+            had_workers = had_workers or _has_workers(process.pid)
+            time.sleep(_POLL_S)
+        process.kill()
+        code, errors = process.wait(), self.text_of("errors")
+        assert code == exit_code, f"{name} ended with {code}:\n{errors}"
+        assert "Traceback" not in errors, errors
+        return Outcome(self.text_of("out"), errors, had_workers)
+
+
+def _has_workers(pid: int) -> bool:
+    with suppress(psutil.Error):
+        children = psutil.Process(pid).children()
+        return any("--multiprocessing-fork" in child.cmdline() for child in children)
+    return False
+
+
+def _from_source(*arguments: str | Path) -> object:
+    command = executable(Path(sys.executable).parent, _ANALYZE)
+    return json.loads(subprocess.check_output([command, *arguments]))
+
+
+def _detectors_and_report_equal_those_from_source(trial: Trial) -> None:
+    for arguments in (("detectors", "--format=json"), (SAMPLE_LOG, "--no-cache")):
+        assert json.loads(trial.run(_ANALYZE, *arguments).out) == _from_source(*arguments)
+
+
+def _text_and_html_reports(trial: Trial) -> None:
+    text = trial.run(_ANALYZE, SAMPLE_LOG, "--format=text", "--export-html=html").out
+    assert "seller-payouts" in text
+    assert "seller-payouts" in trial.text_of("html/index.html")
+
+
+def _fleet_reads_every_codec_in_workers(trial: Trial) -> None:
+    outcome = trial.run(_FLEET, _LOG_IN_EVERY_CODEC, "--workers=2")
+    outcomes = [run["outcome"] for run in json.loads(outcome.out)["runs"]]
+    assert outcomes == ["succeeded" for _ in _LOG_IN_EVERY_CODEC.iterdir()], outcomes
+    assert outcome.had_workers
+    assert " 0 read" in trial.run(_FLEET, _LOG_IN_EVERY_CODEC, "--format=text").errors
+
+
+def _write_dense_log(path: Path) -> None:
+    with zstandard.open(SAMPLE_LOG, "rt", encoding="utf-8") as sample:
+        lines = list(sample)
+    place = next(index for index, line in enumerate(lines) if "SparkListenerTaskEnd" in line)
+    task = json.loads(lines[place])
+    task["Task Info"]["Accumulables"] = []
+    with zstandard.open(path, "wt", encoding="utf-8") as log:
+        log.writelines(lines[:place])
+        for number in range(_DENSE_TASK_COUNT, 2 * _DENSE_TASK_COUNT):
+            task["Task Info"] |= {"Task ID": number, "Index": number}
+            log.write(json.dumps(task, separators=(",", ":")) + "\n")
+        log.writelines(lines[place:])
+
+
+def _dense_log_is_shared_with_a_helper(trial: Trial) -> None:
+    log = trial.folder / "dense.zstd"
+    _write_dense_log(log)
+    outcome = trial.run(_ANALYZE, log, "--no-cache")
+    assert outcome.had_workers or os.cpu_count() == 1
+    assert not outcome.errors, outcome.errors
+    assert json.loads(outcome.out) == _from_source(log, "--no-cache")
+
+
+def _mcp_answers_over_stdio(trial: Trial) -> None:
+    async def ask() -> None:
+        command = str(executable(trial.programs, _MCP))
+        server = StdioServerParameters(command=command, env=trial.environment, cwd=trial.folder)
+        with anyio.fail_after(_HANG_LIMIT_S):
+            async with Client(server, mode="legacy") as client:
+                for tool, arguments in (
+                    ("diagnose_run", {"source": {"path": str(SAMPLE_LOG)}}),
+                    ("get_finding_documentation", {"type": "skew"}),
+                ):
+                    answer = await client.call_tool(tool, arguments)
+                    assert not answer.is_error, answer
+
+    anyio.run(ask)
+
+
+def _https_finds_its_certificates(trial: Trial) -> None:
+    """They are loaded before the connection is refused."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"--shs-base-url=https://127.0.0.1:{closed.getsockname()[1]}"
+        outcome = trial.run(_ANALYZE, url, "--app-id=local-1", exit_code=ExitCode.BAD_INPUT)
+    assert "unreachable" in outcome.errors, outcome.errors
+
+
+def _spark_engine_is_refused(trial: Trial) -> None:
+    outcome = trial.run(_FLEET, trial.folder, "--engine=spark", exit_code=ExitCode.BAD_INPUT)
+    assert "pip" in outcome.errors, outcome.errors
+
+
+def _stored_runs(trial: Trial) -> dict[Path, bytes]:
+    return {file: file.read_bytes() for file in trial.cache.rglob("*.run")}
+
+
+def _window_stores_a_run_that_the_command_reuses(trial: Trial) -> None:
+    process, gives_up_s = trial.start(WINDOW, SAMPLE_LOG), time.monotonic() + _HANG_LIMIT_S
+    while process.poll() is None and time.monotonic() < gives_up_s and not _stored_runs(trial):
+        time.sleep(_POLL_S)
+    process.kill()
+    process.wait()
+    stored = _stored_runs(trial)
+    assert stored, trial.text_of("errors")
+    trial.run(_ANALYZE, SAMPLE_LOG)
+    assert _stored_runs(trial) == stored
+
+
+def _every_module_imports_and_every_page_shows(trial: Trial) -> None:
+    guest = Path(shutil.copy(executable(WORK / WINDOW, TOUR), trial.programs))
+    try:
+        outcome = trial.run(TOUR, *own_modules())
+    finally:
+        guest.unlink()
+    assert len(outcome.out.splitlines()) > len(Page), outcome.out
+
+
+_CHECKS = (
+    _detectors_and_report_equal_those_from_source,
+    _text_and_html_reports,
+    _fleet_reads_every_codec_in_workers,
+    _dense_log_is_shared_with_a_helper,
+    _mcp_answers_over_stdio,
+    _https_finds_its_certificates,
+    _spark_engine_is_refused,
+    _window_stores_a_run_that_the_command_reuses,
+    _every_module_imports_and_every_page_shows,
+)
+
+
+def smoke_test(programs: Path) -> None:
+    for check in _CHECKS:
+        print(f"Checking: {check.__name__.replace('_', ' ').strip()}", flush=True)
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            check(Trial(programs, Path(folder)))
+
+
+if __name__ == "__main__":
+    smoke_test(Path(sys.argv[1]).resolve())

@@ -1,0 +1,73 @@
+"""One folder with the four executables. `make_installers.py` hands this to PyInstaller."""
+
+import hashlib
+import sys
+
+from PyInstaller.building.api import COLLECT, EXE, PYZ
+from PyInstaller.building.build_main import Analysis
+from PyInstaller.building.osx import BUNDLE
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+
+import layout
+from licences import licence_text
+from sparksleuth import __version__
+from trimming import UNUSED_MODULES, Entry, trimmed
+
+found = Analysis(
+    [str(layout.PACKAGING / "frozen" / script) for script in ("tour.py", "entry.py")],
+    hiddenimports=[*layout.own_modules(), *collect_submodules("rich._unicode_data")],
+    datas=collect_data_files("sparksleuth_resources"),
+    excludes=UNUSED_MODULES,
+    noarchive=True,  # An archive of the modules would be repeated in each executable.
+)
+*runtime_hooks, tour_script, entry_script = found.scripts
+archive = PYZ(found.pure)
+
+
+def program(name: str, script: Entry, main: str = "", *, has_console: bool = True) -> object:
+    return EXE(
+        archive,
+        [*runtime_hooks, script],
+        [(f"X main={main}", None, "OPTION")],
+        name=name,
+        console=has_console,
+        icon=None if sys.platform == "linux" else str(layout.ICON),
+        exclude_binaries=True,
+    )
+
+
+def generated(path_in_bundle: str, text: str) -> Entry:
+    source = layout.WORK / path_in_bundle.rpartition("/")[2]
+    source.write_text(text, encoding="utf-8")
+    return path_in_bundle, str(source), "DATA"
+
+
+def source_digest() -> Entry:
+    """The store and the fleet's journal digest the core's .py files, and this stands for them."""
+    code = b"".join(file.read_bytes() for file in sorted(layout.SOURCES[0].rglob("*.py")))
+    pins = (layout.ROOT / "constraints.txt").read_bytes()
+    digest = hashlib.sha256(code + pins).hexdigest()
+    return generated("sparksleuth/store/source_digest.py", f"# {digest}\n")
+
+
+program(layout.TOUR, tour_script)
+files = trimmed([*found.binaries, *found.datas])
+folder = COLLECT(
+    *(
+        program(entry.name, entry_script, entry.value, has_console=entry.group != "gui_scripts")
+        for entry in layout.ENTRY_POINTS
+    ),
+    files,
+    [source_digest(), generated(layout.LICENCES, licence_text(files))],
+    name=layout.WINDOW,
+)
+if sys.platform == "darwin":
+    BUNDLE(
+        folder,
+        name=layout.BUNDLE.name,
+        icon=str(layout.ICON),
+        version=__version__,
+        bundle_identifier="sparksleuth.app",
+        # PyInstaller would take both from a console executable.
+        info_plist={"CFBundleExecutable": layout.WINDOW, "LSBackgroundOnly": False},
+    )
