@@ -110,3 +110,16 @@ def test_a_heavy_stage_that_queued_is_said_to_have_waited():
 def test_a_fatal_failure_is_given_no_saving():
     verdict = sparksleuth.analyze(sparksleuth.load(LOGS / "causes/heap-exhausted.zstd")).verdict
     assert (verdict.steps[0].saving, verdict.joint_saving_ms) == (None, None)
+
+
+@pytest.mark.parametrize(("batch_jobs", "meaning"), [(3, "of batch time"), (1, "of run time")])
+def test_a_run_that_is_mostly_a_stream_saves_batch_time(batch_jobs, meaning):
+    log = Log()
+    for number in range(4):
+        description = f"id = a\nrunId = b\nbatch = {number}" if number < batch_jobs else None
+        log.stage(TAIL, description=description)
+    analysis = log.end().analysis()
+    step = analysis.verdict.steps[0]
+    savings = (step.saving, step.lead.saving, analysis.fix_groups[0].saving)
+    assert {saving.meaning for saving in savings} == {meaning}
+    assert ("until it is stopped" in " ".join(analysis.verdict.summary)) == (batch_jobs == 3)

@@ -113,3 +113,20 @@ def test_a_host_named_like_a_pseudonym_is_replaced_all_the_same():
 def test_the_id_in_the_properties_goes_too():
     pseudonyms = Pseudonyms(Log(conf={"spark.app.id": "spark-0a1b2c"}).run(), [])
     assert pseudonyms.apply("pod spark-0a1b2c-exec") == "pod app-2-exec"
+
+
+@pytest.mark.parametrize(("message", "is_titled"), [("no pay for Ann", True), ("Ann " * 30, False)])
+def test_a_short_python_message_is_in_the_title_until_it_is_redacted(message, is_titled):
+    error = f'Traceback (most recent call last):\n  File "a.py", line 1\nValueError: {message}'
+    reason = {
+        "Reason": "ExceptionFailure",
+        "Class Name": "org.apache.spark.api.python.PythonException",
+        "Description": error,
+    }
+    log = Log()
+    log.stage([10], reason=reason, failure=f"Job aborted due to stage failure: {error}")
+    analysis = log.end().analysis()
+    report = build_report(analysis)
+    ending = f": {message}" if is_titled else ""
+    assert report.verdict.title == f"1 of 1 job failed: tasks fail with Python's ValueError{ending}"
+    assert "Ann" not in to_json(redact(report, analysis.run))

@@ -186,6 +186,7 @@ class Log:
         stage_id=None,
         stage_attempt=0,
         name="save at job.py:1",
+        description=None,
         execution=None,
         nodes=(),
         rdds=(),
@@ -209,6 +210,8 @@ class Log:
             "Submission Time": EPOCH_MS + start_ms,
         }
         properties = {} if execution is None else {"spark.sql.execution.id": str(execution)}
+        if description:
+            properties["spark.job.description"] = description
         self.add(
             "SparkListenerJobStart",
             {

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.analysis.rollup import FixGroup
-from sparksleuth.impact.savings import OF_RUN_TIME
 from sparksleuth.model.units import counted
 from sparksleuth_app.findings.card_tools import jump_link, ledger_link, stage_order
 from sparksleuth_app.findings.declarations import declaration_of
@@ -95,7 +94,7 @@ class FindingCard(Card):
         else:
             extent = counted(len(self._found), "finding")
         saving = next((group.saving for group in groups if group.finding_type is self.kind), None)
-        if saving and saving.meaning == OF_RUN_TIME:
+        if saving and saving.is_elapsed_time:
             return joined(extent, "up to " + str(saving).removeprefix("up to "))
         return joined(extent, str(saving) if saving and not declared.lead else None)
 

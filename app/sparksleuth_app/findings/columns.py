@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from sparksleuth.impact.savings import OF_RUN_TIME
 from sparksleuth.model.units import (
     UNKNOWN,
     counted,
@@ -74,7 +73,7 @@ def _saving_cell(entry: Entry) -> Cell:
     if saving is None:
         is_priced = entry.finding.estimate.wall_clock is not None
         return TextCell("None" if is_priced else UNKNOWN, role=Role.MUTED)
-    if saving.meaning == OF_RUN_TIME:
+    if saving.is_elapsed_time:
         if saving.figure.startswith(_UP_TO):
             return TitledCell(saving.figure.removeprefix(_UP_TO), "at most", type_=Type.STRONG)
         low, is_range, high = saving.figure.partition("–")

@@ -1,6 +1,5 @@
 """The card that says where to start."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
@@ -9,7 +8,7 @@ from PySide6.QtWidgets import QLayout, QSizePolicy, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.steps import Step
-from sparksleuth.detectors.advice.remedy import INFERENCE_MARK
+from sparksleuth.detectors.advice.remedy import INFERENCE_MARK, sentences_of
 from sparksleuth.impact.savings import provenance_of
 from sparksleuth.impact.stage_profile import active_spans_ms, longest_stages
 from sparksleuth.impact.stage_statistics import StageStats
@@ -45,7 +44,6 @@ _LONGEST_STAGES = 8
 _MARKED_STAGES = 20
 _STEP_LINES = 3
 _FAILURE_LINES = 5
-_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z0-9])")
 
 
 class VerdictCard(Card):
@@ -144,7 +142,7 @@ def _advice(step: Step) -> ClampedParagraph:
     """Where room is short, what to do and Spark's reason outlast the later measurements."""
     advice = step.lead.advice
     rest = step.recommendation.removeprefix(advice.measured).strip()
-    measured = _first_sentence(advice.measured)
+    measured = sentences_of(advice.measured)[0]
     _, mark, inference = advice.measured.partition(INFERENCE_MARK)
     abridged = [f"{measured} {mark}{inference} {rest}"] if mark else []
     abridged.append(f"{measured} {rest}")
@@ -154,12 +152,8 @@ def _advice(step: Step) -> ClampedParagraph:
         return ClampedParagraph(step.recommendation, _FAILURE_LINES, Role.MUTED, abridged + ours)
     if first_change := next((part.text for part in advice.remedy.parts if part.changes), None):
         abridged.append(f"{measured} {first_change}")
-    abridged.append(f"{measured} {_first_sentence(first_change or rest)}")
+    abridged.append(f"{measured} {sentences_of(first_change or rest)[0]}")
     return ClampedParagraph(step.recommendation, _STEP_LINES, Role.MUTED, abridged)
-
-
-def _first_sentence(text: str) -> str:
-    return _SENTENCE_END.split(text, maxsplit=1)[0]
 
 
 def _strip(analysis: Analysis, selection: Selection) -> QLayout | None:

@@ -10,7 +10,7 @@ from sparksleuth.detectors.contract import FindingType
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts
-from sparksleuth.impact.savings import OF_RUN_TIME, Saving, waste_of
+from sparksleuth.impact.savings import Saving, time_meaning, waste_of
 from sparksleuth.model.units import format_duration, round_whole
 
 
@@ -46,7 +46,9 @@ class FixGroup(Struct, frozen=True):
     @property
     def saving(self) -> Saving | None:
         if self.recoverable_ms is not None and round_whole(self.recoverable_ms):
-            return Saving(format_duration(self.recoverable_ms), OF_RUN_TIME)
+            return Saving(
+                format_duration(self.recoverable_ms), time_meaning(self.members[0].estimate)
+            )
         return waste_of(self.waste) if self.waste else None
 
 

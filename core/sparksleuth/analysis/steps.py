@@ -14,7 +14,7 @@ from sparksleuth.detectors.stage.stage_slowness import STAGE_SLOWNESS
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.replay.changes import Range
-from sparksleuth.impact.savings import Saving, run_time_saving
+from sparksleuth.impact.savings import Saving, time_meaning, time_saving
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.units import counted
 
@@ -78,7 +78,8 @@ class Step(Struct, frozen=True, eq=False, dict=True):
     @property
     def saving(self) -> Saving | None:
         if len(self.fixes) > 1 and self._joint_ms:
-            return run_time_saving(self._joint_ms.low, self._joint_ms.high)
+            timed = next(each.estimate for each in self.fixes if each.estimate.wall_clock)
+            return time_saving(self._joint_ms.low, self._joint_ms.high, time_meaning(timed))
         if not self.repeats:
             return self.lead.saving
         return roll_up(self.facts, (self.lead, *self.repeats))[0].saving

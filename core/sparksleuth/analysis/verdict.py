@@ -21,6 +21,7 @@ from sparksleuth.model.application import JobStatus
 from sparksleuth.model.units import MS_PER_HOUR, counted, format_duration, format_percent
 
 _STEPS = 3
+_TITLE_REASON_CHARACTERS = 80
 # A cause is worded to follow the name of its stage.
 _SUBJECTS = {"it": "The run", "its": "The run's"}
 _BESIDE_FAILURE_RUN_SHARE = 0.1
@@ -109,7 +110,7 @@ def _title(
     if outcome.failed_jobs:
         failed = f"{outcome.failed_jobs:,} of {counted(outcome.total_jobs, 'job')} failed"
         cause = steps[0].lead.advice.cause if steps and steps[0].lead.is_failure else None
-        return f"{failed}: {cause}" if cause else failed
+        return f"{failed}: {_with_message(cause, outcome.failure_reason)}" if cause else failed
     if steps:
         return _lead_title(facts, steps[0])
     if not outcome.is_complete:
@@ -117,6 +118,15 @@ def _title(
     if not facts.judged_stages:
         return "No stage finished, so there is nothing to judge"
     return "This run looks healthy" + (", as far as its log shows" if not_run else "")
+
+
+def _with_message(cause: str, reason: str | None) -> str:
+    """Where the cause ends in the error's name. The reason stays whole, so redaction finds it."""
+    if not reason or len(reason) > _TITLE_REASON_CHARACTERS:
+        return cause
+    name = reason.partition(": ")[0]
+    is_named = name != reason and cause.endswith(f" {name}")
+    return cause.removesuffix(name) + reason if is_named else cause
 
 
 def _lead_title(facts: RunFacts, step: Step) -> str:
@@ -148,9 +158,13 @@ def _saving_sentences(facts: RunFacts, steps: Sequence[Step], joint_ms: Range | 
     sentences = []
     saving_ms, run_ms = steps[0].saving_ms, facts.run.duration_ms
     if saving_ms and run_ms and steps[0].saving:
+        saved, span = format_duration(saving_ms), format_duration(run_ms)
+        share = format_percent(100 * saving_ms / run_ms, 1)
         sentences.append(
-            f"Step 1 could save up to {format_duration(saving_ms)} of the run's "
-            f"{format_duration(run_ms)} ({format_percent(100 * saving_ms / run_ms, 1)})."
+            f"Step 1 could take up to {saved} off the batches of these {span} ({share}); a stream "
+            "still runs until it is stopped."
+            if facts.pricer.is_stream
+            else f"Step 1 could save up to {saved} of the run's {span} ({share})."
         )
     if joint_ms and run_ms and sum(bool(step.saving_ms) for step in steps) > 1:
         sentences.append(

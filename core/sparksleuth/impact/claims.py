@@ -112,6 +112,8 @@ class Estimate(Struct, frozen=True):
     """Runs beside the claim's stage and ends later, so that the fix returns nothing."""
     backfires: bool = False
     """The replay ends later with the fix than without."""
+    is_of_stream: bool = False
+    """A stream runs until it is stopped, so the time comes off its batches and not its end."""
 
     @property
     def is_replayed(self) -> bool:

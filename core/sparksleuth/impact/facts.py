@@ -12,6 +12,7 @@ from sparksleuth.impact.tail import tail_recovery_ms
 from sparksleuth.model.application import DRIVER
 from sparksleuth.model.config import Config
 from sparksleuth.model.run import Run
+from sparksleuth.model.sessions import is_mostly_stream
 from sparksleuth.model.stage_labels import stage_label
 
 TOLERABLE_GC_SHARE = 0.1
@@ -24,7 +25,12 @@ class RunFacts:
         """One for each of `run.stages`."""
         self.allocation = allocation_of(run)
         self.scorecard = scorecard_of(run, self.allocation)
-        self.pricer = Pricer(self.stage_stats, self.allocation.peak_cores, run.duration_ms)
+        self.pricer = Pricer(
+            self.stage_stats,
+            self.allocation.peak_cores,
+            run.duration_ms,
+            is_stream=is_mostly_stream(run),
+        )
         """Detection floors ask it, so that a cause is reported even if its fix saves nothing."""
         self.forecaster = Forecaster(run, self.pricer, self.allocation.peak_cores)
         self.task_time_ms = sum(stats.task_time_ms for stats in self.stage_stats)

@@ -14,8 +14,14 @@ _ALONE = 0.999
 
 class Pricer:
     def __init__(
-        self, stages: Sequence[StageStats], peak_cores: int | None, run_ms: int | None
+        self,
+        stages: Sequence[StageStats],
+        peak_cores: int | None,
+        run_ms: int | None,
+        *,
+        is_stream: bool,
     ) -> None:
+        self.is_stream = is_stream
         self._gates = occupancy_gates(stages)
         self._peak_cores = peak_cores
         self._run_ms = run_ms
@@ -23,7 +29,7 @@ class Pricer:
     def estimate(self, claim: Claim) -> Estimate:
         if claim.serial_ms is not None:
             low_ms, _, high_ms = (claim.serial_ms * share for share in claim.serial_share)
-            return Estimate(claim, Basis.SERIAL, self._within_run(low_ms, high_ms))
+            return self._timed(claim, Basis.SERIAL, low_ms, high_ms)
         savings = [saving for saving in claim.stages if saving.stats.duration_ms > 0]
         if not savings:
             return Estimate(claim, Basis.RESOURCE_ONLY if claim.raw else Basis.INFORMATIONAL)
@@ -35,7 +41,7 @@ class Pricer:
             union_ms = union_length(*stage_windows(saving.stats.stage for saving in savings))
             low_ms, high_ms = min(low_ms, union_ms), min(high_ms, union_ms)
         basis = Basis.SERIAL if min(gates) >= _ALONE else Basis.CONTENDED
-        return Estimate(claim, basis, self._within_run(low_ms, high_ms))
+        return self._timed(claim, basis, low_ms, high_ms)
 
     def _clip(self, saving: StageSaving) -> float:
         """No stage gets shorter than its longest task, or than its work spread over all cores."""
@@ -47,9 +53,10 @@ class Pricer:
             task_floor_ms = max(stats.max_ms - saving.ms, saving.longest_task_left_ms)
         return max(0.0, min(saving.ms, stats.duration_ms - max(task_floor_ms, work_floor_ms)))
 
-    def _within_run(self, low_ms: float, high_ms: float) -> TimeRange:
+    def _timed(self, claim: Claim, basis: Basis, low_ms: float, high_ms: float) -> Estimate:
         limit_ms = high_ms if self._run_ms is None else self._run_ms
-        return TimeRange(min(low_ms, limit_ms), min(high_ms, limit_ms))
+        within_run = TimeRange(min(low_ms, limit_ms), min(high_ms, limit_ms))
+        return Estimate(claim, basis, within_run, is_of_stream=self.is_stream)
 
 
 def occupancy_gates(stages: Sequence[StageStats]) -> list[float]:

@@ -13,7 +13,8 @@ from sparksleuth.model.units import (
     round_whole,
 )
 
-OF_RUN_TIME = "of run time"
+_OF_RUN_TIME = "of run time"
+_OF_BATCH_TIME = "of batch time"
 _SECONDS_PER_HOUR = 3600
 
 
@@ -24,21 +25,29 @@ class Saving(NamedTuple):
     def __str__(self) -> str:
         return f"{self.figure} {self.meaning}"
 
+    @property
+    def is_elapsed_time(self) -> bool:
+        return self.meaning in (_OF_RUN_TIME, _OF_BATCH_TIME)
+
+
+def time_meaning(estimate: Estimate) -> str:
+    return _OF_BATCH_TIME if estimate.is_of_stream else _OF_RUN_TIME
+
 
 def saving_of(estimate: Estimate) -> Saving | None:
     """`None` where there is no figure, or it would print as zero."""
     if estimate.wall_clock is None:
         return waste_of(estimate.claim.raw) if estimate.claim.raw else None
-    return run_time_saving(*estimate.wall_clock)
+    return time_saving(*estimate.wall_clock, time_meaning(estimate))
 
 
-def run_time_saving(low_ms: float, high_ms: float) -> Saving | None:
+def time_saving(low_ms: float, high_ms: float, meaning: str) -> Saving | None:
     if round_whole(high_ms) == 0:
         return None
     low, high = format_duration(low_ms), format_duration(high_ms)
     if round_whole(low_ms) == 0:
-        return Saving(f"up to {high}", OF_RUN_TIME)
-    return Saving(high if low == high else f"{low}–{high}", OF_RUN_TIME)
+        return Saving(f"up to {high}", meaning)
+    return Saving(high if low == high else f"{low}–{high}", meaning)
 
 
 def waste_of(waste: RawWaste) -> Saving | None:

@@ -25,3 +25,9 @@ def is_interactive(run: Run) -> bool:
 
 def is_stream(run: Run) -> bool:
     return any(_MICRO_BATCH.search(job.description) for job in run.jobs if job.description)
+
+
+def is_mostly_stream(run: Run) -> bool:
+    """Not a batch job, or a notebook, that also runs a short stream."""
+    batch_jobs = sum(bool(_MICRO_BATCH.search(job.description or "")) for job in run.jobs)
+    return 2 * batch_jobs > len(run.jobs)

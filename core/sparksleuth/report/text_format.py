@@ -1,7 +1,6 @@
 """The verdict and findings for a person at a terminal."""
 
 import io
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Console, RenderableType
@@ -9,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sparksleuth.analysis.repeats import in_runs
+from sparksleuth.detectors.advice.remedy import sentences_of
 from sparksleuth.detectors.advice.stage_lists import name_stages
 from sparksleuth.impact.bands import Band
 from sparksleuth.model.units import counted, format_duration, printable
@@ -23,7 +23,7 @@ _TAG_WIDTH = 6
 _FINDINGS_PER_GROUP = 3
 _STAGES_LISTED = 8
 MAX_WIDTH = 110
-_SENTENCE_END = re.compile(r"(?<=[.”]) (?=[A-Z0-9])")
+
 
 _Repeats = Mapping[str, schema.RepeatRow]
 
@@ -94,7 +94,7 @@ class _Teller:
         self._told: set[str] = set()
 
     def news(self, recommendation: str) -> Text:
-        sentences = _SENTENCE_END.split(recommendation)
+        sentences = sentences_of(recommendation)
         fresh = len(sentences)
         while fresh > 1 and sentences[fresh - 1] in self._told:
             fresh -= 1

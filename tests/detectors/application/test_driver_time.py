@@ -100,14 +100,17 @@ def test_the_end_of_a_query_that_writes_nothing_is_no_commit(has_stage, action):
     assert (finding.evidence.variant, finding.advice.action) == ("planning", action)
 
 
-def test_many_brief_waits_call_for_fewer_queries():
+@pytest.mark.parametrize(
+    ("description", "units"), [(None, "queries"), ("id = a\nrunId = b\nbatch = 1", "batches")]
+)
+def test_many_brief_waits_call_for_fewer_rounds(description, units):
     log = Log()
     for _ in range(30):
         query = log.query(Node("Scan"))
-        log.stage([100], execution=query, at_ms=log.now_ms + 500)
+        log.stage([100], execution=query, at_ms=log.now_ms + 500, description=description)
         end_query(log, query)
     (finding,) = log.end().findings("driverTime")
-    assert finding.advice.action == "Run fewer, larger queries"
+    assert finding.advice.action == f"Run fewer, larger {units}"
 
 
 def test_pauses_at_one_place_outweigh_a_longer_one_elsewhere():

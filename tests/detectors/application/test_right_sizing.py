@@ -33,3 +33,10 @@ def test_not_run_without_an_end_or_a_faithful_replay():
     assert "rightSizing" in not_run(log)
     log.stage([1000], extra=[{"index": 1, "launch_ms": 20_000, "duration_ms": 1000}])
     assert "rightSizing" in not_run(log.end())
+
+
+def test_the_action_and_the_setting_agree_on_whole_executors():
+    (finding,) = sized([10_000] * 5)
+    assert (finding.observation.value, finding.advice.action) == (5, "Try a run on 6 cores")
+    assert finding.advice.measured.endswith("In whole executors, that is 6 cores.")
+    assert changes(finding)["spark.executor.instances"][1] == 3

@@ -59,8 +59,6 @@ class PartitionLever(Struct, frozen=True):
     configured: int | None
     needed: int
     """For partitions of the target size."""
-    is_resized: bool | None
-    """Whether AQE changed the partitions that the stage read."""
     exchanges: tuple[PlanNode, ...]
     """Those that the stage reads."""
     feeds_global_window: bool
@@ -208,7 +206,7 @@ def partition_lever(facts: RunFacts, stats: StageStats) -> PartitionLever:
         _feeds_global_window(execution, exchange) for exchange in exchanges if execution
     )
     return PartitionLever(
-        lever, stats, config, key, configured, needed, is_resized, tuple(exchanges), has_window
+        lever, stats, config, key, configured, needed, tuple(exchanges), has_window
     )
 
 

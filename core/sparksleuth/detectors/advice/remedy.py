@@ -1,5 +1,6 @@
 """What to change, as sentences and as entries that a program can apply."""
 
+import re
 from enum import StrEnum
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from sparksleuth.model.config import Config
 from sparksleuth.model.units import GIB, KIB, MIB
 
 INFERENCE_MARK = "Likely cause: "
+_SENTENCE_END = re.compile(r"(?<=[.”]) (?=[A-Z0-9])")
 
 
 class Direction(StrEnum):
@@ -61,6 +63,10 @@ class Advice(Struct, frozen=True):
     @property
     def recommendation(self) -> str:
         return f"{self.measured} {self.remedy.text}".strip()
+
+
+def sentences_of(text: str) -> list[str]:
+    return _SENTENCE_END.split(text)
 
 
 def inferred(clause: str) -> str:

@@ -147,7 +147,7 @@ def _account(facts: RunFacts, waits: DriverWaits, phase: Phase) -> _Account:
             longest = waits.longest_wait(phase)
             site = short_call_site(longest.query.description)
             evidence = DriverEvidence(phase, call_sites=(site,) if site else ())
-            word = partial(_word_planning, waits, longest, site, time)
+            word = partial(_word_planning, facts, waits, longest, site, time)
             return _Account(evidence, word, longest.query)
         case Phase.BETWEEN:
             pauses = longest_pauses(facts.run, waits.by_phase[phase])
@@ -224,7 +224,9 @@ def _word_commit(
     )
 
 
-def _word_planning(waits: DriverWaits, longest: QueryWait, site: str, time: str) -> Advice:
+def _word_planning(
+    facts: RunFacts, waits: DriverWaits, longest: QueryWait, site: str, time: str
+) -> Advice:
     query = longest.query
     name = f"query {query.id} ({site})" if site else f"query {query.id}"
     measured = (
@@ -235,6 +237,9 @@ def _word_planning(waits: DriverWaits, longest: QueryWait, site: str, time: str)
         action, when = "Run fewer, larger queries", f"one of {longest.waiting_queries:,}"
         cause = "each query costs the driver a little, and there are many"
         fix = "Do more in each query: merge a loop's rounds, or lengthen a stream's trigger."
+        if facts.pricer.is_stream:
+            action = "Run fewer, larger batches"
+            fix = "Lengthen the trigger interval, if the results may arrive that much later."
     elif not waits.ran_stages(query):
         action, when = "Cut the commands that run on the driver", "which ran no stage at all"
         cause = "it waits for a catalog or a file system"

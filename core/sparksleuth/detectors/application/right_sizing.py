@@ -1,5 +1,6 @@
 """The replay says that the run would take hardly longer on far fewer cores."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import partial
@@ -116,12 +117,24 @@ def _word(facts: RunFacts, cores: int, delay_ms: int) -> Advice:
     delay = "no longer"
     if delay_ms:
         delay = f"{format_duration(delay_ms)} longer ({format_percent(100 * delay_ms / run_ms, 1)})"
+    measured = (
+        f"Replayed on {counted(cores, 'core')} and not {peak_cores:,}, the run takes {delay}."
+    )
+    if (held_cores := _in_whole_executors(facts, cores)) > cores:
+        measured += f" In whole executors, that is {held_cores:,} cores."
     return Advice(
-        f"Try a run on {counted(cores, 'core')}",
-        f"Replayed on {counted(cores, 'core')} and not {peak_cores:,}, the run takes {delay}.",
+        f"Try a run on {counted(held_cores, 'core')}",
+        measured,
         hold_fewer_cores(facts, cores),
         "it holds more cores than it needs",
     )
+
+
+def _in_whole_executors(facts: RunFacts, cores: int) -> int:
+    """Unchanged where that would be all that the run held: only smaller executors help there."""
+    executor_cores = facts.allocation.executor_cores or 1
+    held_cores = math.ceil(cores / executor_cores) * executor_cores
+    return held_cores if held_cores < (facts.allocation.peak_cores or 0) else cores
 
 
 def _summarize(_kind: FindingType, limits: RightSizingThresholds) -> str:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code
 from sparksleuth.detectors.advice.too_few_tasks import NarrowReason, TooFewTasks
 from sparksleuth.detectors.contract import MATERIAL_SHARE, Confidence, Doubt, Thresholds
+from sparksleuth.detectors.plan.sites import LOOP_ROUNDS
 from sparksleuth.detectors.stage.actions import action_of
 from sparksleuth.detectors.stage.task_slots import TaskSlots
 from sparksleuth.impact.bands import WARNING_RUN_SHARE
@@ -24,7 +25,6 @@ DIVISIBLE = Doubt(
 )
 _SHORTEST_USEFUL_TASK_MS = 2000
 _CHOSEN_IN_CODE = (NarrowReason.REPARTITION, NarrowReason.COALESCE)
-_LOOP_ROUNDS = 3
 _WAVES = 2
 _EVEN_RATIO = 3
 _DIVISIBLE_RECORDS_PER_TASK = 1000
@@ -84,7 +84,7 @@ class NarrowStage(NamedTuple):
         remedy, stats = advice.remedy, self.widening.stats
         if self.widening.held_slots:
             remedy += Remedy("With more tasks waiting, the executors return.")
-        if self.round_count >= _LOOP_ROUNDS:
+        if self.round_count >= LOOP_ROUNDS:
             remedy += change_code(
                 f"Or run the {self.round_count:,} rounds concurrently from a thread pool, if they "
                 "are independent."
