@@ -51,10 +51,7 @@ def test_processes_that_open_one_log_share_one_parse(disk, log):
 
 def test_a_kill_during_a_write_leaves_a_miss_and_no_lasting_trace(disk, log, reference_report):
     program = """
-def write_half(path, data, write=Path.write_bytes):
-    write(path, data[: len(data) // 2])
-    pause()
-Path.write_bytes = write_half
+Path.replace = lambda *_: pause()
 store.pin("a", "window")
 open_log(log, [store]).keep()
 """

@@ -29,17 +29,19 @@ def export_report(
     analysis: Analysis, path: Path, file_format: FileFormat, *, redacted: bool
 ) -> None:
     """Raises `OSError`, and then leaves an existing file as it was."""
+    text = _render(analysis, file_format, redacted=redacted)
+    with replacing(path) as file:
+        file.write(text)
+
+
+def _render(analysis: Analysis, file_format: FileFormat, *, redacted: bool) -> str:
     if file_format is FileFormat.HTML:
         from sparksleuth.report.html.export import to_html  # Only this format needs Jinja2.
 
-        with replacing(path) as file:
-            file.write(to_html(analysis, redacted=redacted))
-        return
+        return to_html(analysis, redacted=redacted)
     report = build_report(analysis)
     if redacted:
         report = redact(report, analysis.run)
-    with replacing(path) as file:
-        if file_format is FileFormat.JSON:
-            file.write(to_json(report))
-        else:
-            file.write(to_markdown(report, WHAT_REMAINS if redacted else None))
+    if file_format is FileFormat.JSON:
+        return to_json(report)
+    return to_markdown(report, WHAT_REMAINS if redacted else None)

@@ -1,30 +1,20 @@
-"""Writes files whole or not at all."""
+"""Writes text files whole or not at all."""
 
-import os
+import io
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
+
+from sparksleuth.store.drafts import whole_file
 
 
 @contextmanager
 def replacing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """An existing file keeps its content until the new one is complete."""
-    if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
-        with path.open("w", encoding=encoding, newline="") as device:
-            yield device
-        return
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        with draft.open("w", encoding=encoding, newline="") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            yield file
-        draft.replace(target)
-    except OSError as error:
-        error.filename = str(path)  # The user never named the draft.
-        raise
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    """As `whole_file`. Line ends are written as they are given."""
+    with whole_file(path) as file:
+        text = io.TextIOWrapper(file, encoding, newline="")
+        try:
+            yield text
+        finally:
+            text.detach()  # Or it would close the file when it is freed.

@@ -1,7 +1,7 @@
 """The backend that outlives the process, and that several processes can share.
 
 A source's files start with one hash: `.run` is its entry, `.claim` is locked while it is parsed,
-`.draft` is an entry being written, and each `.pin` is locked by one owner.
+and each `.pin` is locked by one owner.
 """
 
 import hashlib
@@ -21,6 +21,7 @@ import platformdirs
 from sparksleuth.eventlog.errors import LoadCancelledError
 from sparksleuth.model.units import MIB
 from sparksleuth.model.variables import variable
+from sparksleuth.store.drafts import delete_abandoned_drafts, whole_file
 from sparksleuth.store.locks import HeldLock, try_lock
 from sparksleuth.store.protocol import POLL_S, Claim, Owner, SourceKey, Usage
 
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 _DEFAULT_CAP_MIB = 2048
 # The store never takes the last of a disk's room.
 _RESERVE_BYTES = 128 * MIB
-_OUR_FILE = re.compile(r"(?P<stem>[0-9a-f]{32})(?:\.\w+)?\.(?P<kind>run|claim|draft|pin)")
+_OUR_FILE = re.compile(r"(?P<stem>[0-9a-f]{32})(?:\.\w+)?\.(?P<kind>run|claim|pin)")
 _log = logging.getLogger(__name__)
 
 
@@ -151,22 +152,18 @@ class DiskStore:
     def _write(self, key: SourceKey, run: "Run") -> None:
         from sparksleuth.store.entry import encode_entry
 
-        path, draft = self._path(key.source, "run"), self._path(key.source, "draft")
+        path = self._path(key.source, "run")
         try:
             stored = encode_entry(run, key)
             if len(stored) > self.cap_bytes:
                 return
             # Not synced: the checksum turns an entry torn by a power cut into a miss.
-            draft.touch(0o600)
-            draft.write_bytes(stored)
-            _mark_used(draft)
-            draft.replace(path)
+            with whole_file(path, mode=0o600, is_synced=False) as file:
+                file.write(stored)
+            _mark_used(path)
             self._evict(keep=path.stem)
         except Exception:  # Whatever went wrong, the caller has its run.
             _log.info("The run was not stored", exc_info=True)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
 
     def _evict(self, keep: str) -> None:
         pinned = self._sweep()
@@ -182,19 +179,14 @@ class DiskStore:
 
     def _sweep(self) -> set[str]:
         """Deletes what killed processes left. Gives the stems that are still pinned."""
+        delete_abandoned_drafts(self.folder)
         pinned = set()
         for stem, kind, name in self._files():
             if kind == "run":
                 continue
             with suppress(OSError):
-                # Only a claim's holder writes a draft.
-                lock = try_lock(self.folder / (f"{stem}.claim" if kind == "draft" else name))
-                if lock:
-                    try:
-                        if kind == "draft":
-                            (self.folder / name).unlink()
-                    finally:
-                        lock.release()
+                if lock := try_lock(self.folder / name):
+                    lock.release()
                 elif kind == "pin":
                     pinned.add(stem)
         return pinned

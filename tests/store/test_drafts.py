@@ -1,0 +1,154 @@
+"""Every writer, against a disk that fills up, a folder that refuses it, and a kill."""
+
+import errno
+import os
+import stat
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from sparksleuth import analyze
+from sparksleuth.cli.exits import CommandError
+from sparksleuth.cli.output import writing
+from sparksleuth.fleet.result import FleetResult
+from sparksleuth.fleet.result_file import write_result
+from sparksleuth.report.export import FileFormat, export_report
+from sparksleuth.report.html.export import write_html
+from sparksleuth.report.tables import export_tables
+from sparksleuth.store.drafts import whole_file
+from sparksleuth.store.protocol import SourceKey
+from tests.support.disks import full_disk
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and modes")
+
+
+def print_to(path):
+    with writing(path) as write:
+        write("a report\n" * 100)
+
+
+def exporter(file_format):
+    return lambda run, path: export_report(analyze(run), path, file_format, redacted=False)
+
+
+WRITERS = {
+    **{f"report.{each}": exporter(each) for each in FileFormat},
+    "index.html": lambda run, path: write_html(analyze(run), path.parent, redacted=False),
+    "stages.csv": lambda run, path: export_tables(run, path.parent),
+    "fleet.json": lambda _run, path: write_result(FleetResult("logs", 0, ()), path),
+    "out.txt": lambda _run, path: print_to(path),
+}
+
+
+@pytest.fixture(params=["nameless", "named"])
+def drafts(request, monkeypatch):
+    if request.param == "named":
+        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    elif sys.platform != "linux":
+        pytest.skip("only Linux has files without a name")
+    return request.param
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "out").mkdir()
+    return tmp_path / "out"
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_full_disk_leaves_the_old_file_and_no_other(run, folder, drafts, name):
+    (folder / name).write_text("old")
+    with pytest.raises((OSError, CommandError), match=name), full_disk(room_bytes=40):
+        WRITERS[name](run, folder / name)
+    assert contents(folder) == {name: b"old"}
+
+
+def test_a_disk_that_fills_up_under_the_store_leaves_no_entry(disk, run, drafts):
+    claim = disk.claim(SourceKey("a"))
+    with full_disk(room_bytes=40):
+        claim.settle(run)
+    assert contents(disk.folder) == {}
+
+
+@posix_only
+@pytest.mark.parametrize("protected", [".", "report"])
+def test_what_is_read_only_stays_as_it_is(protected):
+    program = """
+import os, sys, pathlib
+from sparksleuth.store.drafts import whole_file
+if os.getuid() == 0:  # Root may write anywhere.
+    os.setuid(65534)
+with whole_file(pathlib.Path(sys.argv[1])) as file:
+    file.write(b"new")
+"""
+    with tempfile.TemporaryDirectory() as name:  # Unlike `tmp_path`, another user can reach it.
+        folder, report = Path(name), Path(name, "report")
+        report.write_text("old")
+        for path in (folder, report):
+            path.chmod(0o555 if path == folder / protected else 0o777)
+        ended = subprocess.run([sys.executable, "-c", program, report], capture_output=True)
+        assert ended.stderr.decode().endswith(f"Permission denied: '{report}'\n")
+        assert contents(folder) == {"report": b"old"}
+
+
+@contextmanager
+def half_written(path, drafts):
+    program = f"""
+import os, sys, pathlib
+from sparksleuth.store.drafts import whole_file
+if {drafts == "named"}:
+    vars(os).pop("O_TMPFILE", None)
+with whole_file(pathlib.Path(sys.argv[1])) as file:
+    file.write(b"half")
+    file.flush()
+    print(flush=True)
+    sys.stdin.read()
+"""
+    command = [sys.executable, "-c", program, path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+        assert writer.stdout.readline()
+        yield writer
+
+
+def test_a_kill_leaves_the_old_file_and_no_lasting_draft(folder, drafts):
+    (folder / "report").write_text("old")
+    with half_written(folder / "report", drafts) as writer:
+        writer.kill()
+    assert len(contents(folder)) == (1 if drafts == "nameless" else 2)
+    with whole_file(folder / "other") as file:
+        file.write(b"new")
+    assert contents(folder) == {"report": b"old", "other": b"new"}
+
+
+def test_the_draft_of_a_living_writer_is_left_alone(folder):
+    with half_written(folder / "report", "named"), whole_file(folder / "other") as file:
+        file.write(b"new")
+    assert contents(folder) == {"report": b"half", "other": b"new"}
+
+
+@posix_only
+def test_a_file_keeps_its_mode_and_the_link_that_leads_to_it(folder, drafts):
+    target = folder / ("n" * 255)
+    target.touch(0o640)
+    (folder / "link").symlink_to(target)
+    print_to(folder / "link")
+    assert (folder / "link").is_symlink()
+    assert (stat.S_IMODE(target.stat().st_mode), target.stat().st_size) == (0o640, 900)
+
+
+def test_a_disk_that_tells_late_that_it_is_full_replaces_nothing(folder, drafts, monkeypatch):
+    def refuse(_descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", refuse)
+    with pytest.raises(CommandError, match="No space left"):
+        print_to(folder / "report")
+    assert contents(folder) == {}
