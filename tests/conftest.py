@@ -1,4 +1,5 @@
 import gzip
+import logging
 import os
 import uuid
 from pathlib import Path
@@ -34,6 +35,19 @@ def cache_folder(no_real_cache, monkeypatch):
     folder = no_real_cache / uuid.uuid4().hex
     monkeypatch.setenv("SPARKSLEUTH_CACHE_DIR", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def detector_faults():
+    """The analysis survives them, but a test must not. One that expects them clears this list."""
+    faults = []
+    logger = logging.getLogger("sparksleuth.analysis.detection")
+    logger.setLevel(logging.INFO)
+    logger.addFilter(faults.append)
+    yield faults
+    logger.removeFilter(faults.append)
+    if faults:
+        raise faults[0].exc_info[1]
 
 
 @pytest.fixture(scope="session")

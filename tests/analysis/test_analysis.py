@@ -39,14 +39,6 @@ def test_numbers_print_as_in_ecmascript(value, text):
     assert number_text(value) == text
 
 
-def test_a_detector_that_throws_is_not_run_and_the_rest_stands(monkeypatch):
-    broken = replace(skew.DETECTOR, detect=lambda _context, _limits: 1 / 0)
-    monkeypatch.setattr(analysis, "CATALOGUE", (broken, spill.DETECTOR))
-    result = sparksleuth.analyze(sparksleuth.load(LOGS / "spill.zstd"))
-    assert [finding.type for finding in result.findings] == ["spill"]
-    assert "ZeroDivisionError" in result.not_run_checks[0].not_run_reason
-
-
 def test_a_detector_loses_its_findings_where_its_suppressor_has_one(monkeypatch):
     yielding = replace(spill.DETECTOR, suppressed_by="skew")
     monkeypatch.setattr(analysis, "CATALOGUE", (yielding, skew.DETECTOR))

@@ -1,23 +1,17 @@
-"""From detectors to findings: detect, suppress, reconcile, price and band."""
+"""From detectors to findings: detect, drop overlaps, price and band."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from sparksleuth.analysis.checks import Check, why_not_run
 from sparksleuth.analysis.conflicts import AdviceArbiter
+from sparksleuth.analysis.detection import Detection
 from sparksleuth.analysis.findings import Finding, hash_identity, identity_of
+from sparksleuth.analysis.overlaps import Sighting, without_overlaps
 from sparksleuth.analysis.repeats import Repeats
 from sparksleuth.analysis.tuning import thresholds_bearing_on
-from sparksleuth.detectors.contract import (
-    AnyDetector,
-    BandPolicy,
-    Context,
-    MemoryAdvice,
-    Observation,
-)
+from sparksleuth.detectors.contract import AnyDetector, BandPolicy, Context, Observation
 from sparksleuth.impact.bands import CRITICAL_RUN_SHARE, WARNING_RUN_SHARE, Band, band_of_saving
 from sparksleuth.impact.claims import Estimate
 from sparksleuth.impact.facts import RunFacts
@@ -26,93 +20,38 @@ from sparksleuth.impact.facts import RunFacts
 _MINOR_STAGE_SHARE = 0.02
 
 
-class _Result(Struct):
-    detector: AnyDetector
-    observations: list[Observation]
-    error: str | None = None
-
-
 def run_detectors(
     detectors: Sequence[AnyDetector], context: Context
 ) -> tuple[tuple[Finding, ...], tuple[Check, ...]]:
-    results = [_detect(detector, context) for detector in detectors]
-    _suppress(results)
-    _drop_replaced(results)
-    _reconcile_memory_advice(results)
-    arbiter = AdviceArbiter()
-    findings = sorted(_findings(results, context, arbiter), key=lambda finding: finding.band.rank)
-    by_importance = sorted(findings, key=lambda finding: finding.importance)
-    arbiter.enlist(finding.observation for finding in by_importance)
-    return tuple(findings), tuple(_checks(results, findings, context))
+    """A detector that fails has no findings, and takes none from the others."""
+    detections = [Detection(detector, context) for detector in detectors]
+    while True:
+        sound = [each for each in detections if not each.failure]
+        findings = _findings_or_blame(detections, context)
+        checks = tuple(_checks(detections, findings, context))
+        if not any(each.failure for each in sound):
+            return findings, checks
 
 
-def _detect(detector: AnyDetector, context: Context) -> _Result:
-    if detector.needs_whole_run and not context.facts.run.is_complete:
-        return _Result(detector, [])
+def _findings_or_blame(detections: Sequence[Detection], context: Context) -> tuple[Finding, ...]:
     try:
-        limits = context.thresholds(detector.thresholds_type)
-        return _Result(detector, list(detector.detect(context, limits)))
-    except Exception as error:  # One rule's fault must not cost the user all the others.
-        return _Result(detector, [], f"The check failed with {type(error).__name__}.")
+        return _findings(without_overlaps(detections), context)
+    except Exception:
+        # Claims are priced all at once, so the one at fault is found by trying each detector's.
+        for each in detections:
+            with each.guard.catching():
+                _findings([(each.detector, seen) for seen in each.observations], context)
+        return _findings(without_overlaps(detections), context)
 
 
-def _stage_ids(observations: Iterable[Observation]) -> set[int]:
-    return {observation.stats.id for observation in observations if observation.stats}
-
-
-def _suppress(results: Sequence[_Result]) -> None:
-    flagged = {result.detector.type: _stage_ids(result.observations) for result in results}
-    for result in results:
-        if result.detector.suppressed_by is not None:
-            taken = flagged[result.detector.suppressed_by]
-            result.observations = [
-                seen for seen in result.observations if not (seen.stats and seen.stats.id in taken)
-            ]
-
-
-def _drop_replaced(results: Sequence[_Result]) -> None:
-    explained: dict[str, set[int]] = {}
-    overruled: set[str] = set()
-    for seen in (seen for result in results for seen in result.observations):
-        overruled |= seen.overrules
-        for finding_type in seen.replaces:
-            explained.setdefault(finding_type, set()).update(seen.all_stage_ids)
-
-    def is_replaced(seen: Observation) -> bool:
-        if seen.kind.type in overruled:
-            return True
-        stage_ids = explained.get(seen.kind.type)
-        return bool(stage_ids and seen.all_stage_ids and stage_ids.issuperset(seen.all_stage_ids))
-
-    for result in results:
-        result.observations = [seen for seen in result.observations if not is_replaced(seen)]
-
-
-def _reconcile_memory_advice(results: Sequence[_Result]) -> None:
-    """The heap is one setting for all stages, so none may ask for less while one needs more."""
-    everything = [seen for result in results for seen in result.observations]
-    growing = [seen for seen in everything if seen.memory_advice is MemoryAdvice.GROW]
-    if not growing:
-        return
-    stage_ids = tuple(sorted(_stage_ids(growing)))
-    for result in results:
-        kept = []
-        for seen in result.observations:
-            if seen.memory_advice is not MemoryAdvice.SHRINK:
-                kept.append(seen)
-            elif seen.word_keeping_heap:
-                kept.append(replace(seen, word=partial(seen.word_keeping_heap, stage_ids)))
-        result.observations = kept
-
-
-def _findings(
-    results: Sequence[_Result], context: Context, arbiter: AdviceArbiter
-) -> Iterator[Finding]:
-    distinct = list(_distinct(results))
+def _findings(sightings: Sequence[Sighting], context: Context) -> tuple[Finding, ...]:
+    """Worst band first."""
+    distinct = list(_distinct(sightings))
     estimates = context.facts.forecaster.estimates([seen.claim for _, seen, _ in distinct])
-    tuned = {result.detector: thresholds_bearing_on(result.detector, context) for result in results}
-    for (finding_id, observation, detector), estimate in zip(distinct, estimates, strict=True):
-        yield Finding(
+    tuned = {each: thresholds_bearing_on(each, context) for each in dict(sightings)}
+    arbiter = AdviceArbiter()
+    findings = [
+        Finding(
             id=finding_id,
             band=_band(observation, estimate, detector, context),
             estimate=estimate,
@@ -121,19 +60,24 @@ def _findings(
             tuned=tuned[detector],
             arbiter=arbiter,
         )
+        for (finding_id, observation, detector), estimate in zip(distinct, estimates, strict=True)
+    ]
+    findings.sort(key=lambda finding: finding.band.rank)
+    by_importance = sorted(findings, key=lambda finding: finding.importance)
+    arbiter.enlist(finding.observation for finding in by_importance)
+    return tuple(findings)
 
 
-def _distinct(results: Sequence[_Result]) -> Iterator[tuple[str, Observation, AnyDetector]]:
+def _distinct(sightings: Sequence[Sighting]) -> Iterator[tuple[str, Observation, AnyDetector]]:
     """Each observation once, with its id."""
     taken: dict[str, list[Observation]] = {}
-    for result in results:
-        for observation in result.observations:
-            digest = hash_identity(identity_of(observation))
-            namesakes = taken.setdefault(digest, [])
-            if not any(_is_duplicate(observation, earlier) for earlier in namesakes):
-                namesakes.append(observation)
-                suffix = f"-{len(namesakes)}" if len(namesakes) > 1 else ""
-                yield digest + suffix, observation, result.detector
+    for detector, observation in sightings:
+        digest = hash_identity(identity_of(observation))
+        namesakes = taken.setdefault(digest, [])
+        if not any(_is_duplicate(observation, earlier) for earlier in namesakes):
+            namesakes.append(observation)
+            suffix = f"-{len(namesakes)}" if len(namesakes) > 1 else ""
+            yield digest + suffix, observation, detector
 
 
 def _is_duplicate(one: Observation, other: Observation) -> bool:
@@ -188,20 +132,26 @@ def _is_on_minor_stage(observation: Observation, facts: RunFacts) -> bool:
 
 
 def _checks(
-    results: Sequence[_Result], findings: Sequence[Finding], context: Context
+    detections: Sequence[Detection], findings: Sequence[Finding], context: Context
 ) -> Iterator[Check]:
-    found = {finding.kind for finding in findings if not finding.observation.is_caveat}
+    # Several detectors may emit one type, which is then one check, and not run if any failed.
+    failures = {
+        kind: each.failure for each in detections if each.failure for kind in each.detector.emits
+    }
+    done = {each.kind for each in findings if not each.observation.is_caveat} - failures.keys()
     caveats = {finding.kind: finding for finding in findings if finding.observation.is_caveat}
-    for result in results:
-        detector = result.detector
+    for detection in detections:
+        detector = detection.detector
         for kind in detector.emits:
-            if kind in found:
+            if kind in done:
                 continue
-            found.add(kind)  # Several detectors may emit one type, which is then one check.
-            reason = result.error or why_not_run(detector, kind, context.facts)
-            if kind in caveats:
-                reason = caveats[kind].advice.recommendation
-            summary = detector.summarize(kind, context.thresholds(detector.thresholds_type))
+            done.add(kind)
+            summary, reason = "", failures.get(kind)
+            with detection.guard.catching():
+                summary = detector.summarize(kind, context.thresholds(detector.thresholds_type))
+                if reason is None and kind in caveats:
+                    reason = caveats[kind].advice.recommendation
+                reason = reason or why_not_run(detector, kind, context.facts)
             yield Check(
                 kind, detector.scope, summary, thresholds_bearing_on(detector, context), reason
             )

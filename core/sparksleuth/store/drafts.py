@@ -61,7 +61,7 @@ def _drafting(target: Path, mode: int) -> Iterator[BinaryIO]:
     draft = target.with_name(f".sparksleuth-{os.urandom(8).hex()}.draft")
     nameless = _open_nameless(target.parent, mode)
     try:
-        with nameless or open(draft, "xb", opener=lambda *how: os.open(*how, mode)) as file:
+        with nameless or _open_named(draft, mode) as file:
             if sys.platform != "win32":
                 with suppress(OSError):  # Not every file system has locks, or modes.
                     fcntl.flock(file, fcntl.LOCK_EX)
@@ -76,6 +76,10 @@ def _drafting(target: Path, mode: int) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _open_named(path: Path, mode: int) -> BinaryIO:
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode))
 
 
 def _open_nameless(folder: Path, mode: int) -> BinaryIO | None:

@@ -1,0 +1,84 @@
+"""Runs one detector's code, whose faults must not cost the user the other detectors."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import msgspec
+from msgspec.structs import replace
+
+from sparksleuth.detectors.advice.remedy import Advice, Remedy
+from sparksleuth.detectors.contract import AnyDetector, Context, FindingType, Observation
+from sparksleuth.impact.claims import StateChanges
+from sparksleuth.impact.replay.changes import TaskChange
+
+_log = logging.getLogger(__name__)
+
+
+class Guard:
+    """Keeps what went wrong in one detector.
+
+    Apart from `Detection`, or the observations would be in a cycle that delays freeing their run.
+    """
+
+    def __init__(self, detector_type: str) -> None:
+        self._detector_type = detector_type
+        self.failure: str | None = None
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Notes an exception as the `failure`, and goes on after the block."""
+        try:
+            yield
+        except Exception as error:
+            _log.info("The %s detector failed", self._detector_type, exc_info=True)
+            self.failure = f"The check failed with {type(error).__name__}."
+
+    def made_safe(self, seen: Observation) -> Observation:
+        """The code that it leaves for later then never raises."""
+        claim, keeping_heap = seen.claim, seen.word_keeping_heap
+        if claim.state_changes:
+            claim = replace(claim, state_changes=partial(self._changes, claim.state_changes))
+        return replace(
+            seen,
+            claim=claim,
+            word=partial(self._advice, seen.kind, seen.word),
+            word_keeping_heap=keeping_heap and partial(self._advice, seen.kind, keeping_heap),
+        )
+
+    def _advice(self, kind: FindingType, word: Callable[..., Advice], *given: object) -> Advice:
+        with self.catching():
+            return word(*given)
+        # For a finding that is already on show, with its figures.
+        measured = f"{self.failure} Only its general advice can be given."
+        return Advice(kind.action_label, measured, Remedy(kind.generic_advice))
+
+    def _changes(self, state_changes: StateChanges) -> tuple[TaskChange, ...]:
+        with self.catching():
+            return tuple(state_changes())
+        return ()  # It is then priced as a fix that states none.
+
+
+class Detection:
+    def __init__(self, detector: AnyDetector, context: Context) -> None:
+        self.detector = detector
+        self.guard = Guard(detector.type)
+        self._observed: list[Observation] = []
+        if detector.needs_whole_run and not context.facts.run.is_complete:
+            return
+        with self.guard.catching():
+            observed = detector.detect(context, context.thresholds(detector.thresholds_type))
+            self._observed = [self.guard.made_safe(each) for each in observed]
+            # Wording them all would be slow. One shows a fault that they have in common.
+            for first in self._observed[:1]:
+                msgspec.to_builtins(first.evidence)
+                first.word()
+
+    @property
+    def failure(self) -> str | None:
+        return self.guard.failure
+
+    @property
+    def observations(self) -> list[Observation]:
+        return [] if self.failure else self._observed

@@ -1,0 +1,62 @@
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from sparksleuth.analysis import analysis
+from sparksleuth.cli.analyze import run_command
+from sparksleuth.detectors.stage import skew
+from tests.support.broken_detectors import (  # noqa: F401
+    BROKEN,
+    REASON,
+    fail,
+    observing,
+    skewed_and_spilling,
+    use_for_skew,
+)
+from tests.support.mcp_tools import Tools
+
+
+def failed_checks(result):
+    return [check.kind.type for check in result.not_run_checks if check.not_run_reason == REASON]
+
+
+@pytest.mark.parametrize("place", BROKEN)
+def test_it_is_not_run_and_the_rest_is_as_if_it_had_found_nothing(use_for_skew, place):  # noqa: F811
+    def told(result):
+        return [(each.id, each.band, each.advice, each.saving) for each in result.findings]
+
+    log = skewed_and_spilling()
+    use_for_skew(replace(skew.DETECTOR, detect=lambda *_: ()))
+    without = analysis.analyze(log.run())
+    use_for_skew(BROKEN[place])
+    result = analysis.analyze(log.run())
+    assert failed_checks(result) == ["skew"]
+    assert "spill" in {finding.type for finding in result.findings}
+    assert told(result) == told(without)
+
+
+def test_one_finding_whose_words_fail_later_keeps_its_figures(use_for_skew):  # noqa: F811
+    use_for_skew(observing(lambda seen, number: replace(seen, word=fail) if number else seen))
+    result = analysis.analyze(skewed_and_spilling().run())
+    sound, mute = sorted((f for f in result.findings if f.type == "skew"), key=lambda f: f.stage_id)
+    assert REASON not in sound.advice.recommendation
+    assert mute.advice.measured.startswith(REASON)
+    assert (mute.advice.remedy.text, mute.saving) == (mute.kind.generic_advice, sound.saving)
+
+
+def test_a_sound_detector_of_the_same_type_does_not_hide_the_failure(use_for_skew, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(analysis, "CATALOGUE", (skew.DETECTOR, BROKEN["detect"]))
+    result = analysis.analyze(skewed_and_spilling().run())
+    assert (len(result.findings), failed_checks(result)) == (2, ["skew"])
+
+
+@pytest.mark.parametrize("place", ["wording", "summary"])
+def test_the_command_and_mcp_tell_it(use_for_skew, place, tmp_path, capsys):  # noqa: F811
+    use_for_skew(BROKEN[place])
+    path = str(skewed_and_spilling().write(tmp_path / "log"))
+    for name in ("json", "md", "text"):
+        assert run_command([path, "--format", name]) == 0
+        out, err = capsys.readouterr()
+        assert (REASON in " ".join(out.split()), "spill" in out.lower(), err) == (True, True, "")
+    assert REASON in json.dumps(Tools()("diagnose_run", source={"path": path}, view="full"))
