@@ -43,12 +43,14 @@ def main() -> int:
         parser.exit(2, "sparksleuth: there is no display; use sparksleuth-analyze instead.\n")
     # Python's own handler never runs while Qt's loop waits, which leaves Ctrl+C dead.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from sparksleuth_app.faults.watch import telling_faults
     from sparksleuth_app.window import MainWindow
 
     application = create_application()
     window = MainWindow()
     application.aboutToQuit.connect(window.shut_down)
-    window.show()
-    if arguments.log is not None:
-        window.open_log(arguments.log)
-    return application.exec()
+    with telling_faults(window, window.stores.credentials.values()):
+        window.show()
+        if arguments.log is not None:
+            window.open_log(arguments.log)
+        return application.exec()

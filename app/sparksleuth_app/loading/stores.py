@@ -1,5 +1,6 @@
 """The window's use of the run store. Its chores run in order on one thread, off the GUI's."""
 
+import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -23,11 +24,17 @@ _RUNS_IN_MEMORY = 3
 _WRITE_AFTER_MS = 250
 _EVICT_EVERY_MS = 60_000
 OWNER = "window"
+_log = logging.getLogger(__name__)
 
 
 class Backends(NamedTuple):
     memory: "MemoryStore"
     disk: "DiskStore"
+
+
+def _log_fault(chore: "Future[None]") -> None:
+    if error := chore.exception():
+        _log.error("A chore of the run store failed", exc_info=error)
 
 
 class Stores(QObject):
@@ -66,7 +73,8 @@ class Stores(QObject):
     def pin_only(self, source: LogSource | None) -> None:
         """`None` once no run is on screen, which also frees the runs in memory."""
         previous, self._pinned = self._pinned, source
-        if source == previous:
+        # With none before either, a comparison may still have left its runs in memory.
+        if source == previous and (source is not None or self._backends is None):
             return
         if source is None:
             self._evict.stop()
@@ -106,7 +114,7 @@ class Stores(QObject):
 
     def _do(self, chore: Callable[[], None]) -> None:
         if not self._is_shut_down:
-            self._chores.submit(chore)
+            self._chores.submit(chore).add_done_callback(_log_fault)
 
     def _start_writing(self) -> None:
         self._write.stop()

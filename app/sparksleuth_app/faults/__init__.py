@@ -1,0 +1,1 @@
+"""What the window does about an error that nothing expected."""
