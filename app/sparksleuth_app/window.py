@@ -1,16 +1,15 @@
-"""The main window: landing page, loading page, one open run, a comparison or a fleet."""
+"""Which screen the main window shows: landing, loading, a run, a comparison or a fleet."""
 
 from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, QThread
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+from PySide6.QtCore import QThread
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from sparksleuth_app.choosing import choose_file, choose_fleet, choose_folder, dropped_paths
 from sparksleuth_app.compare.stepper import Stepper
 from sparksleuth_app.following.command import Following
+from sparksleuth_app.frame import Frame
 from sparksleuth_app.help_menu import HelpMenu
 from sparksleuth_app.history.chooser import HistoryChooser
 from sparksleuth_app.landing import LandingPage
@@ -19,14 +18,15 @@ from sparksleuth_app.loading.page import LoadingPage
 from sparksleuth_app.loading.source import LogSource, ServerLog
 from sparksleuth_app.loading.stores import Stores
 from sparksleuth_app.loading.worker import Loaded
-from sparksleuth_app.menus import APP_NAME, Commands
+from sparksleuth_app.menus import Commands
 from sparksleuth_app.presenting import as_recent, build_run_view
 from sparksleuth_app.recent.files import RecentFiles
 from sparksleuth_app.recent.menu import RecentMenu
 from sparksleuth_app.run.selection import Page, Selected
 from sparksleuth_app.theme.appearance import Theme
 from sparksleuth_app.widgets.layout import boxed, column
-from sparksleuth_resources import APP_ICON, SAMPLE_LOG
+from sparksleuth_app.wiring import connect_commands
+from sparksleuth_resources import SAMPLE_LOG
 
 if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis
@@ -35,16 +35,10 @@ if TYPE_CHECKING:
     from sparksleuth_app.fleet.view import FleetView
     from sparksleuth_app.run.view import RunView
 
-_GEOMETRY_SETTING = "window/geometry"
 
-
-class MainWindow(QMainWindow):
+class MainWindow(Frame):
     def __init__(self) -> None:
         super().__init__()
-        self.setWindowTitle(APP_NAME)
-        self.setWindowIcon(QIcon(str(APP_ICON)))
-        self.setAcceptDrops(True)
-        self.setMinimumSize(1000, 600)
         self.theme = Theme(self)
         self.commands = Commands(self, self.theme)
         HelpMenu(self, self.commands)
@@ -73,30 +67,18 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(boxed(column(self._above_screens, self._screens, spacing=0)))
         self._connect()
         self._show(self.landing)
-        geometry = QSettings().value(_GEOMETRY_SETTING)
-        if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
-            self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize()))
+        self.restore_place()
 
     def _connect(self) -> None:
+        connect_commands(self)
+        self.came_back.connect(self._refresh_landing)
+        self.drop_hovered.connect(self.landing.show_drop_hover)
+        self.dropped.connect(self._take_dropped)
+        self.closed.connect(self.shut_down)
         self.loader.progressed.connect(self.loading.show_status)
         self.loader.failed.connect(self._scan_or_refuse)
         self.loading.cancelled.connect(self.cancel_loading)
         self.recent.vanished.connect(self.stores.invalidate_soon)
-        commands = self.commands
-        commands.open_file.triggered.connect(lambda: self._open_chosen(choose_file(self)))
-        commands.open_folder.triggered.connect(lambda: self._open_chosen(choose_folder(self)))
-        commands.open_from_server.triggered.connect(self.history.choose)
-        commands.open_sample.triggered.connect(self._open_sample)
-        commands.compare.triggered.connect(self.begin_comparison)
-        commands.show_comparison.triggered.connect(self._show_comparison)
-        commands.export.triggered.connect(self._export)
-        commands.reload.triggered.connect(self._reload)
-        commands.close_run.triggered.connect(self._close_screen)
-        commands.manage_store.triggered.connect(self._manage_store)
-        commands.quit.triggered.connect(self.close)
-        commands.scan_folder.triggered.connect(self._scan_chosen)
-        commands.show_fleet.triggered.connect(self._show_fleet)
-        commands.find.triggered.connect(self._search_fleet)
 
     def open_log(self, path: LogSource) -> None:
         path = path.absolute()
@@ -125,10 +107,10 @@ class MainWindow(QMainWindow):
         self._screens.addWidget(self.fleet)
         self._way_back = WayBack(self.commands.show_fleet, path.absolute().name)
         self._above_screens.addWidget(self._way_back)
-        self._show_fleet()
+        self.show_fleet()
         self.fleet.scan()
 
-    def _show_fleet(self) -> None:
+    def show_fleet(self) -> None:
         self.loader.cancel()
         self.landing.clear_refusal()
         self._end_comparison()
@@ -147,18 +129,18 @@ class MainWindow(QMainWindow):
         self.fleet = self._way_back = None
 
     @property
-    def _fleet_on_screen(self) -> "FleetView | None":
+    def fleet_on_screen(self) -> "FleetView | None":
         return self.fleet if self._screens.currentWidget() is self.fleet else None
 
     def compare_logs(self, baseline: Path, candidate: Path) -> None:
-        self._show_comparison().take([baseline, candidate])
+        self.show_comparison().take([baseline, candidate])
 
     def begin_comparison(self) -> None:
         """With the open run as the baseline. One that has begun is returned to."""
         from sparksleuth_app.compare.slot import Entry
 
         has_begun = self._is_comparing
-        view = self._show_comparison()
+        view = self.show_comparison()
         if not has_begun and self.run_view is not None and self._run_path is not None:
             view.slots[0].put(Entry(self._run_path, self.run_view.analysis))
         view.take_focus()
@@ -167,7 +149,7 @@ class MainWindow(QMainWindow):
     def _is_comparing(self) -> bool:
         return self.commands.show_comparison.isEnabled()
 
-    def _show_comparison(self) -> "CompareView":
+    def show_comparison(self) -> "CompareView":
         from sparksleuth_app.compare.view import CompareView
 
         if self.comparison is None:
@@ -204,17 +186,18 @@ class MainWindow(QMainWindow):
         else:
             view.selection.select(selected, Page.STAGES)
 
-    def _close_screen(self) -> None:
-        if self._fleet_on_screen:
+    def close_screen(self) -> None:
+        if self.fleet_on_screen:
             self._end_fleet()
             self._show(self.landing)
         elif self._screens.currentWidget() is not self.comparison:
             self.close_run()
         elif self._compares_for_fleet:
-            self._show_fleet()
+            self.show_fleet()
         else:
             self._end_comparison()
             self._show(self.run_view or self.fleet or self.landing)
+            self.stores.pin_only(self._run_path)
 
     def _show(self, screen: QWidget) -> None:
         self.compared_run_builder.cancel()
@@ -238,8 +221,8 @@ class MainWindow(QMainWindow):
         if screen is not self.loading:
             self._before_loading = screen
             path = fleet.path if fleet else self._run_path
-            name = "Comparison" if is_comparison else path and path.name
-            self.setWindowTitle(f"{name} – {APP_NAME}" if name else APP_NAME)
+            name = "Comparison" if is_comparison else path.name if path else None
+            self.show_name(name)
 
     def _present(self, path: LogSource, loaded: Loaded) -> Steps:
         view = yield from self._build_run_view(path, loaded.analysis)
@@ -271,7 +254,7 @@ class MainWindow(QMainWindow):
         previous, earlier_path, path = self.run_view, self._run_path, view.run.source
         self.run_view, self._run_path, self._before_loading = view, path, view
         self._screens.setCurrentWidget(view)
-        self.setWindowTitle(f"{path.name} – {APP_NAME}")
+        self.show_name(path.name)
         if earlier_path is not None and earlier_path != path:
             self.recent.remove(earlier_path)
             self.stores.invalidate_soon(earlier_path)
@@ -305,79 +288,30 @@ class MainWindow(QMainWindow):
         else:
             self.landing.show_refusal(path, reason)
 
-    def _scan_chosen(self) -> None:
-        if folder := choose_fleet(self):
-            self.open_fleet(folder)
-
-    def _search_fleet(self) -> None:
-        if fleet := self._fleet_on_screen:
-            fleet.focus_search()
-
-    def _open_chosen(self, path: Path | None) -> None:
-        if path is not None:
-            self.open_log(path)
-
-    def _open_sample(self) -> None:
-        self.open_log(SAMPLE_LOG)
-
-    def _reload(self) -> None:
-        if fleet := self._fleet_on_screen:
+    def reload(self) -> None:
+        if fleet := self.fleet_on_screen:
             fleet.scan()
         elif self._run_path is not None:
             self.stores.invalidate_soon(self._run_path)
             self.open_log(self._run_path)
 
-    def _export(self) -> None:
-        if fleet := self._fleet_on_screen:
-            fleet.offer_export()
-        elif self.run_view is not None:
-            # The report's models are slow to import, and most sessions never need them.
-            from sparksleuth_app.export.dialog import ExportDialog
-
-            ExportDialog(self, self.run_view.analysis).open()
-
-    def _manage_store(self) -> None:
-        from sparksleuth_app.recent.store_dialog import StoreDialog
-
-        StoreDialog(self, self.stores).open()
-
-    def changeEvent(self, event: QEvent) -> None:
-        super().changeEvent(event)
-        # Files come and go while the user is in another program.
-        is_back = event.type() == QEvent.Type.ActivationChange and self.isActiveWindow()
-        if is_back and self.landing.isVisible():
+    def _refresh_landing(self) -> None:
+        if self.landing.isVisible():  # Files come and go while the user is in another program.
             self.recent.refresh()
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if dropped_paths(event.mimeData()):
-            event.acceptProposedAction()
-            self.landing.show_drop_hover(True)
-
-    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
-        self.landing.show_drop_hover(False)
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        self.landing.show_drop_hover(False)
-        first, *others = dropped_paths(event.mimeData())
-        event.acceptProposedAction()
+    def _take_dropped(self, paths: list[Path]) -> None:
         if self.comparison is not None and self.comparison.isVisible():
-            self.comparison.take([first, *others])
-        elif others:
+            self.comparison.take(paths)
+        elif len(paths) > 1:
             self.loader.cancel()
             reason = "Several files were dropped; drop one log, or the folder that holds them."
-            self._show_refusal(first, reason)
+            self._show_refusal(paths[0], reason)
         else:
-            self.open_log(first)
-
-    def closeEvent(self, event: QCloseEvent) -> None:
-        self.loader.cancel()
-        QSettings().setValue(_GEOMETRY_SETTING, self.saveGeometry())
-        # Leave the screen first: an analysis under way cannot be interrupted.
-        self.hide()
-        self.shut_down()
+            self.open_log(paths[0])
 
     def shut_down(self) -> None:
         """Stops a load, a scan and a replay, and lets an export and the store finish writing."""
+        self.loader.cancel()
         self.compared_run_builder.cancel()
         if self.fleet is not None:
             self.fleet.scanner.shut_down()

@@ -54,11 +54,19 @@ class Loader(QObject):
         self._poll.timeout.connect(self._report_progress)
         self._next_step = QTimer(self, interval=_STEP_INTERVAL_MS, singleShot=True)
         self._next_step.timeout.connect(self._take_step)
+        self._collecting = QTimer(self, interval=_COLLECT_AFTER_MS, singleShot=True)
+        self._collecting.timeout.connect(self._collect)
+        self._freeing = QTimer(self, interval=_COLLECT_AFTER_MS, singleShot=True)
+        self._freeing.timeout.connect(self._free_closed)
 
     @property
     def is_idle(self) -> bool:
         """Nothing is left to do, and no worker is left, not even a cancelled one."""
         return not self._workers and self._presenting is None
+
+    @property
+    def is_freeing(self) -> bool:
+        return self._collecting.isActive() or self._freeing.isActive()
 
     def start(self, source: LogSource) -> None:
         self.cancel()
@@ -77,7 +85,7 @@ class Loader(QObject):
         It is held until after that, as collecting and freeing at once would stall the window.
         """
         self._closed = closed or self._closed
-        QTimer.singleShot(_COLLECT_AFTER_MS, self, self._collect)
+        self._collecting.start()
 
     def cancel(self) -> None:
         """Returns at once; the worker stops at its next slice."""
@@ -100,7 +108,7 @@ class Loader(QObject):
     @Slot()
     def _collect(self) -> None:
         gc.collect()
-        QTimer.singleShot(_COLLECT_AFTER_MS, self, self._free_closed)
+        self._freeing.start()
 
     @Slot()
     def _free_closed(self) -> None:
