@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from enum import StrEnum
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 from msgspec import Struct
@@ -43,6 +44,8 @@ class StageStats(Struct, frozen=True, eq=False, dict=True):
     roles: AttemptRoles
     row: int
     stage: Stage
+    id: int
+    duration_ms: int
     first_kept: int
     task_count: int
     failed_tasks: int
@@ -72,14 +75,6 @@ class StageStats(Struct, frozen=True, eq=False, dict=True):
 
     def __repr__(self) -> str:
         return f"<StageStats {self.stage.id}.{self.stage.attempt}>"
-
-    @property
-    def id(self) -> int:
-        return self.stage.id
-
-    @property
-    def duration_ms(self) -> int:
-        return self.stage.duration_ms or 0
 
     @property
     def rows(self) -> Rows:
@@ -167,9 +162,9 @@ class _Groups:
 def stage_statistics(run: Run) -> tuple[StageStats, ...]:
     """One for each of `run.stages`."""
     tasks, roles = run.tasks, assign_roles(run)
+    rows = range(len(run.stages))
     return tuple(
-        StageStats(tasks, roles, row, *figures)
-        for row, figures in enumerate(zip(run.stages, *_columns(run, roles), strict=True))
+        map(StageStats, repeat(tasks), repeat(roles), rows, run.stages, *_columns(run, roles))
     )
 
 
@@ -178,6 +173,8 @@ def _columns(run: Run, roles: AttemptRoles) -> Iterator[list[int] | list[float]]
     tasks, stage_count = run.tasks, len(run.stages)
     kept = _Groups(tasks, roles.kept, stage_count)
     durations = tasks.duration_ms.values
+    yield [stage.id for stage in run.stages]
+    yield [stage.duration_ms or 0 for stage in run.stages]
     yield kept.starts.tolist()
     yield kept.sizes.tolist()
     yield kept.total(tasks.outcome != TaskOutcome.SUCCEEDED)

@@ -1,6 +1,6 @@
 """Stage attempts, their totals, and the RDDs that they cached."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -50,8 +50,8 @@ class StageTotals(Struct, frozen=True, gc=False):
     @classmethod
     def combined(cls, parts: Iterable["StageTotals"]) -> "StageTotals":
         *summed, peaks = (
-            [value for value in column if value is not None]
-            for column in zip(astuple(cls()), *map(astuple, parts), strict=True)
+            column if None not in column else [value for value in column if value is not None]
+            for column in zip(*(list(map(astuple, parts)) or [astuple(cls())]), strict=True)
         )
         figures: list[Any] = [sum(known) if known else None for known in summed]
         figures.append(max(peaks, default=None))
@@ -78,7 +78,7 @@ class Stage(Struct, frozen=True, kw_only=True, gc=False):
     failure_reason: str | None = None
     job_ids: tuple[int, ...] = ()
     execution_id: int | None = None
-    rdd_ids: tuple[int, ...] = ()
+    rdd_ids: Sequence[int] = ()
     """The last one first."""
     source_rdd_ids: tuple[int, ...] = ()
     """Those whose shuffle it reads. Under AQE only these lead to the stages that wrote it, since

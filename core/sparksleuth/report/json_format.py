@@ -8,14 +8,15 @@ from pydantic import BaseModel
 from sparksleuth.analysis.findings import number_text
 
 # In indented JSON only a number ends a line with a digit: a string ends it with a quote.
-_UNEVEN_FLOAT = re.compile(r"(?<=[ :])(-?\d+(?:\.0|(?:\.\d+)?e[-+]?\d+))(?=,?\n)")
-_RARE_FLOAT_END = re.compile(r"e[-+]?\d+,?\n")
+_UNEVEN_FLOAT = re.compile(rb"(?<=[ :])(-?\d+(?:\.0|(?:\.\d+)?e[-+]?\d+))(?=,?\n)")
+_RARE_FLOAT_END = re.compile(rb"e[-+]?\d+,?\n")
 _LINE_SEPARATOR = re.compile("[\x85\u2028\u2029]")
 
 
 def to_json(model: BaseModel) -> str:
     """Numbers print as in ECMAScript, so that tools in other languages write the same bytes."""
-    return _even_numbers(model.model_dump_json(indent=2))
+    # As bytes until the end, since one wide character doubles the size of each copy of a text.
+    return _even_numbers(model.__pydantic_serializer__.to_json(model, indent=2) + b"\n").decode()
 
 
 def json_line(model: BaseModel) -> str:
@@ -26,11 +27,12 @@ def json_line(model: BaseModel) -> str:
 
 def compact_json(value: object) -> str:
     indented = json.dumps(value, ensure_ascii=False, indent=1, separators=(",", ":"))
-    return re.sub(r"\n *", "", _even_numbers(indented))
+    evened = _even_numbers(f" {indented}\n".encode(errors="surrogatepass"))
+    return re.sub(r"\n *", "", evened[1:].decode(errors="surrogatepass"))
 
 
-def _even_numbers(indented: str) -> str:
-    text = f" {indented}\n"
-    if _RARE_FLOAT_END.search(text) or "-0.0" in text:
-        text = _UNEVEN_FLOAT.sub(lambda match: number_text(float(match[1])), text)
-    return text.replace(".0,\n", ",\n").replace(".0\n", "\n")[1:]
+def _even_numbers(lines: bytes) -> bytes:
+    if _RARE_FLOAT_END.search(lines) or b"-0.0" in lines:
+        lines = _UNEVEN_FLOAT.sub(lambda match: number_text(float(match[1])).encode(), lines)
+    lines = lines.replace(b".0,\n", b",\n")
+    return lines.replace(b".0\n", b"\n")

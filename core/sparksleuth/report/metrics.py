@@ -38,7 +38,16 @@ def metrics_of(analysis: Analysis) -> schema.Metrics:
         by_fingerprint.setdefault(stage_fingerprint(run, stats.stage), []).append(stats)
     python_rows = {stats.row for stats in stages if is_python_stage(run, stats.stage)}
     python_ms = sum(run.stages[row].totals.run_time_ms or 0 for row in python_rows)
-    totals = StageTotals.combined(stage.totals for stage in run.stages)
+    group_totals = {
+        fingerprint: StageTotals.combined([stats.stage.totals for stats in group])
+        for fingerprint, group in by_fingerprint.items()
+    }
+    totals = StageTotals.combined(group_totals.values())
+    stage_metrics = {
+        fingerprint: _stage_metrics(analysis, group, group_totals[fingerprint], python_rows)
+        for fingerprint, group in by_fingerprint.items()
+    }
+    skews = [each.skew for each in stage_metrics.values() if each.skew is not None]
 
     dynamic_allocation: Literal["on", "off"] | None = None
     if run.config.is_set(DYNAMIC_ALLOCATION + "enabled"):
@@ -55,7 +64,7 @@ def metrics_of(analysis: Analysis) -> schema.Metrics:
             retried_stages=len({stage.id for stage in run.stages if stage.attempt > 0}),
             failed_tasks=totals.failed_tasks,
             retried_tasks=sum(stats.retried_attempts for stats in stages),
-            max_skew=_max_skew(analysis, stages),
+            max_skew=max(skews, default=None),
         ),
         allocation=schema.AllocationMetrics(
             core_hours=allocation.core_hours,
@@ -69,17 +78,13 @@ def metrics_of(analysis: Analysis) -> schema.Metrics:
         python=schema.PythonMetrics(
             share_of_task_run_time=python_ms / totals.run_time_ms if totals.run_time_ms else None
         ),
-        stages={
-            fingerprint: _stage_metrics(analysis, group, python_rows)
-            for fingerprint, group in by_fingerprint.items()
-        },
+        stages=stage_metrics,
     )
 
 
 def _stage_metrics(
-    analysis: Analysis, group: Sequence[StageStats], python_rows: set[int]
+    analysis: Analysis, group: Sequence[StageStats], totals: StageTotals, python_rows: set[int]
 ) -> schema.StageMetrics:
-    totals = StageTotals.combined(stats.stage.totals for stats in group)
     durations = [ms for stats in group if (ms := stats.stage.duration_ms) is not None]
     return schema.StageMetrics(
         stage_ids=sorted({stats.id for stats in group}),

@@ -38,9 +38,14 @@ class StageAccumulators:
         """The values, and the stages that reported each. Later stages leave both unchanged."""
         if self._changing is not None:
             (values, stage_ids), self._changing = self._changing, None
-            valued, updated = sorted(values), sorted(stage_ids)
+            updated = sorted(stage_ids)
+            valued = updated if len(values) == len(updated) else sorted(values)
+            keys = array("q", updated)
             self._packed = (
-                PackedMap(array("q", valued), array("Q", [values[each] for each in valued])),
-                PackedMap(array("q", updated), tuple([stage_ids[each] for each in updated])),
+                PackedMap(
+                    keys if valued is updated else array("q", valued),
+                    array("Q", [values[each] for each in valued]),
+                ),
+                PackedMap(keys, tuple([stage_ids[each] for each in updated])),
             )
         return self._packed

@@ -69,13 +69,13 @@ class CacheCollector:
             level = info.storage_level
             if level is None or not (level.use_memory or level.use_disk):
                 continue
-            rdd = self._rdds.setdefault(info.rdd_id, _Rdd(level))
+            rdd = self._rdds[info.rdd_id] = self._rdds.get(info.rdd_id) or _Rdd(level)
             rdd.level = level
             rdd.name = self._masker.optional_text(info.name)
             rdd.partitions = info.number_of_partitions
-            stored = _Stored(info.number_of_cached_partitions, info.memory_size, info.disk_size)
+            stored = info.number_of_cached_partitions, info.memory_size, info.disk_size
             if any(stored) and min(stored) >= 0:
-                rdd.declared = stored
+                rdd.declared = _Stored(*stored)
 
     def update_block(self, event: events.BlockUpdated) -> None:
         self.block_updates += 1

@@ -1,5 +1,7 @@
 """Jobs. As in the History Server, one whose start was never logged does not exist."""
 
+from operator import attrgetter
+
 from msgspec.structs import replace
 
 from sparksleuth.eventlog import events
@@ -10,6 +12,7 @@ from sparksleuth.model.secrets import SecretMasker
 
 _NO_PROPERTIES = events.JobProperties()
 _FRAMES_KEPT = 40
+_stage_id = attrgetter("stage_id")
 
 
 class JobCollector:
@@ -24,7 +27,7 @@ class JobCollector:
             return
         properties = event.properties or _NO_PROPERTIES
         stage_ids = event.stage_ids or [info.stage_id for info in event.stage_infos]
-        last_stage = max(event.stage_infos, key=lambda info: info.stage_id, default=None)
+        last_stage = max(event.stage_infos, key=_stage_id, default=None)
         call_site = properties.call_site or (last_stage.stage_name if last_stage else None)
         self._jobs[event.job_id] = Job(
             id=event.job_id,

@@ -1,7 +1,9 @@
 """Stage attempts, from the jobs that announce them to their completion."""
 
+from array import array
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -17,6 +19,7 @@ from sparksleuth.model.tasks import Measure, TaskOutcome, Tasks
 
 _RUN_TIME_ACCUMULATOR = "internal.metrics.executorRunTime"
 _COUNT_FIELDS = 3
+_rdd_id = attrgetter("rdd_id")
 _decode_scope = msgspec.json.Decoder(events.RddScope).decode
 
 
@@ -30,7 +33,7 @@ class _Draft(Struct, gc=False):
     completed_ms: int | None = None
     failure_reason: str | None = None
     execution_id: int | None = None
-    rdd_ids: tuple[int, ...] = ()
+    rdd_ids: Sequence[int] = ()
     source_rdd_ids: tuple[int, ...] = ()
     rdd_names: tuple[str, ...] = ()
     scope_names: tuple[str, ...] = ()
@@ -66,12 +69,13 @@ class StageCollector:
         # A stage carries its job's properties, and so keeps its query when the job's start is lost.
         draft.execution_id = execution_id_of(event.properties)
         rdds = sorted(info.rdd_info, key=_rdd_id, reverse=True)
-        draft.rdd_ids = tuple([rdd.rdd_id for rdd in rdds])
+        rdd_ids = [rdd.rdd_id for rdd in rdds]
+        draft.rdd_ids = array("q", rdd_ids) if rdd_ids else ()
         if info.parent_ids:
             sources = {parent for rdd in rdds for parent in rdd.parent_ids}
-            draft.source_rdd_ids = tuple(sources.difference(draft.rdd_ids))
+            draft.source_rdd_ids = tuple(sources.difference(rdd_ids))
         draft.rdd_names = self._distinct(tuple([rdd.name for rdd in rdds]))
-        draft.scope_names = self._distinct(tuple([_scope_name(rdd.scope) for rdd in rdds]))
+        draft.scope_names = self._distinct(tuple(map(_scope_name, [rdd.scope for rdd in rdds])))
 
     def complete(self, event: events.StageCompleted, line: int) -> int | None:
         """Returns the id of the stage's SQL execution."""
@@ -180,7 +184,8 @@ class StageCollector:
         draft = self._drafts.get(key)
         if draft is None:
             draft = self._drafts[key] = _Draft()
-        draft.name = self._masker.optional_text(info.stage_name) or draft.name
+        if info.stage_name:
+            draft.name = self._masker.text(info.stage_name)
         draft.declared_tasks = info.number_of_tasks
         draft.parent_ids = info.parent_ids or draft.parent_ids
         return draft
@@ -199,10 +204,6 @@ _STATUS_WITH_TASKS = {
     StageStatus.PENDING: StageStatus.ACTIVE,
     StageStatus.SKIPPED: StageStatus.COMPLETE,
 }
-
-
-def _rdd_id(rdd: events.RddInfo) -> int:
-    return rdd.rdd_id
 
 
 @lru_cache(maxsize=4096)
