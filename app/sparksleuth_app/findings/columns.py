@@ -127,7 +127,9 @@ LONGEST = duration("Max", lambda e: e.stats.max_ms)
 DURATIONS = Column[Entry](DURATIONS_HEADING, lambda e: histogram_cell(e.stats))
 SAVING = Column(
     Heading(
-        "Saving", 12, explanation="Run time that the fix could return, unless marked otherwise"
+        "Saving",
+        12,
+        explanation="Run time, or a stream's batch time, that the fix could return, unless marked",
     ),
     _saving_cell,
 )

@@ -48,7 +48,8 @@ def _render(outcome: Outcome, flags: Flags) -> str:
 
 
 def _as_text(outcome: Outcome, flags: Flags, note: str | None) -> str:
-    from sparksleuth.report.text_format import PLAIN_WIDTH, to_text
+    from sparksleuth.report.terminal import PLAIN_WIDTH
+    from sparksleuth.report.text_format import to_text
 
     colour = writes_to_terminal(flags)
     width = shutil.get_terminal_size().columns if colour else PLAIN_WIDTH

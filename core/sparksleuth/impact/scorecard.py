@@ -14,7 +14,7 @@ from sparksleuth.model.tasks import Ints
 from sparksleuth.model.units import round_whole
 
 NOTABLE_UNUSED_PCT = 40
-_CRITICAL_UNUSED_PCT = 70
+CRITICAL_UNUSED_PCT = 70
 _WARNING_EFFICIENCY_PCT = 90
 _CRITICAL_EFFICIENCY_PCT = 75
 
@@ -89,7 +89,7 @@ class Scorecard(Struct, frozen=True):
     def unused_band(self) -> Band | None:
         if self.unused_core_time_pct is None or self.unused_core_time_pct < NOTABLE_UNUSED_PCT:
             return None
-        return Band.CRITICAL if self.unused_core_time_pct >= _CRITICAL_UNUSED_PCT else Band.WARNING
+        return Band.CRITICAL if self.unused_core_time_pct >= CRITICAL_UNUSED_PCT else Band.WARNING
 
 
 def scorecard_of(run: Run, allocation: Allocation) -> Scorecard:

@@ -15,7 +15,7 @@ from sparksleuth.detectors.catalogue import CATALOGUE
 from sparksleuth.report import comparison_schema as rows
 from sparksleuth.report.build import GENERATOR
 from sparksleuth.report.comparison_redaction import redact_comparison
-from sparksleuth.report.finding_rows import finding_row
+from sparksleuth.report.finding_rows import finding_key
 from sparksleuth.report.schema import AppIdentity
 
 _CHANGES_SHOWN = 5
@@ -65,7 +65,7 @@ def _places(analysis: Analysis, findings: Sequence[Finding]) -> _Places:
     return _Places(
         stages=sorted(names),
         stage_labels=sorted(set(map(with_short_paths, names))),
-        keys=sorted({finding_row(analysis.facts, finding).key for finding in findings}),
+        keys=sorted({finding_key(run, finding) for finding in findings}),
     )
 
 

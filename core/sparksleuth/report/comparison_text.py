@@ -1,10 +1,9 @@
 """A comparison for a person: as Markdown, whose headings are a contract, and for a terminal."""
 
-import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -24,7 +23,7 @@ from sparksleuth.model.units import (
 )
 from sparksleuth.report import comparison_schema as rows
 from sparksleuth.report.markdown_format import plain
-from sparksleuth.report.text_format import MAX_WIDTH, hanging, literal
+from sparksleuth.report.terminal import PLAIN_WIDTH, hanging, literal, rendered
 
 _TONE_STYLES = {Tone.BETTER: "bold green", Tone.WORSE: "bold red", Tone.MIXED: "bold yellow"}
 _DIRECTION_STYLES = {Direction.IMPROVEMENT: "green", Direction.REGRESSION: "red"}
@@ -59,15 +58,9 @@ def comparison_markdown(report: rows.ComparisonReport) -> str:
 
 
 def comparison_text(
-    report: rows.ComparisonReport, *, width: int = 100, colour: bool = False
+    report: rows.ComparisonReport, *, width: int = PLAIN_WIDTH, colour: bool = False
 ) -> str:
-    buffer = io.StringIO()
-    console = Console(
-        file=buffer, width=min(width, MAX_WIDTH), force_terminal=colour, legacy_windows=False
-    )
-    for block in _terminal_blocks(report):
-        console.print(block)
-    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines()) + "\n"
+    return rendered(_terminal_blocks(report), width, colour=colour)
 
 
 def _terminal_blocks(report: rows.ComparisonReport) -> Iterator[RenderableType]:

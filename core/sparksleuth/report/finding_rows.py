@@ -18,12 +18,10 @@ from sparksleuth.report import schema
 
 
 def finding_row(facts: RunFacts, finding: Finding) -> schema.FindingRow:
-    run = facts.run
     observation, advice, saving = finding.observation, finding.advice, finding.saving
-    evidence = _published_evidence(finding)
     return schema.FindingRow(
         id=finding.id,
-        key=f"{finding.type}|{evidence.get('rule') or finding.type}|{_location(run, finding)}",
+        key=finding_key(facts.run, finding),
         type=finding.type,
         name=finding.kind.name,
         tag=finding.tag,
@@ -34,7 +32,7 @@ def finding_row(facts: RunFacts, finding: Finding) -> schema.FindingRow:
         value_text=observation.value_text,
         recommendation=advice.recommendation,
         detector_version=finding.detector.version,
-        evidence=evidence,
+        evidence=_published_evidence(finding),
         remediation=[_remediation(change) for change in advice.remedy.changes],
         action_label=advice.action,
         confidence=finding.doubt.confidence if finding.doubt else None,
@@ -47,6 +45,11 @@ def finding_row(facts: RunFacts, finding: Finding) -> schema.FindingRow:
         tuned_thresholds=tuned_row(finding.tuned),
         stage_label=facts.label(finding.stats) if finding.stats else None,
     )
+
+
+def finding_key(run: Run, finding: Finding) -> str:
+    rule = getattr(finding.evidence, "rule", None)
+    return f"{finding.type}|{rule or finding.type}|{_location(run, finding)}"
 
 
 def tuned_row(moved: Mapping[str, Moved]) -> dict[str, schema.TunedThreshold] | None:

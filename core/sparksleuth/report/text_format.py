@@ -1,9 +1,8 @@
 """The verdict and findings for a person at a terminal."""
 
-import io
 from collections.abc import Iterator, Mapping, Sequence
 
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -11,18 +10,16 @@ from sparksleuth.analysis.repeats import in_runs
 from sparksleuth.detectors.advice.remedy import sentences_of
 from sparksleuth.detectors.advice.stage_lists import name_stages
 from sparksleuth.impact.bands import Band
-from sparksleuth.model.units import counted, format_duration, printable
+from sparksleuth.model.units import counted, format_duration
 from sparksleuth.report import schema
 from sparksleuth.report.repeat_rows import describe_repeat, repeats_by_finding_id
+from sparksleuth.report.terminal import PLAIN_WIDTH, hanging, literal, rendered
 from sparksleuth.report.what_if_text import describe_what_if
-
-PLAIN_WIDTH = 100
 
 _BAND_STYLES = {Band.CRITICAL: "bold red", Band.WARNING: "bold yellow", Band.INFO: "bold blue"}
 _TAG_WIDTH = 6
 _FINDINGS_PER_GROUP = 3
 _STAGES_LISTED = 8
-MAX_WIDTH = 110
 
 
 _Repeats = Mapping[str, schema.RepeatRow]
@@ -37,35 +34,16 @@ def to_text(
     listed: Sequence[schema.FindingRow] | None = None,
 ) -> str:
     """`listed` narrows the findings below the verdict, whose steps need the whole report."""
-    buffer = io.StringIO()
-    console = Console(
-        file=buffer, width=min(width, MAX_WIDTH), force_terminal=colour, legacy_windows=False
-    )
     teller = _Teller()
     blocks = (
         *_verdict(report, teller),
         *_other_findings(report, report.findings if listed is None else listed, teller),
         *_checks(report),
         *_what_if(report),
+        note or "",
     )
-    for block in (*blocks, note or ""):
-        console.print(literal(block, "dim") if isinstance(block, str) else block)
-    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines()).rstrip() + "\n"
-
-
-def literal(text: str, style: str = "") -> Text:
-    """Never markup, and never an escape sequence."""
-    return Text(" ".join(printable(text).split()), style, overflow="fold")
-
-
-def hanging(margin: Text, *lines: RenderableType) -> Table:
-    """Lines that hang beside a margin."""
-    grid = Table.grid(padding=(0, 1))
-    grid.add_column(no_wrap=True)
-    grid.add_column(overflow="fold")
-    for number, line in enumerate(lines):
-        grid.add_row("" if number else margin, line)
-    return grid
+    dimmed = (literal(block, "dim") if isinstance(block, str) else block for block in blocks)
+    return rendered(dimmed, width, colour=colour)
 
 
 def _tag(row: schema.FindingRow, number: str = " ") -> Text:

@@ -24,6 +24,7 @@ from sparksleuth.detectors.contract import (
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts
+from sparksleuth.impact.scorecard import CRITICAL_UNUSED_PCT, NOTABLE_UNUSED_PCT
 from sparksleuth.model.units import (
     MS_PER_HOUR,
     NS_PER_MS,
@@ -34,8 +35,8 @@ from sparksleuth.model.units import (
 
 
 class UtilizationThresholds(Thresholds, frozen=True):
-    min_util: float = 0.6
-    critical_util: float = 0.3
+    min_util: float = (100 - NOTABLE_UNUSED_PCT) / 100
+    critical_util: float = (100 - CRITICAL_UNUSED_PCT) / 100
     """Flags the scorecard, and leaves the finding as it is."""
 
 

@@ -1,0 +1,38 @@
+"""Lays text out for a terminal."""
+
+import io
+from collections.abc import Iterable
+
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from sparksleuth.model.units import printable
+
+PLAIN_WIDTH = 100
+_MAX_WIDTH = 110
+
+
+def rendered(blocks: Iterable[RenderableType], width: int, *, colour: bool) -> str:
+    buffer = io.StringIO()
+    console = Console(
+        file=buffer, width=min(width, _MAX_WIDTH), force_terminal=colour, legacy_windows=False
+    )
+    for block in blocks:
+        console.print(block)
+    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines()).rstrip() + "\n"
+
+
+def literal(text: str, style: str = "") -> Text:
+    """Never markup, and never an escape sequence."""
+    return Text(" ".join(printable(text).split()), style, overflow="fold")
+
+
+def hanging(margin: Text, *lines: RenderableType) -> Table:
+    """Lines that hang beside a margin."""
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    for number, line in enumerate(lines):
+        grid.add_row("" if number else margin, line)
+    return grid
