@@ -19,10 +19,9 @@ _TASK_START_CLOSES = (b'"Accumulables":[]}}\n', b'Accumulables":[]}}\r\n')
 _CLOSE_BYTES = len(_TASK_START_CLOSES[0])
 _ACCUMULABLES_KEY = b'"Accumulables":'
 _KEY_BYTES = len(_ACCUMULABLES_KEY)
-_NEXT_KEY = b'},"Task '
-_NEXT_KEY_BYTES = len(_NEXT_KEY)
-_NO_SAMPLE = b'},"Task Executor Metrics":{"JVMHeapMemory":0,'
-_NO_SAMPLE_BYTES = len(_NO_SAMPLE)
+_NEXT_KEY = b']},"Task '
+# Unless they are polled, a task's executor metrics are twenty zeros, which are cut out as well.
+_NO_SAMPLE = re.compile(rb'\]\},"Task Executor Metrics":\{(?:"\w+":0,){0,99}"\w+":0\}')
 # A byte order mark can stand on any line of files that were joined.
 _LINE_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*(\{\s*"Event"\s*:\s*"([^"\\]{1,200})")?')
 _SPACE = b" \t\r\n\x0b\x0c"
@@ -40,6 +39,8 @@ class LineDecoder:
         self.ignored = 0
         """Lines of event types that we do not model."""
         self._blank = 0
+        self._no_sample = b']},"Task Executor Metrics":{}'
+        """As this log last spelled it."""
 
     @property
     def line_count(self) -> int:
@@ -95,37 +96,39 @@ class LineDecoder:
         task_text = self._builder.task_queue.text
         add_task_number = self._builder.task_queue.line_numbers.append
         add_task_start = self._builder.running.lines.append
-        number, unfinished = self._line, b""
+        number, unfinished, no_sample = self._line, b"", self._no_sample
         for line in lines:
             if line[-1] != _LINE_FEED:
                 unfinished = line
                 break
             number += 1
             head = line[:_HEAD_BYTES]
-            if head == _TASK_START_HEAD and line[-_CLOSE_BYTES:] in _TASK_START_CLOSES:
-                add_task_start(line)
-                continue
             if head == _TASK_END_HEAD:
                 # A task's accumulables are most of its bytes and repeat its metrics: cut them out.
-                # The keys on either side prove the cut, and a "[" within it betrays a glued line.
+                # The keys on either side prove the cut, and a second "[" betrays a glued line.
                 closing = line.find(_CLOSING_BRACKET)
-                before, after = line[: line.find(_BRACKET)], line[closing + 1 :]
-                if (
-                    before[-_KEY_BYTES:] == _ACCUMULABLES_KEY
-                    and after[:_NEXT_KEY_BYTES] == _NEXT_KEY
-                    and line.rfind(_BRACKET, 0, closing) == len(before)
-                ):
-                    task_text += before
-                    if after[:_NO_SAMPLE_BYTES] == _NO_SAMPLE:  # Twenty more zeros follow.
+                before = line[: line.rfind(_BRACKET, 0, closing)]
+                if before[-_KEY_BYTES:] == _ACCUMULABLES_KEY and _BRACKET not in before:
+                    rest = closing + len(no_sample)
+                    if line[closing:rest] == no_sample:
+                        task_text += before
                         task_text += b"0}"
-                        task_text += after[after.find(_CLOSING_BRACE, 1) + 1 :]
-                    else:
+                        task_text += line[rest:]
+                        add_task_number(number)
+                        continue
+                    if line.startswith(_NEXT_KEY, closing):
+                        if zeros := _NO_SAMPLE.match(line, closing):
+                            no_sample = zeros[0]
+                        task_text += before
                         task_text += b"0"
-                        task_text += after
-                    add_task_number(number)
-                    continue
+                        task_text += line[closing + 1 :]
+                        add_task_number(number)
+                        continue
+            elif head == _TASK_START_HEAD and line[-_CLOSE_BYTES:] in _TASK_START_CLOSES:
+                add_task_start(line)
+                continue
             self._read_line(line, number)
-        self._line = number
+        self._line, self._no_sample = number, no_sample
         return unfinished
 
     def _read_line(self, data: bytes | bytearray, number: int) -> None:
