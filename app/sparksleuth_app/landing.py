@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAccessible, QAccessibleEvent, QIcon
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLabel
 
 from sparksleuth_app.loading.source import LogSource
@@ -13,6 +13,7 @@ from sparksleuth_app.recent.card import RecentCard
 from sparksleuth_app.recent.files import RecentFiles
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.alert import alert
 from sparksleuth_app.widgets.buttons import LinkButton, push_button
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
 from sparksleuth_app.widgets.surfaces import Card, ScrollingPage
@@ -98,9 +99,7 @@ class LandingPage(ScrollingPage):
         self._refused_name.setText(f"Could not open {path.name}")
         self._refusal_reason.setText(reason)
         self._refusal.show()
-        QAccessible.updateAccessibility(
-            QAccessibleEvent(self._refusal_reason, QAccessible.Event.Alert)
-        )
+        alert(self._refusal_reason)
 
     def clear_refusal(self) -> None:
         self._refusal.hide()

@@ -170,7 +170,7 @@ def test_a_refresh_keeps_the_other_pages_and_the_history(window, job, follow):
     (stages,) = visible(view, StageTable)
     assert stages.search.text() == "save"
     job.wait(lambda: stages.table.verticalScrollBar().value() == 200)
-    assert stages.model.stage_row_at(0) == 0
+    assert stages.model.source_row(0) == 0
     selection.turn_to(Page.WHAT_IF)
     scenario = view.page(Page.WHAT_IF).scenario
     assert [(each.type, each.stage_id) for each in scenario.fixes] == [(fix.type, 1)]

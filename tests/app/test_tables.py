@@ -3,7 +3,7 @@ import pytest
 
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.tables.sorted_model import stable_order
-from sparksleuth_app.tables.view import column_widths_px
+from sparksleuth_app.tables.widths import column_widths_px
 
 HEADINGS = [
     name_heading("a"),
@@ -34,3 +34,8 @@ def test_the_quick_sort_is_a_stable_one(choices):
     values = np.random.default_rng(0).permutation(np.repeat(np.array(choices, float), 50))
     for signed in (values, -values):
         assert stable_order(signed).tolist() == np.argsort(signed, kind="stable").tolist()
+
+
+def test_columns_that_stretch_share_the_spare_room():
+    headings = [name_heading("a"), Heading("b"), name_heading("c")]
+    assert column_widths_px(headings, [100, 50, 30], 280) == [150, 50, 80]

@@ -1,18 +1,16 @@
 """Compares two runs off the GUI thread. Only the latest request is ever heard from."""
 
-import logging
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QThread, Signal, Slot
 
 from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.loading.worker import STACK_BYTES, Failure
+from sparksleuth_app.worker_fault import report_fault
 
 if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis
     from sparksleuth.comparison.compare import Comparison
-
-_log = logging.getLogger(__name__)
 
 
 def _worked_out(comparison: "Comparison") -> "Comparison":
@@ -36,11 +34,7 @@ class _Worker(QThread):
 
                 self.outcome = _worked_out(compare.compare(*self._runs))
         except Exception as error:
-            _log.error("Could not compare the runs", exc_info=error)
-            self.outcome = Failure(
-                f"A fault in Sparksleuth stopped this comparison ({type(error).__name__}: "
-                f"{error}). Please report it."
-            )
+            self.outcome = Failure(report_fault("this comparison", error))
 
 
 class Comparer(QObject):

@@ -47,17 +47,6 @@ class _PageModel(SortedModel):
         return ([c.cell(row).text for c in self._columns] for row in self.source_rows.tolist())
 
 
-class _SharingTable(Table):
-    def share_width(self, least_px: Sequence[int], room_px: int) -> list[int]:
-        """Several columns may stretch, and divide the spare room."""
-        widths_px = super().share_width(least_px, room_px)
-        stretching = sum(heading.stretches for heading in self._model.headings)
-        return [
-            least + (px - least) // stretching if heading.stretches else px
-            for heading, least, px in zip(self._model.headings, least_px, widths_px, strict=True)
-        ]
-
-
 class PagedList(QWidget):
     picked = Signal(int)
     """A source row."""
@@ -77,7 +66,7 @@ class PagedList(QWidget):
         page_rows = _COMPACT_PAGE_ROWS if is_compact else _PAGE_ROWS
         self._is_chosen = is_chosen
         self.model = _PageModel(columns, row_count)
-        self.table = _SharingTable(self.model, name, is_compact=is_compact)
+        self.table = Table(self.model, name, is_compact=is_compact)
         self.table.fit_rows(min(page_rows, row_count))
         # In a narrow window the columns on the right scroll into view.
         self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)

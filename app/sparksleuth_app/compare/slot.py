@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import (
-    QAccessible,
-    QAccessibleEvent,
     QDragEnterEvent,
     QDragLeaveEvent,
     QDropEvent,
@@ -28,8 +26,10 @@ from sparksleuth_app.recent.files import RecentFiles
 from sparksleuth_app.recent.menu import RecentMenu
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.alert import alert
 from sparksleuth_app.widgets.buttons import LinkButton, push_button
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
+from sparksleuth_app.widgets.menu import beneath
 from sparksleuth_app.widgets.painting import CENTER
 from sparksleuth_app.widgets.surfaces import CARD_PADDING_PX, Card
 from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph, joined
@@ -126,7 +126,7 @@ class RunSlot(Card):
     def show_refusal(self, reason: str) -> None:
         self._refusal.setText(reason)
         self._refusal.show()
-        QAccessible.updateAccessibility(QAccessibleEvent(self._refusal, QAccessible.Event.Alert))
+        alert(self._refusal)
 
     def _link(self, text: str, on_click: Callable[[], object], purpose: str) -> LinkButton:
         link = LinkButton(text, on_click)
@@ -150,7 +150,7 @@ class RunSlot(Card):
         folder = LinkButton("Folder…", self._choose_folder, Type.BODY)
         server = LinkButton("History Server…", self.history.choose, Type.BODY)
         recent: LinkButton = LinkButton(
-            "Recent", lambda: _pop_up(self._recent_menu, recent), Type.BODY
+            "Recent", lambda: self._recent_menu.popup(beneath(recent)), Type.BODY
         )
         for link in (folder, server, recent):
             link.setAccessibleName(f"{self._side.heading}: {link.text()}")
@@ -165,7 +165,7 @@ class RunSlot(Card):
         )
 
     def _offer_sources(self) -> None:
-        _pop_up(self.sources, self._change)
+        self.sources.popup(beneath(self._change))
 
     def _choose_file(self) -> None:
         if path := choose_file(self):
@@ -217,7 +217,3 @@ class RunSlot(Card):
                     run.app.spark_version and f"Spark {run.app.spark_version}",
                 )
             )
-
-
-def _pop_up(menu: QMenu, under: QWidget) -> None:
-    menu.popup(under.mapToGlobal(under.rect().bottomLeft()))

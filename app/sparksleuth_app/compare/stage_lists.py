@@ -1,14 +1,12 @@
 """The paired stages, the replanned queries, the stages without a counterpart, and task skew."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
 from PySide6.QtWidgets import QWidget
 
 from sparksleuth.comparison.deltas import Delta
@@ -111,10 +109,6 @@ def _list(
     return listed
 
 
-def _sortable(figures: Iterable[float | None]) -> NDArray[np.float64]:
-    return np.array(list(figures), np.float64)
-
-
 def _size_of(delta: Delta) -> float | None:
     change = delta.delta
     return None if change is None else abs(change)
@@ -132,7 +126,7 @@ def _change_column(
             optional=change.optional,
         ),
         lambda n: change_cell(delta_of(rows[n]), change.write, noise_band, is_cost=change.is_cost),
-        lambda: _sortable(_size_of(delta_of(each)) for each in rows),
+        lambda: [_size_of(delta_of(each)) for each in rows],
     )
 
 
@@ -164,7 +158,7 @@ def _pairs(opened: OpenComparison) -> QWidget:
     durations = SortedColumn(
         Heading("Duration", 8, explanation=_BY_SIZE, optional=True),
         lambda n: change_cell(duration(pairs[n]), format_duration, opened.noise_band, is_cost=True),
-        lambda: _sortable(_size_of(duration(pair)) for pair in pairs),
+        lambda: [_size_of(duration(pair)) for pair in pairs],
     )
     changes = (_change_column(pairs, opened.noise_band, change) for change in _CHANGES)
     columns = [_pair_column(opened, pairs), durations, *changes]
@@ -213,7 +207,7 @@ def _lone_stages(opened: OpenComparison, name: str, sets: StageSets) -> QWidget:
         return SortedColumn(
             Heading(title),
             lambda n: figure_cell(of(stages[n]), write),
-            lambda: _sortable(map(of, stages)),
+            lambda: list(map(of, stages)),
         )
 
     columns = [
@@ -274,7 +268,7 @@ def _skew(opened: OpenComparison) -> QWidget:
         SortedColumn(
             Heading("Change", 12, explanation=_BY_SIZE),
             change,
-            lambda: _sortable(_size_of(skew(n)) for n in range(len(pairs))),
+            lambda: [_size_of(skew(n)) for n in range(len(pairs))],
         ),
     ]
     return _list(

@@ -11,6 +11,7 @@ class Stepper(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._steps: Steps | None = None
+        self._is_in_step = False
         self._timer = QTimer(self, interval=_STEP_INTERVAL_MS, singleShot=True)
         self._timer.timeout.connect(self._take_step)
 
@@ -25,13 +26,21 @@ class Stepper(QObject):
 
     def cancel(self) -> None:
         steps, self._steps = self._steps, None
-        if steps is not None:
+        if steps is not None and not self._is_in_step:
             steps.close()
 
     @Slot()
     def _take_step(self) -> None:
-        # Taken out meanwhile, so that a step may itself cancel, and an error ends them all.
-        steps, self._steps = self._steps, None
-        if steps is not None and next(steps, StopIteration) is None:
-            self._steps = steps
-            self._timer.start()
+        if (steps := self._steps) is None:
+            return
+        self._is_in_step, goes_on = True, False
+        try:
+            goes_on = next(steps, StopIteration) is None
+        finally:
+            self._is_in_step = False
+            if steps is not self._steps:  # The step itself cancelled, or started others.
+                steps.close()
+            elif goes_on:
+                self._timer.start()
+            else:
+                self._steps = None

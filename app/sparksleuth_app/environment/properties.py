@@ -14,7 +14,7 @@ from sparksleuth_app.environment.detail import property_card
 from sparksleuth_app.environment.wording import source_text, value_cell, value_text
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.tables.cells import TextCell
-from sparksleuth_app.tables.figures import FindingsCell, worst_rank
+from sparksleuth_app.tables.findings_cell import FindingsCell, worst_rank
 from sparksleuth_app.tables.model import Heading
 from sparksleuth_app.tables.searchable import SearchableTable
 from sparksleuth_app.tables.sorted_model import SortedColumn, SortedModel, ranks
@@ -57,7 +57,7 @@ def _columns(entries: Sequence[Property], advice: _Advice | None) -> list[Sorted
         SortedColumn(
             Heading("Advice", 9, LEFT, "The findings that advise changing it"),
             lambda n: FindingsCell(findings[n]),
-            lambda: np.array(list(map(worst_rank, findings)), np.float64),
+            lambda: list(map(worst_rank, findings)),
         ),
     ]
 

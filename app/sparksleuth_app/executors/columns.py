@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
-
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.impact.executor_usage import ExecutorUsage, Removal
 from sparksleuth.model.run import Run
@@ -15,8 +13,8 @@ from sparksleuth.model.units import (
     format_duration,
     format_percent,
 )
-from sparksleuth_app.tables.cells import Cell, DottedCell, TextCell, TitledCell
-from sparksleuth_app.tables.figures import FindingsCell, Write, figure_cell, worst_rank
+from sparksleuth_app.tables.cells import Cell, DottedCell, TextCell, TitledCell, Write, figure_cell
+from sparksleuth_app.tables.findings_cell import FindingsCell, worst_rank
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.tables.sorted_model import SortedColumn, ranks
 from sparksleuth_app.tasks.wording import RUNNING_EXPLANATION
@@ -86,7 +84,7 @@ def executor_columns(
         return SortedColumn(
             heading,
             lambda n: figure_cell(value(usages[n]), write, role),
-            lambda: np.array(list(map(value, usages)), np.float64),
+            lambda: list(map(value, usages)),
         )
 
     def size(title: str, value: _Value, explanation: str = "") -> SortedColumn:
@@ -111,7 +109,7 @@ def executor_columns(
         SortedColumn(
             Heading("Findings", 9, LEFT, "Those that name it, its host or a failed task on it"),
             lambda n: FindingsCell(findings_at(n)),
-            lambda: np.array([worst_rank(findings_at(n)) for n in rows], np.float64),
+            lambda: [worst_rank(findings_at(n)) for n in rows],
         ),
         figure(Heading("Cores", 3), lambda u: u.cores, format_count),
         figure(
@@ -122,7 +120,7 @@ def executor_columns(
         SortedColumn(
             Heading("Removed", 18, LEFT, "When it went, and the reason that Spark gave"),
             lambda n: _removal_cell(run, usages[n]),
-            lambda: np.array([each.executor.removed_ms for each in usages], np.float64),
+            lambda: [each.executor.removed_ms for each in usages],
         ),
         figure(Heading("Tasks", 6), lambda u: u.task_count, format_count),
         *([] if run.is_complete else [running]),

@@ -15,9 +15,10 @@ from sparksleuth_app.findings.paged_listing import NOTE_MARGINS, PagedListing
 from sparksleuth_app.findings.paging import ROWS_PER_PAGE
 from sparksleuth_app.findings.slot import Slot
 from sparksleuth_app.reference import anchor_of, reference_link
+from sparksleuth_app.run.copy_boxes import settings_box
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selected
-from sparksleuth_app.run.wording import band_tag, settings_box
+from sparksleuth_app.run.wording import band_tag
 from sparksleuth_app.tables.view import CELL_PADDING_PX
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type

@@ -1,11 +1,11 @@
 """A line that floats over the page for a while, to say what the page did unasked."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QAccessible, QAccessibleEvent
 from PySide6.QtWidgets import QWidget
 
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.alert import alert
 from sparksleuth_app.widgets.layout import row
 from sparksleuth_app.widgets.surfaces import Card
 from sparksleuth_app.widgets.text import Label
@@ -33,4 +33,4 @@ class Notice(Card):
         self.show()
         self.raise_()
         self._timer.start()
-        QAccessible.updateAccessibility(QAccessibleEvent(self, QAccessible.Event.Alert))
+        alert(self)

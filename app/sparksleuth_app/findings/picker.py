@@ -16,14 +16,13 @@ from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import RETURN_KEYS
 from sparksleuth_app.widgets.layout import column
-from sparksleuth_app.widgets.painting import CENTER, draw_text, fill, outline
 from sparksleuth_app.widgets.search import SearchBox
 from sparksleuth_app.widgets.text import Label
+from sparksleuth_app.widgets.tick_box import Tick, draw_tick_box
 
 Value = TypeVar("Value")
 _ROWS_IN_SIGHT = 10
 _WIDTH_DIGITS = 44
-_BOX_PX = 16
 
 
 @dataclass(frozen=True)
@@ -35,13 +34,7 @@ class _Box:
         return "chosen" if self.is_ticked else "not chosen"
 
     def paint(self, painter: QPainter, rect: QRect, alignment: Qt.AlignmentFlag) -> None:
-        box = QRect(0, 0, _BOX_PX, _BOX_PX)
-        box.moveCenter(rect.center())
-        if self.is_ticked:
-            fill(painter, box, Role.ACCENT, 4)
-            draw_text(painter, box, "✓", Type.CAPTION, Role.ON_FILL, CENTER)
-        else:
-            outline(painter, box, Role.MUTED, 4)
+        draw_tick_box(painter, rect, Tick.ON if self.is_ticked else Tick.OFF)
 
 
 class _Choices(Table):

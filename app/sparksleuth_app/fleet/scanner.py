@@ -30,10 +30,6 @@ class Scanner(QObject):
         """No worker is left, not even an abandoned one."""
         return not self._workers
 
-    @property
-    def is_scanning(self) -> bool:
-        return self._current is not None
-
     def start(self, path: Path, earlier: Sequence[Row] = ()) -> None:
         self.abandon()
         self._current = FleetWorker(path, earlier, self)

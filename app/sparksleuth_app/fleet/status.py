@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from PySide6.QtGui import QAccessible, QAccessibleEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from sparksleuth.model.units import counted
 from sparksleuth_app.loading.page import BAR_SHEET
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.alert import alert
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.layout import row
 from sparksleuth_app.widgets.surfaces import Card
@@ -46,4 +46,4 @@ class Notice(Card):
         self._text.setText(text)
         self.set_colors(Role.SURFACE, border)
         self.show()
-        QAccessible.updateAccessibility(QAccessibleEvent(self._text, QAccessible.Event.Alert))
+        alert(self._text)

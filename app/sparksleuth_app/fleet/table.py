@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 
 from sparksleuth_app.tables.model import Column, RowsModel
-from sparksleuth_app.tables.view import Table, column_widths_px
+from sparksleuth_app.tables.view import Table
 from sparksleuth_app.widgets.buttons import RETURN_KEYS
 
 Item = TypeVar("Item")
@@ -85,13 +85,6 @@ class LiveTable(Table, Generic[Item]):
     def pick_first(self) -> None:
         if self.items:
             self.pick(self._key(self.items[0]))
-
-    def share_width(self, least_px: Sequence[int], room_px: int) -> list[int]:
-        """The columns that stretch share the spare room evenly."""
-        headings = self._items.headings
-        sharers = sum(heading.stretches for heading in headings)
-        widths_px = zip(least_px, column_widths_px(headings, least_px, room_px), strict=True)
-        return [most and least + (most - least) // sharers for least, most in widths_px]
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         super().keyPressEvent(event)

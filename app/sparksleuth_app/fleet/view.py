@@ -27,7 +27,7 @@ from sparksleuth_app.fleet.worker import FleetWorker
 from sparksleuth_app.menus import Commands
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.layout import boxed, column
-from sparksleuth_app.widgets.menu import pop_up
+from sparksleuth_app.widgets.menu import beneath, pop_up
 from sparksleuth_app.widgets.surfaces import rule, set_background
 
 _RETIRE_INTERVAL_MS = 100
@@ -102,7 +102,7 @@ class FleetView(QWidget):
     def offer_export(self) -> None:
         link = self._header.export
         formats = {f"{each.title}…": partial(self._export, each) for each in FleetFormat}
-        pop_up(self, link.mapToGlobal(link.rect().bottomLeft()), formats)
+        pop_up(self, beneath(link), formats)
 
     def show_problem(self, text: str) -> None:
         self.notice.say(text, Role.CRITICAL)

@@ -1,6 +1,5 @@
 """The thread that scans a folder, or reads a result. It imports nothing that uses Qt."""
 
-import logging
 import threading
 import time
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from sparksleuth.fleet.errors import FleetError
 from sparksleuth.fleet.rows import Row
 from sparksleuth_app.fleet.snapshot import Snapshot, snapshot_of
 from sparksleuth_app.loading.interpreter import tuned_for_worker
+from sparksleuth_app.worker_fault import report_fault
 
 if TYPE_CHECKING:
     from sparksleuth.fleet.result import FleetResult
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 _LEAST_PAUSE_S = 0.25
 # A snapshot goes over all rows, so they come less often as the fleet grows.
 _PAUSE_PER_SNAPSHOT = 5
-_log = logging.getLogger(__name__)
 
 
 class FleetWorker(QThread):
@@ -61,11 +60,7 @@ class FleetWorker(QThread):
         except FleetError as error:
             self.failure = str(error)
         except Exception as error:
-            _log.error("Could not scan the folder", exc_info=error)
-            self.failure = (
-                f"A fault in Sparksleuth stopped the scan ({type(error).__name__}: {error}). "
-                "Please report it."
-            )
+            self.failure = report_fault("the scan", error)
 
     def _scan(self, scan: "Scan") -> None:
         if self._cancel.is_set():

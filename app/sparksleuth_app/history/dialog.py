@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Slot
-from PySide6.QtGui import QAccessible, QAccessibleEvent, QHideEvent
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QDialog, QWidget
 
 from sparksleuth.history.credentials import Credentials
@@ -15,6 +15,7 @@ from sparksleuth_app.history.listing import ApplicationList
 from sparksleuth_app.loading.source import ServerLog
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.alert import alert
 from sparksleuth_app.widgets.buttons import push_button
 from sparksleuth_app.widgets.layout import STRETCH, column, row
 from sparksleuth_app.widgets.surfaces import Card, ScrollingPage, rule, set_background
@@ -153,5 +154,4 @@ class HistoryDialog(QDialog):
         self._failure_title.setText(title)
         self._failure_reason.setText(reason)
         self._failure.show()
-        alert = QAccessibleEvent(self._failure_reason, QAccessible.Event.Alert)
-        QAccessible.updateAccessibility(alert)
+        alert(self._failure_reason)

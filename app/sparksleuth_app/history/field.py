@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from PySide6.QtGui import QAccessible, QAccessibleEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
+from sparksleuth_app.widgets.alert import alert
 from sparksleuth_app.widgets.fields import FIELD_SHEET
 from sparksleuth_app.widgets.layout import STRETCH, column, row
 from sparksleuth_app.widgets.text import Label, Paragraph
@@ -71,5 +71,4 @@ class Field(QWidget):
         self._problem.setVisible(bool(problem))
         self.edit.setAccessibleDescription(problem)
         if problem:
-            alert = QAccessibleEvent(self._problem, QAccessible.Event.Alert)
-            QAccessible.updateAccessibility(alert)
+            alert(self._problem)

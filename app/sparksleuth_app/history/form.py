@@ -11,7 +11,12 @@ from PySide6.QtCore import QSettings, Signal
 from PySide6.QtWidgets import QButtonGroup, QFileDialog, QWidget
 
 from sparksleuth.history import environment
-from sparksleuth.history.addresses import checked_app_id, checked_attempt_id, checked_base_url
+from sparksleuth.history.addresses import (
+    base_url_or_none,
+    checked_app_id,
+    checked_attempt_id,
+    checked_base_url,
+)
 from sparksleuth.history.certificates import check_ca_file
 from sparksleuth.history.credentials import Basic, Bearer, Credentials
 from sparksleuth_app.history.field import Field
@@ -114,7 +119,7 @@ class ServerForm(QWidget):
         return Bearer(self.token.text) if self._sign_in is SignIn.TOKEN else None
 
     def show_log(self, log: ServerLog) -> None:
-        if _base_url_or_none(self.base_url.text) != log.base_url:
+        if base_url_or_none(self.base_url.text) != log.base_url:
             self.base_url.edit.setText(log.base_url)
         self.ca_file.edit.setText(str(log.ca_file or ""))
         self.show_application(log.app_id, log.attempt_id)
@@ -124,7 +129,7 @@ class ServerForm(QWidget):
         self.attempt_id.edit.setText(attempt_id or "")
 
     def recall_credentials(self, by_base_url: Mapping[str, Credentials]) -> None:
-        credentials = by_base_url.get(_base_url_or_none(self.base_url.text) or "")
+        credentials = by_base_url.get(base_url_or_none(self.base_url.text) or "")
         if credentials is None:
             return
         self._signed_in_at = _origin(self.base_url.text)
@@ -193,13 +198,6 @@ def _at_top(field: Field) -> QWidget:
     return boxed(column(field, STRETCH, spacing=0))
 
 
-def _base_url_or_none(text: str) -> str | None:
-    try:
-        return checked_base_url(text)
-    except ValueError:
-        return None
-
-
 def _origin(text: str) -> tuple[str, str] | None:
-    base_url = _base_url_or_none(text)
+    base_url = base_url_or_none(text)
     return urlsplit(base_url)[:2] if base_url else None

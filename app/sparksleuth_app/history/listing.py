@@ -141,9 +141,7 @@ def _columns(rows: Sequence[_Row]) -> list[SortedColumn]:
     def of_figure(
         heading: Heading, cell: Callable[[_Row], Cell], value: Callable[[_Row], int | None]
     ) -> SortedColumn:
-        return SortedColumn(
-            heading, lambda n: cell(rows[n]), lambda: np.array([*map(value, rows)], np.float64)
-        )
+        return SortedColumn(heading, lambda n: cell(rows[n]), lambda: [*map(value, rows)])
 
     return [
         of_text(name_heading("Application", 30), _name_cell, lambda each: each.application.name),

@@ -21,9 +21,9 @@ from sparksleuth.model.units import (
 from sparksleuth_app.executors.columns import removal_text
 from sparksleuth_app.inspector.finding import finding_block
 from sparksleuth_app.inspector.parts import Details, Section, absent, headline_figures, running_line
+from sparksleuth_app.run.copy_boxes import reason_box
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Page, Selected, TaskSet
-from sparksleuth_app.run.wording import reason_box
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton

@@ -17,8 +17,9 @@ from sparksleuth_app.inspector.links import finding_links
 from sparksleuth_app.inspector.parts import Details, Section, folded
 from sparksleuth_app.queries.wording import headline_of, name_of
 from sparksleuth_app.reference import anchor_of, finding_tag, reference_link
+from sparksleuth_app.run.copy_boxes import settings_box
 from sparksleuth_app.run.open_run import OpenRun
-from sparksleuth_app.run.wording import settings_box, stage_number
+from sparksleuth_app.run.wording import stage_number
 from sparksleuth_app.tables.cells import DottedCell, TitledCell
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type

@@ -23,8 +23,10 @@ from sparksleuth.model.units import (
     format_duration,
     format_percent,
 )
-from sparksleuth_app.charts.bars import Share, StackedBar
+from sparksleuth_app.charts.bars import StackedBar
 from sparksleuth_app.charts.scatter import TaskScatter
+from sparksleuth_app.findings.unfolds import PLAN
+from sparksleuth_app.inspector import time_shares
 from sparksleuth_app.inspector.finding import (
     finding_block,
     folded_findings,
@@ -39,9 +41,10 @@ from sparksleuth_app.inspector.parts import (
     titled,
 )
 from sparksleuth_app.inspector.sections import sections_of
+from sparksleuth_app.run.copy_boxes import reason_box
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selected
-from sparksleuth_app.run.wording import findings_of, reason_box, stage_detail, stage_number
+from sparksleuth_app.run.wording import findings_of, stage_detail, stage_number
 from sparksleuth_app.stages.critical_path import path_line
 from sparksleuth_app.tasks.histogram import task_histogram
 from sparksleuth_app.theme.colors import Role
@@ -56,10 +59,10 @@ _FINDINGS_SHOWN = 3
 _FAILURES_SHOWN = 2
 _LOSSES_SHOWN = 3
 _TIME_USES = {
-    TimeUse.CPU: ("CPU", Role.ACCENT, "computing"),
-    TimeUse.FETCH_WAIT: ("Fetch", Role.WARNING, "waiting for shuffle data"),
-    TimeUse.GC: ("GC", Role.GOOD, "in garbage collection"),
-    TimeUse.OTHER: ("Other", Role.NEUTRAL, "on I/O, in Python workers, waiting, or not reported"),
+    TimeUse.CPU: time_shares.CPU,
+    TimeUse.FETCH_WAIT: time_shares.FETCH_WAIT,
+    TimeUse.GC: time_shares.GC,
+    TimeUse.OTHER: time_shares.OTHER,
 }
 
 
@@ -169,21 +172,12 @@ def _sections(run: OpenRun, stats: StageStats) -> Iterator[Section]:
     if call_stack := stats.stage.call_stack:
         yield Section("Call stack", partial(CopyBox, call_stack), is_advanced=True)
     if run.analysis.run.execution_of(stats.stage):
-        yield Section("Query plan", partial(_plan, run, stats))
-
-
-def _plan(run: OpenRun, stats: StageStats) -> QWidget:
-    from sparksleuth_app.queries.plan_section import plan_section
-
-    return plan_section(run, stats)
+        yield Section(PLAN.title, partial(PLAN.build, run, stats))
 
 
 def _time_shares(stats: StageStats) -> QWidget:
-    shares = []
-    for use, ms, pct in task_time_shares(stats.stage):
-        name, role, activity = _TIME_USES[use]
-        label = f"{name} {format_percent(pct) if pct >= 1 else '<1%'}"
-        shares.append(Share(label, pct / 100, role, f"{format_duration(ms)} {activity}"))
+    uses = task_time_shares(stats.stage)
+    shares = [time_shares.share_of(_TIME_USES[use], ms, pct) for use, ms, pct in uses]
     if not shares:
         return absent("Its tasks reported no run time.")
     return StackedBar("Where task time went", shares)

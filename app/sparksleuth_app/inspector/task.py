@@ -14,12 +14,12 @@ from sparksleuth.model.units import (
     format_bytes,
     format_count,
     format_duration,
-    format_percent,
     format_ratio,
     format_timestamp,
     shorten,
 )
-from sparksleuth_app.charts.bars import Share, StackedBar
+from sparksleuth_app.charts.bars import StackedBar
+from sparksleuth_app.inspector import time_shares
 from sparksleuth_app.inspector.parts import Details, Section, absent, headline_figures, titled
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selected
@@ -36,12 +36,14 @@ from sparksleuth_app.widgets.text import ElidedLabel, Label, Paragraph, joined
 _ATTEMPTS_SHOWN = 12
 _LINK_CHARACTERS = 18
 _PHASES = {
-    Phase.DELAY: ("Delay", Role.MUTED, "on the way to the executor and back"),
-    Phase.SERIALIZATION: ("Serialization", Role.SERIES, "unpacking it and packing its result"),
-    Phase.CPU: ("CPU", Role.ACCENT, "computing"),
-    Phase.FETCH_WAIT: ("Fetch", Role.WARNING, "waiting for shuffle data"),
-    Phase.GC: ("GC", Role.GOOD, "in garbage collection"),
-    Phase.OTHER: ("Other", Role.NEUTRAL, "on I/O, in Python workers, waiting, or not reported"),
+    Phase.DELAY: time_shares.Use("Delay", Role.MUTED, "on the way to the executor and back"),
+    Phase.SERIALIZATION: time_shares.Use(
+        "Serialization", Role.SERIES, "unpacking it and packing its result"
+    ),
+    Phase.CPU: time_shares.CPU,
+    Phase.FETCH_WAIT: time_shares.FETCH_WAIT,
+    Phase.GC: time_shares.GC,
+    Phase.OTHER: time_shares.OTHER,
 }
 _ENDINGS = {
     TaskOutcome.FAILED: ("Why it failed", Role.CRITICAL),
@@ -119,11 +121,8 @@ def _stack(excerpt: str) -> QWidget:
 
 
 def _time_shares(tasks: Tasks, task_row: int) -> QWidget:
-    shares = []
-    for phase, ms, pct in phase_shares(tasks, task_row):
-        name, role, activity = _PHASES[phase]
-        label = f"{name} {format_percent(pct) if pct >= 1 else '<1%'}"
-        shares.append(Share(label, pct / 100, role, f"{format_duration(ms)} {activity}"))
+    phases = phase_shares(tasks, task_row)
+    shares = [time_shares.share_of(_PHASES[phase], ms, pct) for phase, ms, pct in phases]
     if not shares:
         return absent("The task reported no time of its own.")
     return StackedBar("Where its time went", shares)

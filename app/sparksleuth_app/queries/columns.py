@@ -14,7 +14,7 @@ from sparksleuth.model.units import format_count, format_duration
 from sparksleuth_app.queries.shape_rows import IndentedCell, ShapeRows
 from sparksleuth_app.queries.wording import extent_of, headline_of, name_of, state_of, title_of
 from sparksleuth_app.tables.cells import Cell, TextCell, TitledCell
-from sparksleuth_app.tables.figures import FindingsCell, worst_rank
+from sparksleuth_app.tables.findings_cell import FindingsCell, worst_rank
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.tables.sorted_model import SortedColumn, ranks
 from sparksleuth_app.theme.colors import Role
@@ -58,9 +58,7 @@ class QueryColumns:
             SortedColumn(
                 Heading("Findings", 14, LEFT, optional=True),
                 lambda row: FindingsCell(self._findings(row)),
-                lambda: np.array(
-                    [worst_rank(self._findings(row)) for row in range(len(subjects))], np.float64
-                ),
+                lambda: [worst_rank(self._findings(row)) for row in range(len(subjects))],
             ),
             *(spread if self._shapes else ()),
             _figure(

@@ -12,7 +12,7 @@ from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
 from sparksleuth_app.widgets.layout import STRETCH, row
-from sparksleuth_app.widgets.menu import pop_up
+from sparksleuth_app.widgets.menu import beneath, pop_up
 from sparksleuth_app.widgets.search import SearchBox
 from sparksleuth_app.widgets.text import ElidedLabel
 
@@ -84,8 +84,7 @@ class Controls:
         self._canvas.legend.setVisible(self._legend.isChecked())
 
     def _offer_export(self) -> None:
-        at = self._export.mapToGlobal(self._export.rect().bottomLeft())
-        pop_up(self._export, at, self._canvas.commands())
+        pop_up(self._export, beneath(self._export), self._canvas.commands())
 
 
 def _choice(name: str, texts: tuple[str, ...], tips: tuple[str, ...]) -> Choice:

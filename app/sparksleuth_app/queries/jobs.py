@@ -11,7 +11,7 @@ from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Page, Selected
 from sparksleuth_app.run.wording import findings_of, stage_number
 from sparksleuth_app.tables.cells import Cell, TextCell
-from sparksleuth_app.tables.figures import FindingsCell
+from sparksleuth_app.tables.findings_cell import FindingsCell
 from sparksleuth_app.tables.model import Column, Heading, RowsModel, name_heading
 from sparksleuth_app.tables.view import Table
 from sparksleuth_app.theme.colors import Role

@@ -4,7 +4,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QSplitter, QWidget
 
-from sparksleuth.impact.stage_profile import longest_stages
 from sparksleuth.model.application import Job
 from sparksleuth.model.error_text import headline
 from sparksleuth.model.plans import Execution
@@ -15,8 +14,8 @@ from sparksleuth_app.queries.listing import QueryList
 from sparksleuth_app.queries.plan_pane import PlanPane
 from sparksleuth_app.queries.wording import headline_of, name_of, state_of, summary_of
 from sparksleuth_app.run.open_run import OpenRun
+from sparksleuth_app.run.opening import first_selection
 from sparksleuth_app.run.selection import Page, Selected, TimeRange
-from sparksleuth_app.run.wording import place_of
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import LinkButton
@@ -194,17 +193,10 @@ class QueriesPage(QWidget):
             self.pane.follow(query, selected, stage_id)
 
     def _was_chosen(self, selected: Selected) -> bool:
-        """A run opens on its first step or its longest stage, which must not unfold the list."""
-        analysis = self._run.analysis
+        """What a run opens on must not unfold the list."""
         if selected == Selected():
             return False
-        if self.query is not None:
-            return True
-        if analysis.verdict.steps:
-            return selected != place_of(analysis.verdict.steps[0].lead)
-        return selected not in [
-            Selected(stats.row) for stats in longest_stages(analysis.facts.stage_stats, 1)
-        ]
+        return self.query is not None or selected != first_selection(self._run.analysis)
 
     def _describe(self, query: Query) -> None:
         facts = [format_duration(query.duration_ms) if query.duration_ms is not None else None]

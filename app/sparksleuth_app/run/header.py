@@ -18,6 +18,7 @@ from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import ChevronButton, LinkButton
 from sparksleuth_app.widgets.layout import STRETCH, boxed, column, row
+from sparksleuth_app.widgets.menu import beneath
 from sparksleuth_app.widgets.surfaces import Card, rule, slim_scroll_bars
 from sparksleuth_app.widgets.tag import BAND_ROLES, Chip, Tag, TagLabel
 from sparksleuth_app.widgets.text import ClickableLabel, ElidedLabel, Label, Paragraph, joined
@@ -87,7 +88,7 @@ class Header(QWidget):
         self._notices.setVisible(are_shown and self._has_notices)
 
     def _offer_recent(self) -> None:
-        self._recent_menu.popup(self._recent.mapToGlobal(self._recent.rect().bottomLeft()))
+        self._recent_menu.popup(beneath(self._recent))
 
     def _notice_switch(self, notices: Sequence[Notice]) -> QLayout:
         text = notices[0].title if len(notices) == 1 else f"{len(notices)} warnings on this log"

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
-from sparksleuth.impact.stage_profile import longest_stages
 from sparksleuth.model.units import format_count
 from sparksleuth_app.findings.page import FindingsPage
 from sparksleuth_app.inspector.panel import Inspector
@@ -19,6 +18,7 @@ from sparksleuth_app.menus import Commands
 from sparksleuth_app.run.header import Header
 from sparksleuth_app.run.navigation import NavigationButton
 from sparksleuth_app.run.open_run import OpenRun
+from sparksleuth_app.run.opening import first_selection
 from sparksleuth_app.run.pages import WIDE_PAGES, build_page, count_of, import_pages_when_idle
 from sparksleuth_app.run.selection import Page, Selected, Selection
 from sparksleuth_app.run.sidebar import Sidebar
@@ -87,7 +87,7 @@ class RunView(QWidget):
         self.selection.observe_page(self._show_page)
         yield
         self.selection.observe(self._inspect)
-        self.selection.start_at(_first_selection(self.analysis))
+        self.selection.start_at(first_selection(self.analysis))
         self.selection.observe_history(self._offer_history)
         yield
         self.ensurePolished()  # Else the first paint has this to do as well.
@@ -103,9 +103,9 @@ class RunView(QWidget):
     def continue_from(self, old: "RunView", translate: Callable[[Selected], Selected]) -> None:
         """Takes over the selection and the inspector's state from an earlier snapshot's view."""
         nothing = Selected()
-        if old.selection.current == nothing == _first_selection(old.analysis):
+        if old.selection.current == nothing == first_selection(old.analysis):
             # There was nothing to point at. Once there is, the run opens as any other does.
-            first = _first_selection(self.analysis)
+            first = first_selection(self.analysis)
             if first != nothing:
                 self.selection.continue_from(
                     old.selection, lambda each: first if each == nothing else translate(each)
@@ -233,14 +233,3 @@ class RunView(QWidget):
 
     def _close_inspector(self) -> None:
         self._set_inspector_open(False)
-
-
-def _first_selection(analysis: Analysis) -> Selected:
-    """Where the verdict points: the stage that failed, else the first step, else the longest."""
-    steps, failed_id = analysis.verdict.steps, analysis.outcome.failure_stage_id
-    if failed_id is not None and not (steps and steps[0].lead.stage_id == failed_id):
-        return Selected(analysis.run.stage_rows_by_id[failed_id][-1])
-    if steps:
-        return place_of(steps[0].lead)
-    longest = longest_stages(analysis.facts.stage_stats, 1)
-    return Selected(longest[0].row if longest else None)

@@ -8,13 +8,11 @@ from sparksleuth.detectors.advice.remedy import ConfChange
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import SpillClass, StageStats
-from sparksleuth.model.error_text import headline
 from sparksleuth.model.stages import Stage, StageStatus
-from sparksleuth.model.units import UNKNOWN, first_line, shorten
+from sparksleuth.model.units import UNKNOWN, first_line
 from sparksleuth_app.run.selection import Selected
 from sparksleuth_app.tables.cells import TextCell, TitledCell
 from sparksleuth_app.theme.colors import Role
-from sparksleuth_app.widgets.facts import CopyBox
 from sparksleuth_app.widgets.tag import BAND_ROLES, Tag
 from sparksleuth_app.widgets.text import joined
 
@@ -23,7 +21,6 @@ SPILL_CLASS_WORDS = {
     SpillClass.VOLUME: "Most tasks",
     SpillClass.UNCLASSIFIED: "Some tasks",
 }
-_REASON_CHARACTERS = 400
 _STATUS_WORDS = {StageStatus.FAILED: "failed", StageStatus.ACTIVE: "unfinished"}
 
 
@@ -65,18 +62,6 @@ def place_of(finding: Finding) -> Selected:
 
 def conf_changes(finding: Finding) -> list[ConfChange]:
     return [change for change in finding.advice.remedy.changes if isinstance(change, ConfChange)]
-
-
-def settings_box(finding: Finding) -> CopyBox | None:
-    """The settings for which the advice has a value, as `--conf` takes them."""
-    assignments = (change.assignment for change in conf_changes(finding))
-    settings = "\n".join(dict.fromkeys(filter(None, assignments)))
-    return CopyBox(settings) if settings else None
-
-
-def reason_box(reason: str) -> CopyBox:
-    """Shows the line that names the error, and copies all of it."""
-    return CopyBox(reason, shorten(headline(reason), _REASON_CHARACTERS))
 
 
 def worst_findings(analysis: Analysis) -> list[Finding]:

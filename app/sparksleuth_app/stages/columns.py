@@ -17,8 +17,8 @@ from sparksleuth.model.units import (
 )
 from sparksleuth_app.run.wording import findings_of, stage_name_cell, stage_number_cell
 from sparksleuth_app.stages.critical_path import PathCell, is_critical
-from sparksleuth_app.tables.cells import TextCell
-from sparksleuth_app.tables.figures import FindingsCell, Write, figure_cell, worst_rank
+from sparksleuth_app.tables.cells import TextCell, Write, figure_cell
+from sparksleuth_app.tables.findings_cell import FindingsCell, worst_rank
 from sparksleuth_app.tables.model import Column, Heading, name_heading
 from sparksleuth_app.tasks.wording import RUNNING_EXPLANATION
 from sparksleuth_app.theme.colors import Role

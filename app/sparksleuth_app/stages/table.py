@@ -39,7 +39,7 @@ class StageTable(SearchableTable):
         self.model.set_filter(self.search.text(), flagged_only=self._flagged_only.isChecked())
 
     def _select_row(self, table_row: int) -> None:
-        self._selection.select_stage(self.model.stage_row_at(table_row))
+        self._selection.select_stage(self.model.source_row(table_row))
 
     def _mark(self, selected: Selected) -> None:
         self.table.mark_row(self.model.row_of(selected.stage_row))

@@ -17,7 +17,7 @@ class SortedColumn:
     heading: Heading
     cell: Callable[[int], Cell]
     """Of a source row."""
-    values: Callable[[], ArrayLike]
+    values: Callable[[], ArrayLike | Sequence[float | None]]
     """Of all source rows, to sort by. NaN or `None` is unknown, and sorts last both ways."""
 
 
@@ -73,9 +73,12 @@ class SortedModel(CellModel):
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         if self._sorting is None or self._sorting[0] != column:
-            self._sorting = column, np.asarray(self._columns[column].values(), np.float64)
+            self._read_values(column)
         self._is_descending = order == Qt.SortOrder.DescendingOrder
         self._refresh()
+
+    def _read_values(self, column: int) -> None:
+        self._sorting = column, np.asarray(self._columns[column].values(), np.float64)
 
     def _refresh(self) -> None:
         rows = self._shown

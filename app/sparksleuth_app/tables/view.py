@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate
 
 from PySide6.QtCore import (
     QEvent,
@@ -36,10 +35,11 @@ from PySide6.QtWidgets import (
 
 from sparksleuth_app.tables.copying import copy_as_csv
 from sparksleuth_app.tables.model import CellModel, Heading, Index
+from sparksleuth_app.tables.widths import column_widths_px
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.buttons import RETURN_KEYS
-from sparksleuth_app.widgets.menu import pop_up
+from sparksleuth_app.widgets.menu import beneath, pop_up
 from sparksleuth_app.widgets.painting import draw_text, fill, has_keyboard_focus, outline
 from sparksleuth_app.widgets.surfaces import slim_scroll_bars
 from sparksleuth_app.widgets.text import one_line
@@ -53,19 +53,6 @@ _FLASH_OPACITY = 0.35
 
 def _padded(rect: QRect) -> QRect:
     return rect.adjusted(CELL_PADDING_PX, 0, -CELL_PADDING_PX, 0)
-
-
-def column_widths_px(
-    headings: Sequence[Heading], least_px: Sequence[int], room_px: int
-) -> list[int]:
-    """0 for an optional column that does not fit."""
-    widths_px = [0 if h.optional else px for h, px in zip(headings, least_px, strict=True)]
-    for section in reversed(range(len(headings))):
-        if headings[section].optional and sum(widths_px) + least_px[section] <= room_px:
-            widths_px[section] = least_px[section]
-    # Where the rest must scroll into view, end on a column's edge: half a figure misleads.
-    spare_px = room_px - max(edge for edge in accumulate(widths_px, initial=0) if edge <= room_px)
-    return [px + spare_px * h.stretches for h, px in zip(headings, widths_px, strict=True)]
 
 
 class _Header(QHeaderView):
@@ -223,7 +210,7 @@ class Table(QTableView):
                 action.setCheckable(True)
                 action.setChecked(section == self.horizontalHeader().sortIndicatorSection())
                 action.triggered.connect(partial(self.toggle_sort, section))
-        menu.popup(under.mapToGlobal(under.rect().bottomLeft()))
+        menu.popup(beneath(under))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         commands: dict[str, Callable[[], object]] = {"Copy as CSV": self.copy_as_csv}

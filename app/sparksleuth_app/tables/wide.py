@@ -8,21 +8,14 @@ from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth_app.run.open_run import OpenRun
-from sparksleuth_app.tables.figures import FindingsCell
-from sparksleuth_app.tables.model import CellModel, Heading
-from sparksleuth_app.tables.view import CELL_PADDING_PX, Table, column_widths_px
+from sparksleuth_app.tables.findings_cell import FindingsCell
+from sparksleuth_app.tables.model import CellModel
+from sparksleuth_app.tables.view import CELL_PADDING_PX, Table
 from sparksleuth_app.widgets.menu import pop_up
 
 # Of the width beyond this, a share is kept for the names, which more figures would crowd out.
 _ROOMY_PX = 800
 _NAME_SHARE = 0.2
-
-
-def _stretched_px(headings: Sequence[Heading], least_px: Sequence[int], room_px: int) -> list[int]:
-    """Several columns that stretch share the spare room evenly."""
-    sharers = max(1, sum(heading.stretches for heading in headings))
-    widths_px = zip(least_px, column_widths_px(headings, least_px, room_px), strict=True)
-    return [least + (most - least) // sharers for least, most in widths_px]
 
 
 class WideTable(Table):
@@ -59,7 +52,7 @@ class WideTable(Table):
                 widths_px[section], left_out = 0, left_out + 1
         self.columns_left_out.emit(left_out)
         shown_px = least_px if self._shows_all else widths_px
-        return _stretched_px(self._model.headings, shown_px, room_px)
+        return super().share_width(shown_px, room_px)
 
     def finding_at(self, position: QPoint) -> Finding | None:
         index = self.indexAt(position)

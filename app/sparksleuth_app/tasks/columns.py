@@ -1,31 +1,24 @@
 """The columns of the task table, each with the raw values that it sorts on."""
 
-from collections.abc import Callable
-
 from sparksleuth.impact.task_profile import sortable
 from sparksleuth.model.run import Run
 from sparksleuth.model.tasks import Labels, Measure
 from sparksleuth.model.units import UNKNOWN, format_bytes, format_duration
 from sparksleuth_app.run.wording import stage_number
-from sparksleuth_app.tables.cells import TextCell
+from sparksleuth_app.tables.cells import TextCell, Write, figure_cell
 from sparksleuth_app.tables.model import Heading, name_heading
 from sparksleuth_app.tables.sorted_model import SortedColumn, ranks
 from sparksleuth_app.tasks.wording import SUCCEEDED, clock_time, result_of, result_role
-from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.painting import LEFT
 
 DURATION_TITLE = "Duration"
 _LONGEST_NUMBER = 20
 
 
-def _figure(
-    heading: Heading, measure: Measure, write: Callable[[float | None], str] = format_bytes
-) -> SortedColumn:
-    def cell(row: int) -> TextCell:
-        figure = measure.at(row)
-        return TextCell(write(figure), role=Role.TEXT if figure else Role.MUTED)
-
-    return SortedColumn(heading, cell, lambda: sortable(measure))
+def _figure(heading: Heading, measure: Measure, write: Write = format_bytes) -> SortedColumn:
+    return SortedColumn(
+        heading, lambda row: figure_cell(measure.at(row), write), lambda: sortable(measure)
+    )
 
 
 def _label(heading: Heading, labels: Labels) -> SortedColumn:

@@ -1,6 +1,5 @@
 """The thread that looks for one event in the log."""
 
-import logging
 import threading
 from pathlib import Path
 
@@ -12,8 +11,7 @@ from sparksleuth.eventlog.raw_events import read_raw_event
 from sparksleuth.model.run import Run
 from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.loading.worker import STACK_BYTES
-
-_log = logging.getLogger(__name__)
+from sparksleuth_app.worker_fault import report_fault
 
 
 class EventReader(QThread):
@@ -42,9 +40,7 @@ class EventReader(QThread):
         except LogError as error:
             self.ended.emit(self._key, str(error))
         except Exception as error:
-            _log.error("Could not read the event", exc_info=error)
-            fault = f"A fault in Sparksleuth stopped the search ({type(error).__name__}: {error})."
-            self.ended.emit(self._key, f"{fault} Please report it.")
+            self.ended.emit(self._key, report_fault("the search", error))
 
     def _note(self, share: float) -> None:
         if self.isInterruptionRequested():

@@ -1,14 +1,11 @@
 """The thread that lays out a large run."""
 
-import logging
-
 from PySide6.QtCore import QObject, QThread, Signal
 
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.timeline.scene import Room, Scene
-
-_log = logging.getLogger(__name__)
+from sparksleuth_app.worker_fault import report_fault
 
 
 class SceneWorker(QThread):
@@ -24,6 +21,4 @@ class SceneWorker(QThread):
             with tuned_for_worker():
                 self.ended.emit(Scene(self._analysis, self._room))
         except Exception as error:
-            _log.error("Could not lay out the timeline", exc_info=error)
-            fault = f"A fault in Sparksleuth stopped the layout ({type(error).__name__}: {error})."
-            self.ended.emit(f"{fault} Please report it.")
+            self.ended.emit(report_fault("the layout", error))

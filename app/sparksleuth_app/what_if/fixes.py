@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 
 from sparksleuth.analysis.analysis import Analysis
@@ -21,15 +21,13 @@ from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.what_if.scenario import priced_fixes
 from sparksleuth_app.widgets.buttons import RETURN_KEYS, LinkButton
 from sparksleuth_app.widgets.layout import STRETCH, column, row
-from sparksleuth_app.widgets.painting import CENTER, LEFT, draw_stroke, fill, outline
+from sparksleuth_app.widgets.painting import CENTER, LEFT
 from sparksleuth_app.widgets.surfaces import Card
 from sparksleuth_app.widgets.text import ElidedLabel, Paragraph, joined
+from sparksleuth_app.widgets.tick_box import TICK_BOX_PX, Tick, draw_tick_box
 
 _MOST_WITHOUT_SAVING = 5
-_BOX_PX = 16
 _BOX_GAP_PX = 10
-_TICKED, _PARTLY_TICKED, _NOT_TICKED = "Ticked", "Partly ticked", "Not ticked"
-_MARKS = {_TICKED: ((4, 8.5), (7, 11.5), (12, 5)), _PARTLY_TICKED: ((4.0, 8), (12, 8))}
 _ALONE = "The run time that the fix returns if it is the only change"
 _NO_FIXES = "No finding of this run has a saving in run time.\nYou can still try other cores."
 
@@ -54,7 +52,7 @@ def fix_cell(entry: Entry) -> TitledCell:
 
 @dataclass(frozen=True)
 class _TickCell:
-    state: str
+    state: Tick
     cell: Cell
 
     @property
@@ -62,13 +60,8 @@ class _TickCell:
         return self.cell.text
 
     def paint(self, painter: QPainter, rect: QRect, alignment: Qt.AlignmentFlag) -> None:
-        box = QRectF(rect.left(), rect.top() + (rect.height() - _BOX_PX) // 2, _BOX_PX, _BOX_PX)
-        if mark := _MARKS.get(self.state):
-            fill(painter, box, Role.ACCENT, 4)
-            draw_stroke(painter, [box.topLeft() + QPointF(*at) for at in mark], Role.ON_FILL, 2)
-        else:
-            outline(painter, box, Role.MUTED, 4)
-        self.cell.paint(painter, rect.adjusted(_BOX_PX + _BOX_GAP_PX, 0, 0, 0), alignment)
+        draw_tick_box(painter, rect, self.state)
+        self.cell.paint(painter, rect.adjusted(TICK_BOX_PX + _BOX_GAP_PX, 0, 0, 0), alignment)
 
 
 class FixModel(RowsModel[Entry]):
@@ -124,10 +117,10 @@ class FixModel(RowsModel[Entry]):
     def _tick_cell(self, entry: Entry) -> Cell:
         return _TickCell(self._state_of(entry), tag_cell(entry))
 
-    def _state_of(self, entry: Entry) -> str:
+    def _state_of(self, entry: Entry) -> Tick:
         if self._ticked.isdisjoint(entry.members):
-            return _NOT_TICKED
-        return _TICKED if self._ticked.issuperset(entry.members) else _PARTLY_TICKED
+            return Tick.OFF
+        return Tick.ON if self._ticked.issuperset(entry.members) else Tick.PARTLY
 
 
 class _TickTable(Table):

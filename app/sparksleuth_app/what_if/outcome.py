@@ -1,7 +1,5 @@
 """The run as it was beside the run as predicted, and how far to trust that."""
 
-from collections.abc import Callable
-
 from PySide6.QtWidgets import QBoxLayout, QLayout, QSizePolicy, QWidget
 
 from sparksleuth.analysis.analysis import Analysis
@@ -10,6 +8,7 @@ from sparksleuth.impact.core_usage import is_wall_clock_reliable
 from sparksleuth.impact.forecast import MAX_MODEL_ERROR_PCT
 from sparksleuth.model.units import UNKNOWN, format_duration, format_percent
 from sparksleuth_app.run.wording import format_amount
+from sparksleuth_app.tables.cells import Write
 from sparksleuth_app.theme.colors import Role, palette_role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.what_if.price import PriceField
@@ -30,9 +29,7 @@ class _Tile(QWidget):
         parts = (title, self.figure, self.change, *(below or [self.note]), STRETCH)
         self.setLayout(column(*parts, spacing=3))
 
-    def compare(
-        self, before: float | None, after: float | None, write: Callable[[float | None], str]
-    ) -> None:
+    def compare(self, before: float | None, after: float | None, write: Write) -> None:
         if before is None or after is None:
             self.state(UNKNOWN, "")
         elif before == after or not before:

@@ -1,7 +1,5 @@
 """Works out scenarios off the GUI thread, one at a time. Of those that wait, the latest wins."""
 
-import logging
-
 from PySide6.QtCore import QObject, QThread, Signal, Slot
 from PySide6.QtWidgets import QWidget
 
@@ -9,8 +7,7 @@ from sparksleuth.analysis.analysis import Analysis
 from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.loading.worker import STACK_BYTES
 from sparksleuth_app.what_if.scenario import Answer, Curves, Oracle, Scenario
-
-_log = logging.getLogger(__name__)
+from sparksleuth_app.worker_fault import report_fault
 
 
 class _Worker(QThread):
@@ -30,11 +27,7 @@ class _Worker(QThread):
                     if self.isInterruptionRequested():
                         break
         except Exception as error:
-            _log.error("Could not replay the scenario", exc_info=error)
-            self.found.emit(
-                f"A fault in Sparksleuth stopped this replay ({type(error).__name__}: {error}). "
-                "Please report it."
-            )
+            self.found.emit(report_fault("this replay", error))
         finally:
             self._results.close()
 

@@ -13,3 +13,8 @@ def pop_up(parent: QWidget, at: QPoint, commands: Mapping[str, Callable[[], obje
     for text, command in commands.items():
         menu.addAction(text).triggered.connect(lambda _=False, command=command: command())
     menu.popup(at)
+
+
+def beneath(widget: QWidget) -> QPoint:
+    """Where on the screen its menu goes."""
+    return widget.mapToGlobal(widget.rect().bottomLeft())

@@ -48,7 +48,7 @@ def _listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
 
 
-def _is_whole(found: Differences) -> bool:
+def are_both_whole(found: Differences) -> bool:
     return found.baseline.run.is_complete and found.candidate.run.is_complete
 
 
@@ -62,7 +62,7 @@ def _bridge(found: Differences) -> Iterator[str]:
     )
     ratios = [format_factor(each.ratio) for each in factors if each.ratio is not None]
     has_moved = any(each.has_moved(noise_band) for each in factors)
-    if len(ratios) < len(factors) or not has_moved or not _is_whole(found):
+    if len(ratios) < len(factors) or not has_moved or not are_both_whole(found):
         return
     sentence = (
         "Run time is {} the baseline's: {} the task time, on {} the executors, kept {} as busy"
@@ -89,7 +89,7 @@ def _volume(found: Differences) -> Iterator[str]:
         )
         if applies
     ]
-    if not (changes and _is_whole(found)):
+    if not (changes and are_both_whole(found)):
         return
     yield f"The candidate {_listed(changes)}."
     work, read = found.metrics["executorRunTime"].ratio, volume.input_bytes.ratio
@@ -140,7 +140,7 @@ def _metrics(found: Differences) -> Iterator[str]:
     if known and not moved:
         yield f"No measure of cost moved by {format_share(found.comparability.noise_band)} or more."
     # Less of something is no gain in a log that stops early.
-    words = ("Worse", "Better") if _is_whole(found) else ("Higher", "Lower")
+    words = ("Worse", "Better") if are_both_whole(found) else ("Higher", "Lower")
     for word, direction in zip(words, (Direction.REGRESSION, Direction.IMPROVEMENT), strict=True):
         changes = [
             f"{each.label} {format_change(each)}"

@@ -6,7 +6,7 @@ from enum import StrEnum
 from sparksleuth.comparison.differences import Differences
 from sparksleuth.comparison.metrics import format_share
 from sparksleuth.comparison.pairing import Quality
-from sparksleuth.comparison.sentences import growth_of_input, sentences_of
+from sparksleuth.comparison.sentences import are_both_whole, growth_of_input, sentences_of
 from sparksleuth.model.units import counted, format_duration
 
 
@@ -61,7 +61,7 @@ def _by_time(found: Differences) -> tuple[Tone, str]:
     wall, cost = found.metrics["wallClock"], found.metrics["allocatedCoreHours"]
     if wall.delta is None or wall.relative_difference is None:
         return Tone.UNKNOWN, "The runs cannot be compared: a log does not show how long it ran"
-    if not (found.baseline.run.is_complete and found.candidate.run.is_complete):
+    if not are_both_whole(found):
         return Tone.UNKNOWN, _times(found)
     if _is_one_run(found):
         return Tone.EQUIVALENT, "The two logs are of the same run"

@@ -40,6 +40,13 @@ def checked_base_url(text: str) -> str:
     return f"{parts.scheme}://{parts.netloc.lower()}{prefix.rstrip('/')}"
 
 
+def base_url_or_none(text: str) -> str | None:
+    try:
+        return checked_base_url(text)
+    except InvalidArgumentError:
+        return None
+
+
 def checked_app_id(text: str) -> str:
     if not _APP_ID.fullmatch(text := text.strip()):
         raise InvalidArgumentError(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sparksleuth.history.addresses import checked_base_url
+from sparksleuth.history.addresses import base_url_or_none
 from sparksleuth.history.credentials import Basic, Bearer, Credentials
 from sparksleuth.history.errors import InvalidArgumentError
 from sparksleuth.model.variables import variable
@@ -18,7 +18,7 @@ def default_base_url() -> str | None:
 
 def credentials_for(base_url: str) -> Credentials | None:
     """When the environment names a server, its credentials go to no other."""
-    if (home := default_base_url()) and not _is_same_base(home, base_url):
+    if (home := default_base_url()) and base_url_or_none(home) != base_url:
         return None
     token, user = variable("SHS_TOKEN").strip(), variable("SHS_USER").strip()
     password = variable("SHS_PASSWORD")
@@ -45,13 +45,6 @@ def timeout_s() -> float:
 
 def max_archive_bytes() -> int:
     return _positive("MAX_ARCHIVE_BYTES", 1 << 30)
-
-
-def _is_same_base(text: str, base_url: str) -> bool:
-    try:
-        return checked_base_url(text) == base_url
-    except InvalidArgumentError:
-        return False
 
 
 def _positive(name: str, default: int) -> int:

@@ -2,13 +2,16 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sparksleuth.eventlog.errors import LogError
 from sparksleuth.history import environment
-from sparksleuth.history.addresses import checked_app_id, checked_attempt_id, checked_base_url
+from sparksleuth.history.addresses import (
+    base_url_or_none,
+    checked_app_id,
+    checked_attempt_id,
+)
 from sparksleuth.history.errors import HistoryError, InvalidArgumentError
 from sparksleuth.history.logs import open_application
 from sparksleuth.history.server import Server
@@ -33,10 +36,9 @@ class Workspace:
     def history_server(self, base_url: str | None) -> Server:
         """Raises `InvalidArgumentError`."""
         server = Server.from_environment(self.shs_base_url if base_url is None else base_url)
-        for configured in filter(None, (self.shs_base_url, environment.default_base_url())):
-            with suppress(InvalidArgumentError):
-                if checked_base_url(configured) == server.base_url:
-                    return server
+        configured = filter(None, (self.shs_base_url, environment.default_base_url()))
+        if server.base_url in map(base_url_or_none, configured):
+            return server
         # A model chose this address, and text in a log could have talked it into that.
         return replace(server, credentials=None)
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLayout
 from sparksleuth.model.units import UNKNOWN, format_number
 from sparksleuth_app.findings.listing import Entry
 from sparksleuth_app.reference import anchor_of, reference_link
-from sparksleuth_app.run.wording import settings_box
+from sparksleuth_app.run.copy_boxes import settings_box
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.facts import Fact, FactList

@@ -33,7 +33,8 @@ from sparksleuth_app.findings.columns import (
     value,
 )
 from sparksleuth_app.findings.listing import Declaration, Entry, Listing, table
-from sparksleuth_app.run.wording import reason_box, stage_number
+from sparksleuth_app.run.copy_boxes import reason_box
+from sparksleuth_app.run.wording import stage_number
 from sparksleuth_app.tables.cells import Cell, TextCell, TitledCell
 from sparksleuth_app.tables.model import Column, Heading
 from sparksleuth_app.theme.colors import Role

@@ -1,13 +1,11 @@
-"""Cells for a figure and for a row's findings."""
+"""The cell of a row's findings, and what it sorts on."""
 
 from collections.abc import Sequence
 
 from sparksleuth.analysis.findings import Finding
 from sparksleuth_app.run.wording import tag_of
-from sparksleuth_app.tables.cells import TagsCell, Write, figure_cell
+from sparksleuth_app.tables.cells import TagsCell
 from sparksleuth_app.widgets.tag import Tag
-
-__all__ = ["FindingsCell", "Write", "figure_cell", "worst_rank"]
 
 
 def worst_rank(findings: Sequence[Finding]) -> int | None:
