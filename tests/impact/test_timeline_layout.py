@@ -48,6 +48,13 @@ def test_a_pixel_shows_a_bar_exactly_when_one_touches_it(pairs, ms_per_px):
             assert shown in (touching.tolist() or [NOTHING])
 
 
+@pytest.mark.parametrize("start_ms", [2**31 - 12, 2**31 - 11, 2**40])
+def test_a_bar_is_seen_in_a_run_of_any_length(start_ms):
+    bars = Bars(*(np.array([each]) for each in (7, 0, start_ms, start_ms + 10)))
+    edges = start_ms + np.array([-5.0, 0, 10, 2**33])
+    assert bars.seen([0], edges).tolist() == [[NOTHING, 7, NOTHING]]
+
+
 def test_load_stays_exact_in_a_close_look_at_a_long_run():
     starts = np.arange(100_000) * 10_000
     edges = starts[-1] + np.array([-0.01, 0, 0.01, 4.99, 5.01])

@@ -1,6 +1,7 @@
 """The type scale, relative to the system font."""
 
 from enum import Enum
+from functools import cache, lru_cache
 
 from PySide6.QtGui import QFont, QFontMetrics, QGuiApplication
 
@@ -18,16 +19,27 @@ class Type(Enum):
 
     @property
     def font(self) -> QFont:
-        scale, weight = self.value
-        font = QGuiApplication.font()
-        font.setPointSizeF(font.pointSizeF() * scale)
-        font.setWeight(weight)
-        return font
+        return QFont(_font(self))
 
     @property
     def metrics(self) -> QFontMetrics:
-        return QFontMetrics(self.font)
+        return QFontMetrics(_font(self))
 
     def width_px(self, text: str) -> int:
-        # The advance is rounded, and a text given exactly that much can be elided.
-        return self.metrics.horizontalAdvance(text) + 1
+        return _width_px(self, text)
+
+
+# The application's font is set once, and a frame of the timeline asks for these a hundred times.
+@cache
+def _font(type_: Type) -> QFont:
+    scale, weight = type_.value
+    font = QGuiApplication.font()
+    font.setPointSizeF(font.pointSizeF() * scale)
+    font.setWeight(weight)
+    return font
+
+
+@lru_cache(maxsize=1024)
+def _width_px(type_: Type, text: str) -> int:
+    # The advance is rounded, and a text given exactly that much can be elided.
+    return type_.metrics.horizontalAdvance(text) + 1

@@ -22,9 +22,12 @@ class Bars:
         reach = np.maximum.accumulate(row_offsets + ends)
         places = np.arange(len(order))
         holders = np.maximum.accumulate(np.where(reach == row_offsets + ends, places, 0))
-        self._starts = starts[order]
+        # A look waits mostly for memory, and 32 bits hold the milliseconds of 24 days.
+        self._last = int(max(starts.max(initial=0), ends.max(initial=0))) + 1
+        time_type = np.int32 if self._last < 2**31 else np.int64
+        self._starts = starts[order].astype(time_type)
         # One place later than `_starts`, which is where a search in those lands.
-        self._reach = np.r_[0, reach - row_offsets]
+        self._reach = np.r_[0, reach - row_offsets].astype(time_type)
         self._holders = np.r_[NOTHING, numbers[order[holders]]].astype(np.int32)
         self._firsts: list[int] = rows.searchsorted(np.arange(rows.max(initial=-1) + 2)).tolist()
 
@@ -33,7 +36,10 @@ class Bars:
 
     def seen(self, rows: Sequence[int], edges: Floats) -> Codes:
         """For each row and each column between two edges, a bar that touches it, or `NOTHING`."""
-        lefts, rights = np.floor(edges[:-1]).astype(np.int64), np.ceil(edges[1:]).astype(np.int64)
+        lefts, rights = (
+            times.clip(-1, self._last).astype(self._starts.dtype)
+            for times in (np.floor(edges[:-1]), np.ceil(edges[1:]))
+        )
         seen = np.full((len(rows), len(lefts)), NOTHING, np.int32)
         for line, row in zip(seen, rows, strict=True):
             if row + 1 >= len(self._firsts) or self._firsts[row] == self._firsts[row + 1]:
