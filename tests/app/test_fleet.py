@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 from sparksleuth.fleet.one_log import read_log
 from sparksleuth.fleet.pool import ProcessPool
 from sparksleuth.fleet.result import FleetResult
-from sparksleuth.fleet.result_file import read_result, result_json, write_result
+from sparksleuth.fleet.result_file import read_result, result_json
 from sparksleuth.fleet.rows import Row, RunOutcome
 from sparksleuth.fleet.text_format import result_text
 from sparksleuth_app.fleet import worker
@@ -53,7 +53,7 @@ def scanned(window, wait):
 @pytest.fixture
 def open_rows(window, scanned, tmp_path):
     def open_rows(rows):
-        write_result(FleetResult("s3://logs", 0, tuple(rows)), tmp_path / "result")
+        (tmp_path / "result").write_text(result_json(FleetResult("s3://logs", 0, tuple(rows))))
         window.open_log(tmp_path / "result")
         return scanned()
 

@@ -2,14 +2,15 @@
 
     python tests/benchmarks/window_leaks.py [--logs 50] [LOG...]
 
-Needs Linux and a display (Xvfb will do). Every page of every log is shown; in each round of ten,
+Needs glibc and a display (Xvfb will do). Every page of every log is shown; in each round of ten,
 one is also followed, one compared, and a folder scanned. A first round is not counted, since it
 fills the caches of imports, fonts and styles. Exits with 1 if anything has piled up since then.
 """
 
 import argparse
-import gc
+import ctypes
 import itertools
+import math
 import os
 import shutil
 import sys
@@ -26,8 +27,22 @@ from tests.app import usage
 from tests.support.paths import LAB_LOGS
 
 ROUND_LOGS = 10
-# The allocator keeps some of what is freed, and each new glyph stays in Qt's cache.
-TOLERATED_MIB = 20
+# Bounded caches, of glyphs and of formatted texts, go on filling with each different log.
+TOLERATED = {"MiB of heap in use": 3, "Python blocks": 10_000, "MiB resident": math.inf}
+
+
+class Heap(ctypes.Structure):
+    """glibc's `mallinfo2`. The resident size also counts what the allocator keeps for reuse."""
+
+    _fields_ = tuple(
+        (name, ctypes.c_size_t)
+        for name in ("arena", "a", "b", "c", "mapped", "d", "e", "in_use", "f", "g")
+    )
+
+    @classmethod
+    def in_use_mib(cls):
+        heap = ctypes.CFUNCTYPE(cls)(("mallinfo2", ctypes.CDLL(None)))()
+        return round((heap.mapped + heap.in_use) / 2**20, 1)
 
 
 def one_round(window, logs, scratch):
@@ -40,12 +55,13 @@ def one_round(window, logs, scratch):
     usage.scan(window, scratch)
     held = usage.held_by(window)
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    tasks = list(Path("/proc/self/task").iterdir())
-    counts = held._asdict() | {
-        "system threads": len(tasks),
+    return held._asdict() | {
+        "system threads": len(list(Path("/proc/self/task").iterdir())),
         "open files": len(list(Path("/proc/self/fd").iterdir())),
+        "Python blocks": sys.getallocatedblocks(),
+        "MiB of heap in use": Heap.in_use_mib(),
+        "MiB resident": int(status["VmRSS"].split()[0]) // 1024,
     }
-    return counts, len(gc.get_objects()), int(status["VmRSS"].split()[0]) / 1024
 
 
 def main():
@@ -65,15 +81,11 @@ def main():
         for opened in range(0, arguments.logs + 1, ROUND_LOGS):
             logs = list(itertools.islice(paths, ROUND_LOGS))
             rounds.append(one_round(window, logs, Path(scratch, str(opened))))
-            counts, objects, resident_mib = rounds[-1]
-            listed = ", ".join(f"{count} {name}" for name, count in counts.items())
-            print(
-                f"{opened:3} logs: {resident_mib:.1f} MiB, {objects} objects, {listed}", flush=True
-            )
+            listed = ", ".join(f"{count} {name}" for name, count in rounds[-1].items())
+            print(f"{opened:3} logs: {listed}", flush=True)
         window.close()
-    (before, _, before_mib), (after, _, after_mib) = rounds[0], rounds[-1]
-    grown = [name for name in before if after[name] > before[name]]
-    grown += ["memory"] * (after_mib - before_mib > TOLERATED_MIB)
+    before, after = rounds[0], rounds[-1]
+    grown = [name for name in before if after[name] > before[name] + TOLERATED.get(name, 0)]
     sys.exit(f"Piled up: {', '.join(grown)}" if grown else 0)
 
 

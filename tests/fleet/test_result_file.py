@@ -5,7 +5,7 @@ import pytest
 
 from sparksleuth.fleet.errors import FleetError
 from sparksleuth.fleet.result import FleetResult
-from sparksleuth.fleet.result_file import read_result, write_result
+from sparksleuth.fleet.result_file import read_result, result_json
 from sparksleuth.fleet.rows import RunOutcome, unreadable
 from tests.support.paths import LOGS
 
@@ -31,7 +31,7 @@ def test_what_is_written_is_read_back(tmp_path):
         unreadable("1", "null"),
     )
     result = FleetResult("/logs", 5, rows)
-    write_result(result, tmp_path / "fleet.json")
+    (tmp_path / "fleet.json").write_text(result_json(result))
     assert read_result(tmp_path / "fleet.json") == result
     assert [path.name for path in tmp_path.iterdir()] == ["fleet.json"]
 

@@ -15,7 +15,7 @@ from sparksleuth import analyze
 from sparksleuth.cli.exits import CommandError
 from sparksleuth.cli.output import writing
 from sparksleuth.fleet.result import FleetResult
-from sparksleuth.fleet.result_file import write_result
+from sparksleuth.fleet.result_file import result_json
 from sparksleuth.report.export import FileFormat, export_report
 from sparksleuth.report.html.export import write_html
 from sparksleuth.report.tables import export_tables
@@ -26,9 +26,9 @@ from tests.support.disks import full_disk
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and modes")
 
 
-def print_to(path):
+def print_to(path, text="a report\n" * 100):
     with writing(path) as write:
-        write("a report\n" * 100)
+        write(text)
 
 
 def exporter(file_format):
@@ -39,7 +39,7 @@ WRITERS = {
     **{f"report.{each}": exporter(each) for each in FileFormat},
     "index.html": lambda run, path: write_html(analyze(run), path.parent, redacted=False),
     "stages.csv": lambda run, path: export_tables(run, path.parent),
-    "fleet.json": lambda _run, path: write_result(FleetResult("logs", 0, ()), path),
+    "fleet.json": lambda _run, path: print_to(path, result_json(FleetResult("logs", 0, ()))),
     "out.txt": lambda _run, path: print_to(path),
 }
 
@@ -69,6 +69,13 @@ def test_a_full_disk_leaves_the_old_file_and_no_other(run, folder, drafts, name)
     with pytest.raises((OSError, CommandError), match=name), full_disk(room_bytes=40):
         WRITERS[name](run, folder / name)
     assert contents(folder) == {name: b"old"}
+
+
+def test_of_several_files_the_one_that_failed_is_named(folder):
+    both = whole_file(folder / "first"), whole_file(folder / "second")
+    with pytest.raises(OSError, match="second"), full_disk(room_bytes=40), both[0], both[1] as file:
+        file.write(bytes(41))
+    assert contents(folder) == {}
 
 
 def test_a_disk_that_fills_up_under_the_store_leaves_no_entry(disk, run, drafts):

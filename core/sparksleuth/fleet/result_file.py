@@ -17,7 +17,6 @@ from sparksleuth.fleet.jobs import Job
 from sparksleuth.fleet.overview import Standing
 from sparksleuth.fleet.result import FleetResult
 from sparksleuth.fleet.rows import EpochMs, Record, Row
-from sparksleuth.report.files import replacing
 
 FORMAT = "sparksleuth-fleet"
 FORMAT_VERSION = 1
@@ -52,12 +51,6 @@ def result_json(result: FleetResult) -> str:
     }
     # In ASCII, which also carries a file name that is not valid UTF-8.
     return json.dumps(document, indent=2) + "\n"
-
-
-def write_result(result: FleetResult, path: Path) -> None:
-    """Whole or not at all. Raises `OSError`."""
-    with replacing(path) as file:
-        file.write(result_json(result))
 
 
 def read_result(path: Path) -> FleetResult:

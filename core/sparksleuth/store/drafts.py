@@ -19,6 +19,10 @@ _OPEN_FILES = Path("/proc/self/fd")
 _DRAFT_PATTERN = f".sparksleuth-{'[0-9a-f]' * 16}.draft"
 
 
+class _FinalName(str):
+    """Of the file that failed, when several are written at once."""
+
+
 @contextmanager
 def whole_file(path: Path, *, mode: int = 0o666, is_synced: bool = True) -> Iterator[BinaryIO]:
     """An existing file keeps its content until the new one is complete, and its `mode` for good.
@@ -36,8 +40,9 @@ def whole_file(path: Path, *, mode: int = 0o666, is_synced: bool = True) -> Iter
                 if is_synced:  # Some disks tell only now that they are full.
                     os.fsync(file.fileno())
     except OSError as error:
-        error.filename = str(path)  # The user never named the draft.
-        del error.filename2
+        if not isinstance(error.filename, _FinalName):
+            error.filename = _FinalName(path)  # The user never named the draft.
+            del error.filename2
         raise
 
 
