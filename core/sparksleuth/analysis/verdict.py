@@ -161,8 +161,8 @@ def _saving_sentences(facts: RunFacts, steps: Sequence[Step], joint_ms: Range | 
         saved, span = format_duration(saving_ms), format_duration(run_ms)
         share = format_percent(100 * saving_ms / run_ms, 1)
         sentences.append(
-            f"Step 1 could take up to {saved} off the batches of these {span} ({share}); a stream "
-            "still runs until it is stopped."
+            f"Step 1 could save up to {saved} of batch time in the run's {span} ({share}), though "
+            "a stream runs until it is stopped."
             if facts.pricer.is_stream
             else f"Step 1 could save up to {saved} of the run's {span} ({share})."
         )

@@ -12,3 +12,5 @@ def set_up_process() -> None:
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
     # We do no linear algebra, and starting its threads takes a good part of a small log's time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Looking for plugins reads every installed package's metadata, and one could send data away.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")

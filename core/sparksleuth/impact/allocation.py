@@ -113,12 +113,13 @@ def overhead_key(config: Config) -> str | None:
     return next((key for key in _OVERHEAD_KEYS if config.is_set(key)), None)
 
 
+def heap_key(config: Config) -> str:
+    """In local mode tasks run inside the driver, and spark.executor.memory does nothing."""
+    return "spark.driver.memory" if config.is_local_master else "spark.executor.memory"
+
+
 def task_heap_mib(config: Config) -> float | None:
-    """The heap in which tasks run, which in local mode is the driver's."""
-    if config.app is None:
-        return None
-    key = "spark.driver.memory" if config.is_local_master else "spark.executor.memory"
-    return config.size_mib(key) or None
+    return None if config.app is None else config.size_mib(heap_key(config)) or None
 
 
 def container_mib(config: Config) -> float | None:

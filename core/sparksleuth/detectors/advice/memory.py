@@ -1,6 +1,7 @@
 """Advice on the heap in which tasks run."""
 
 from sparksleuth.detectors.advice.remedy import Remedy, increase
+from sparksleuth.impact.allocation import heap_key
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.application import DRIVER
 from sparksleuth.model.config import Config
@@ -10,11 +11,6 @@ MEMORY_FRACTION = "spark.memory.fraction"
 DEFAULT_MEMORY_FRACTION = 0.6
 # A heap that never got this full, garbage included, was not what made the JVM collect.
 _ROOMY_BELOW_SHARE = 0.35
-
-
-def heap_key(config: Config) -> str:
-    """In local mode tasks run inside the driver, and spark.executor.memory does nothing."""
-    return "spark.driver.memory" if config.is_local_master else "spark.executor.memory"
 
 
 def memory_fraction(config: Config) -> float:

@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 from sparksleuth.detectors.advice.memory import (
     DEFAULT_MEMORY_FRACTION,
     MEMORY_FRACTION,
-    heap_key,
     memory_fraction,
 )
 from sparksleuth.detectors.advice.remedy import (
@@ -33,7 +32,7 @@ from sparksleuth.detectors.contract import (
     Scope,
     Thresholds,
 )
-from sparksleuth.impact.allocation import task_heap_mib
+from sparksleuth.impact.allocation import heap_key, task_heap_mib
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts

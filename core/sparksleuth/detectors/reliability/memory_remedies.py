@@ -2,7 +2,6 @@
 
 import math
 
-from sparksleuth.detectors.advice.memory import heap_key
 from sparksleuth.detectors.advice.remedy import (
     Remedy,
     change_code,
@@ -11,7 +10,7 @@ from sparksleuth.detectors.advice.remedy import (
     size_setting,
     switch_on,
 )
-from sparksleuth.impact.allocation import default_overhead_mib, overhead_key
+from sparksleuth.impact.allocation import default_overhead_mib, heap_key, overhead_key
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import Reads, StageStats
 from sparksleuth.model.units import GIB, MIB

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal
 
-from sparksleuth.detectors.advice.memory import ease_garbage_collection, heap_key, roomy_heap_share
+from sparksleuth.detectors.advice.memory import ease_garbage_collection, roomy_heap_share
 from sparksleuth.detectors.advice.remedy import Advice, decrease
 from sparksleuth.detectors.blind_spots import needs_task_metric
 from sparksleuth.detectors.contract import (
@@ -22,6 +22,7 @@ from sparksleuth.detectors.contract import (
     Thresholds,
 )
 from sparksleuth.detectors.stage.pooling import MIN_POOLED_MS, describe_pool, largest_first
+from sparksleuth.impact.allocation import heap_key
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSaving, WasteUnit
 from sparksleuth.impact.facts import TOLERABLE_GC_SHARE, RunFacts

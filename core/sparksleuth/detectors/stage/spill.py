@@ -8,7 +8,6 @@ from typing import Literal
 from sparksleuth.detectors.advice.memory import (
     DEFAULT_MEMORY_FRACTION,
     MEMORY_FRACTION,
-    heap_key,
     memory_fraction,
 )
 from sparksleuth.detectors.advice.partitions import (
@@ -49,6 +48,7 @@ from sparksleuth.detectors.stage.spill_sources import (
     describe_exchange,
     spilling_operators,
 )
+from sparksleuth.impact.allocation import heap_key
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import Reads, SpillClass, StageStats
