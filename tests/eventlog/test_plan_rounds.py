@@ -59,3 +59,19 @@ def test_a_packed_map_holds_only_its_keys():
     packed = PackedMap([2, 5], ["two", "five"])
     assert [packed.get(key) for key in (1, 2, 3, 5, 6)] == [None, "two", None, "five", None]
     assert dict(packed) == packed.unpacked() == {2: "two", 5: "five"}
+
+
+def test_a_plan_that_is_logged_twice_is_read_once_and_has_nodes_of_its_own():
+    log = Log()
+    root = round_of(1)
+    log.query(root)
+    log.query(root)
+    outer, nested = (query.plan for query in log.run().executions)
+    assert outer.texts is nested.texts
+    assert outer.root is not nested.root
+
+
+def test_half_a_character_in_a_plan_costs_only_that_character():
+    log = Log()
+    log.query(Node("Scan", "Scan \ud83d"))
+    assert log.run().executions[0].plan.root.text == "Scan \ufffd"

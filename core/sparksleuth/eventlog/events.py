@@ -6,7 +6,7 @@ version has a default; no rule goes by the version.
 
 from typing import Annotated
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Raw, Struct, field
 
 ABSENT = -1
 """The default of a task's number, where `None` would be too slow. Columns turn it into unknown."""
@@ -339,7 +339,8 @@ class ExecutionStart(ExecutionReference):
     root_execution_id: int | None = None
     description: str | None = None
     details: str | None = None
-    spark_plan_info: PlanInfo | None = None
+    spark_plan_info: Raw = Raw(b"null")
+    """Left undecoded, since it often repeats the plan before it."""
     time: EpochMs | None = None
     modified_configs: LoggedProperties | None = None
 

@@ -50,7 +50,7 @@ class ExecutionCollector:
     def start(self, line: Line, _number: int) -> None:
         try:
             event = self._decode_start(line)
-            plan = self._plans.read(event.spark_plan_info) if event.spark_plan_info else None
+            plan = self._plans.read_first(bytes(event.spark_plan_info))
         except BadLineError:
             if match := _LEADING_EXECUTION_ID.match(line):
                 draft = self._draft(int(match[1]))

@@ -3,13 +3,14 @@
 import sys
 from array import array
 from collections.abc import Hashable
+from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
 from types import MappingProxyType
 from typing import NamedTuple
 
 from sparksleuth.eventlog import events
-from sparksleuth.eventlog.decoding import BadLineError
+from sparksleuth.eventlog.decoding import BadLineError, EventDecoder
 from sparksleuth.model.plans import Plan, PlanMetric, PlanOutline
 from sparksleuth.model.reading import SkipReason
 from sparksleuth.model.secrets import SecretMasker
@@ -19,6 +20,7 @@ MAX_PLAN_DEPTH = 500
 _RECURSION_LIMIT = 4 * MAX_PLAN_DEPTH
 _NO_METADATA = MappingProxyType[int, dict[str, str]]({})
 _name_and_type = attrgetter("name", "metric_type")
+_decode_plan = EventDecoder(events.PlanInfo).decode
 _MetricKeys = tuple[tuple[str, str], ...]
 
 
@@ -43,8 +45,20 @@ class PlanReader:
         self._mask = masker.text
         self._metric_lists = _MetricLists()
         self._known: dict[Hashable, _Known] = {}
+        self._last_first: tuple[bytes, Plan | None] = (b"", None)
         if sys.getrecursionlimit() < _RECURSION_LIMIT:
             sys.setrecursionlimit(_RECURSION_LIMIT)
+
+    def read_first(self, logged: bytes) -> Plan | None:
+        """A command or a micro-batch logs its plan, and the query nested in it logs it again."""
+        if logged == b"null":
+            return None
+        last_logged, plan = self._last_first
+        if plan and logged == last_logged:
+            return replace(plan)  # Its columns, but nodes of its own.
+        plan = self.read(_decode_plan(logged))
+        self._last_first = logged, plan
+        return plan
 
     def read(self, root: events.PlanInfo) -> Plan:
         infos: list[events.PlanInfo] = []
