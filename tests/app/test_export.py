@@ -97,7 +97,7 @@ def test_it_writes_on_another_thread_and_stays_to_report_a_fault(
     assert "Writing report.md…" in text_of(dialog)
     release.set()
     qtbot.waitUntil(lambda: not dialog.is_writing, timeout=PATIENCE_MS)
-    assert "a fault in Sparksleuth (KeyError: False)" in text_of(dialog)
+    assert "stopped the export (KeyError: False)" in text_of(dialog)
 
 
 def test_html_is_one_file_and_is_remembered(window, sample, dialog, save, tmp_path):

@@ -1,14 +1,12 @@
 """The thread that writes one report."""
 
-import logging
 from collections.abc import Callable
 
 from PySide6.QtCore import QObject, QThread
 
 from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.loading.worker import STACK_BYTES
-
-_log = logging.getLogger(__name__)
+from sparksleuth_app.worker_fault import report_fault
 
 
 class ExportWorker(QThread):
@@ -27,7 +25,4 @@ class ExportWorker(QThread):
         except OSError as error:
             self.failure = f"{error.strerror or error}. Choose another place and try again."
         except Exception as error:
-            _log.error("Could not export the report", exc_info=error)
-            self.failure = (
-                f"a fault in Sparksleuth ({type(error).__name__}: {error}). Please report it."
-            )
+            self.failure = report_fault("the export", error)

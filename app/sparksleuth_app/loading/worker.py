@@ -1,6 +1,5 @@
 """The thread that reads and analyzes one log."""
 
-import logging
 import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from PySide6.QtCore import QObject, QThread
 from sparksleuth_app.loading.growing import read_growing
 from sparksleuth_app.loading.source import LogSource, ServerLog
 from sparksleuth_app.loading.stores import OWNER, Stores
+from sparksleuth_app.worker_fault import report_fault
 
 if TYPE_CHECKING:
     from sparksleuth.analysis.analysis import Analysis
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 # The deepest plan nests 1,000 levels of JSON, and macOS gives a thread 512 KiB.
 STACK_BYTES = 16 * 1024 * 1024
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -44,12 +43,8 @@ class Loaded:
             self.follower.close()
 
 
-def unexpected_failure(error: BaseException) -> Failure:
-    _log.error("Could not open the log", exc_info=error)
-    return Failure(
-        f"A fault in Sparksleuth stopped it from opening this log ({type(error).__name__}: "
-        f"{error}). Please report it, with the Spark version that wrote the log."
-    )
+def unexpected_failure(error: Exception) -> Failure:
+    return Failure(report_fault("the reading of this log", error))
 
 
 class ParseWorker(QThread):
