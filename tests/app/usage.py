@@ -10,6 +10,7 @@ from PySide6.QtCore import QEvent, QObject, QThread
 from PySide6.QtWidgets import QApplication
 
 from sparksleuth.model.run import Run
+from sparksleuth_app.loading.loader import Loader
 from sparksleuth_app.run.selection import Page, Selected
 from tests.support.synthetic import Log, encode
 
@@ -89,7 +90,7 @@ def held_by(window):
     """Once the window has tidied up by itself, with no collection but its own."""
     _settle(window)
     window.stores.wait_for_chores()
-    wait_until(lambda: not window.loader.is_freeing)
+    wait_until(lambda: not any(each.is_freeing for each in window.findChildren(Loader)))
     return Held(
         runs=sum(type(each) is Run for each in gc.get_objects()),
         widgets=len(QApplication.allWidgets()),
