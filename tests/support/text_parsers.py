@@ -1,0 +1,46 @@
+"""Everything in the model that reads a log's free text."""
+
+from sparksleuth.model import (
+    error_text,
+    plan_details,
+    plan_text,
+    shape_text,
+    writes_commands,
+    writes_targets,
+)
+from sparksleuth.model.config import Config, Properties, parse_version
+from sparksleuth.model.plans import PlanNode
+from sparksleuth.model.secrets import SecretMasker
+
+
+def read_as_node(name, text):
+    for metadata in ({}, {"Location": text, "DataFilters": text}):
+        node = PlanNode(0, None, name, text, metadata, (), (), ())
+        plan_details.title_of(node)
+        assert len(plan_details.short_detail(node)) <= 120
+        assert all(plan_details.particulars_of(node).values())
+        plan_text.relation_of(node)
+        shape_text.node_shape(node, is_streamed=True)
+    writes_commands.command_named(name)
+    writes_commands.arguments_line(writes_commands.Command(name), text)
+    for family in writes_commands.Family:
+        target = writes_targets.target_of(family, node, text)
+        assert target is None or target.name
+
+
+def read_as_message(text):
+    shape_text.description_shape(text)
+    error_text.masked(error_text.headline(text))
+    SecretMasker().text(text)
+
+
+def read_as_setting(text):
+    logged = dict.fromkeys(("k", "spark.task.cpus", "spark.password"), text)
+    masker = SecretMasker()
+    masker.learn(logged)
+    assert "spark.password" not in masker.properties(logged).values
+    config = Config(parse_version(text), Properties(logged))
+    config.integer("k")
+    assert config.cores_per_task > 0
+    assert (config.size_mib("k") or 0) >= 0
+    assert (config.duration_ms("k") or 0) >= 0
