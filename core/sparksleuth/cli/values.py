@@ -8,7 +8,7 @@ from pathlib import Path
 from sparksleuth.budgets.budgets import MetricBudget
 from sparksleuth.model.units import printable
 
-_NUMBER = re.compile(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"\+?([0-9]++\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def number(text: str) -> float:

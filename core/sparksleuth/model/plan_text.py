@@ -16,10 +16,10 @@ _EQUALITY = re.compile(r"\(([\w.]+) = ([\w.]+)\)")
 _BRACKET_OR_COMMA = re.compile(r"[(\[{]|[)\]}]|, ?")
 
 _FILE_SCAN = re.compile(
-    r"\w*Scan\w* (parquet|orc|csv|json|text|avro|hive|delta)\b ?([^\s\[]*)", re.I
+    r"(?>\w*?Scan)\w*+ (parquet|orc|csv|json|text|avro|hive|delta)\b ?([^\s\[]*)", re.I
 )
-_LOCATION = re.compile(r"Location: \w+[^\[,]*\[([^,\]]+)")
-_JDBC_TABLE = re.compile(r"JDBCRelation\((?:\(?\s*select\b.*?\bfrom\s+)?([\w.\"`]+)", re.I | re.S)
+_LOCATION = re.compile(r"Location: \w[^\[,]{0,200}+\[([^,\]]+)")
+_JDBC_TABLE = re.compile(r"(?:\(?\s*select\b.*?\bfrom\s+)?([\w.\"`]+)", re.I | re.S)
 _DELTA_LOG = re.compile(
     r"_delta_log|DeltaLogFileIndex|\b(?:checkpointMetadata|sidecar|commitInfo)#"
 )
@@ -110,7 +110,7 @@ def relation_of(node: PlanNode) -> Relation | None:
     if operator_of(node) != SCAN:
         return None
     if "JDBCRelation(" in node.text:
-        table = _JDBC_TABLE.search(node.text)
+        table = _JDBC_TABLE.match(node.text.partition("JDBCRelation(")[2])
         return Relation("jdbc", re.sub('["`]', "", table[1]).lower()) if table else None
     described = f"{node.text} {node.metadata.get('Location', '')}"
     if _DELTA_LOG.search(described):

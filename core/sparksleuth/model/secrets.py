@@ -21,16 +21,29 @@ _KEY_HINT = re.compile(r"key(?:(?<=[._-]key)|(?<=apikey)|(?<=(?:ess|unt|ate)key)
 
 # Every scan that can fail is bounded, so that time grows only in step with the text.
 _ASSIGNMENT = re.compile(
-    r"""(?<![\w.$-])(?P<key>(?P<dashes>--)?+[\w.$-]{1,200}+)
+    r"""(?<![\w.$-])(?P<opening>(?<=\()(?<!\w\())?+(?P<key>(?P<dashes>--)?+[\w.$-]{1,200}+)
         (?: (?:\\?["']\]?)?[ \t]{0,40}+(?:=>|=(?!=)|->)[ \t]{0,40}+   # key=value, key -> value
           | \\?["'][ \t]{0,40}+:[ \t]{0,40}+                          # "key": value
           | (?P<prose>:[ \t]{1,40}+)                                  # key: value
           | (?P<argument>\\?["'],\s{0,40}+)(?=\\?["'])                # .option("key", "value")
           | \\?["']?[ ](?=\\?["'])                                    # OPTIONS (key 'value')
+          | (?P<tight>:(?![\s:/])                                       # key:value
+              | (?(opening),(?![\s#]|\w++,[\w,]++\))|(?!)) )            # (key,value)
           | (?(dashes)[ ]{1,40}+(?!-)|(?!)) )                         # --key value
     """,
     re.VERBOSE,
 )
+# Schemas, addresses and lists of columns have the tight forms too, so those need a plainer key.
+_PLAINLY_SECRET = re.compile(
+    r"(?:password|passwd|pwd|passphrase|secret|token|(?:api|access|account|private|secret).?key)$",
+    re.IGNORECASE,
+)
+_FIELD_TYPE = re.compile(
+    r"(?:string|binary|boolean|(?:tiny|small|big)?int|integer|long|float|double|date|void|variant"
+    r"|timestamp(?:_ntz)?|vector|interval)(?![^\s,>)\]])"
+    r"|(?:struct|array|map)<|(?:decimal|varchar|char)\(|[a-z]{0,13}\.\.\."
+)
+_PAIRED_VALUE = re.compile(r"[^\n]{1,512}?(?=\)(?![^\s,.;)\]\"']))")
 _SETTER = re.compile(r"""(?:option|set\w*|config|put)\(\s*\\?["']\Z""")
 _SETTER_CHARACTERS = 60
 _VALUE = re.compile(
@@ -75,7 +88,7 @@ class SecretMasker:
         if job_regex != SPARK_REDACTED:
             try:
                 self._job_pattern = re.compile(job_regex)
-            except (re.error, OverflowError):
+            except (re.error, OverflowError, RecursionError, ValueError):
                 self._masks_every_property = True
         secrets = {
             value
@@ -147,9 +160,11 @@ class SecretMasker:
                 or text.startswith((SPARK_REDACTED, REDACTED), assignment.end())
                 or not self._is_secret_key(key)
                 or (assignment["argument"] and not _follows_setter(text, assignment.start()))
+                or (assignment["tight"] and not _is_tight_secret(text, assignment))
             ):
                 continue
-            if value := _VALUE.match(text, assignment.end()):
+            pattern = _PAIRED_VALUE if assignment["tight"] == "," else _VALUE
+            if value := pattern.match(text, assignment.end()):
                 start, end = value.span(value.lastgroup or 0)
                 pieces += (text[copied:start], REDACTED)
                 copied = end
@@ -159,6 +174,16 @@ class SecretMasker:
 def _follows_setter(text: str, position: int) -> bool:
     """In `select("token", "user")` the second argument is no secret."""
     return _SETTER.search(text, max(0, position - _SETTER_CHARACTERS), position) is not None
+
+
+def _is_tight_secret(text: str, assignment: re.Match[str]) -> bool:
+    key, start = assignment["key"], assignment.start()
+    if not _PLAINLY_SECRET.search(key):
+        return False
+    if assignment["tight"] == ",":
+        return key.lower() != "token"  # A common column, as in `(token,count)`.
+    is_in_address = text.endswith(("/", ":", "@"), 0, start)
+    return not is_in_address and not _FIELD_TYPE.match(text, assignment.end())
 
 
 def _names_secret(key: str) -> bool:

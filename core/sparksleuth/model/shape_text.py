@@ -22,7 +22,7 @@ _PATH_PART = re.compile(
     r"|(?<![a-z])(?:batch|chunk|epoch|iter|iteration|part|round|run|step)_?\d+"
 )
 _FILE_NAME = re.compile(r"/[^/]*\.\w+$")
-_QUOTED = re.compile(r"'(?:[^'\\]|\\.)*'")
+_QUOTED = re.compile(r"(?<!\\)'(?:[^'\\]|\\.)*+'")
 _LIST = re.compile(r"\?(?:, ?\?)+")
 _CALL_SITE = re.compile(r"\w+ at \S+:\d+")
 # A plan does not quote its strings. They are the operands without a column's `#id`.

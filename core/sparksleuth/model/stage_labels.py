@@ -31,7 +31,7 @@ _PLUMBING = re.compile(
     r"|SQLExecutionRDD|Subquery|mapPartitionsInternal"
 )
 _WRITE = re.compile(r"^(?:Write|Insert|Append|Overwrite)")
-_COLUMN = re.compile(r"([A-Za-z_][\w.]*)#\d+")
+_COLUMN = re.compile(r"(?<![\w.])[\d.]*+([^\W\d][\w.]*+)#\d+")
 _RANKS = {"Window": 2, "Generate": 4, "Expand": 4, "Sort": 6, SCAN: 7, "InMemoryTableScan": 7}
 _LAST_RANK = 9
 _PYTHON_MARKS = ("PythonRDD", "org.apache.spark.api.python")

@@ -28,7 +28,7 @@ Sides = frozenset[int]
 BOTH: Sides = frozenset({0, 1})
 
 _COLUMN = re.compile(r"(?<!=)#(\d+)")
-_ALIAS = re.compile(r"(.*) AS .*#(\d+)L?")
+_ALIAS = re.compile(r"(?>(.*) AS ).*#(\d+)L?")
 _LIMIT = re.compile(r"(?<!Group)Limit")
 # Beyond these the rows are kept for others, or only a sample of them was asked for.
 _ENDS_THE_TRAIL = re.compile(rf"{CACHE_SCAN}|Subquery|{_LIMIT.pattern}|TakeOrdered|Top[KN]|Sample")

@@ -36,7 +36,7 @@ from sparksleuth.model.plan_text import (
 from sparksleuth.model.plans import PlanNode
 from sparksleuth.model.units import format_bytes
 
-_CAST = re.compile(r"(?:ansi_|try_|gpu)?cast\((.+) as [^#]+\)", re.IGNORECASE)
+_CAST = re.compile(r"(?:ansi_|try_|gpu)?cast\((?>(.+) as )[^#]+\)", re.IGNORECASE)
 _USER_REQUESTED = re.compile(r"REPARTITION|REBALANCE")
 _FINAL_FUNCTIONS = re.compile(r"functions=\[(?!partial_|merge_)")
 # The sides, left 0 and right 1, whose keys the join's output stays partitioned by.

@@ -42,7 +42,7 @@ _LIGHT = frozenset({"Filter", "Project", "Range", "Expand", "Generate", "Union",
 _RUNS_OBJECTS = re.compile(
     r"Map(Partitions|Elements|Groups)|CoGroup|AppendColumns|ObjectHashAggregate"
 )
-_CALL = re.compile(r"([A-Za-z_<][\w.<>]*)\(")
+_CALL = re.compile(r"(?<![\w.<>])[\d.>]*+([\w<][\w.<>]*+)\(")
 _CHEAP_CALLS = frozenset(
     """abs array bigint cast ceil checkoverflow coalesce concat contains date_add date_sub datediff
     day dayofmonth decimal decimaltype dynamicpruningexpression endswith floor greatest hash hour if

@@ -27,7 +27,7 @@ from sparksleuth.model.units import counted, format_duration, format_number, for
 
 # Beyond it the driver, which plans and schedules every job, tends to become the limit.
 _MOST_AT_ONCE = 8
-_NO_USER_CODE = re.compile(r"(?:<unknown>|Accessor\w*\.java|Future\w*\.java):")
+_NO_USER_CODE = re.compile(r"(?:<unknown>|(?:Accessor|Future)\w{0,80}+\.java):")
 _TUNERS = ("ml.tuning.CrossValidator", "ml.tuning.TrainValidationSplit")
 _ITERATIVE_LIBRARIES = ("org.apache.spark.ml", "org.apache.spark.graphx", "org.graphframes")
 
