@@ -40,6 +40,6 @@ def check(data, folder):
         with open_source(path) as layout:
             for _, piece in zip(range(_SLICES_READ), slices_of(layout.parts), strict=False):
                 assert len(piece.data) <= MAX_SLICE_BYTES
-                not_a_log("log", piece.data, is_damaged=False)
+                not_a_log("log", piece.data, piece.damage)
     except LogError:
         pass

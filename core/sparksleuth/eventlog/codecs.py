@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
+from sparksleuth.model.units import format_bytes
+
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
@@ -21,6 +23,9 @@ _MAX_BLOCK_BYTES = 32 << 20
 # Enough for a Spark codec inside someone's gzip, saved as UTF-16 at the worst.
 _MAX_LAYERS = 3
 _MAGIC_BYTES = 8
+# Padding and empty blocks decode to nothing, and an outer layer can supply them without end.
+_MAX_PADDING_BYTES = 4 << 20
+_MAX_BYTES_READ_PER_BYTE = 8
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _ZSTD_INPUT_BYTES = 256 << 10
@@ -38,6 +43,9 @@ _LZF_MAGIC = b"ZV"
 class DamagedDataError(Exception):
     """The compressed data cannot be decoded past this point."""
 
+    def __init__(self, cause: str = "its compressed data cannot be decoded") -> None:
+        super().__init__(cause)
+
 
 class ByteStream(Protocol):
     def read(self, size: int = ..., /) -> bytes: ...
@@ -53,12 +61,32 @@ def decode(stream: ByteStream, layers: int = _MAX_LAYERS) -> Iterator[bytes]:
     if decoder is None:
         yield from _plain(stream)
         return
-    pieces = decoder(stream)
+    pieces = _PaddingGuard(stream).decoded_by(decoder)
     first = next(pieces, b"")
     pieces = chain([first], pieces)
     if _decoder_for(first):
-        pieces = decode(io.BufferedReader(_PieceStream(pieces)), layers - 1)
+        pieces = decode(io.BufferedReader(PieceStream(pieces)), layers - 1)
     yield from pieces
+
+
+class _PaddingGuard:
+    """Stops a decoder that reads on and on and gives next to nothing."""
+
+    def __init__(self, stream: ByteStream) -> None:
+        self._read, self.peek = stream.read, stream.peek
+        self._allowed_bytes = _MAX_PADDING_BYTES
+
+    def decoded_by(self, decoder: _Decoder) -> Iterator[bytes]:
+        for piece in decoder(self):
+            self._allowed_bytes += _MAX_BYTES_READ_PER_BYTE * len(piece)
+            yield piece
+
+    def read(self, size: int = -1, /) -> bytes:
+        if self._allowed_bytes < 0:
+            raise DamagedDataError("it holds megabytes of padding or empty blocks")
+        data = self._read(size)
+        self._allowed_bytes -= len(data)
+        return data
 
 
 def _plain(stream: ByteStream) -> Iterator[bytes]:
@@ -114,6 +142,8 @@ def _zstd(stream: ByteStream) -> Iterator[bytes]:
             source.output_may_be_waiting = len(piece) == PIECE_BYTES
             yield piece
     except zstandard.ZstdError as error:
+        if "too much memory" in str(error):
+            raise DamagedDataError("a zstd frame claims a window of over 128 MiB") from error
         raise DamagedDataError from error
 
 
@@ -126,7 +156,7 @@ def _lz4_blocks(stream: ByteStream) -> Iterator[bytes]:
         magic, token, packed_size, size, checksum = _LZ4_HEADER.unpack(header)
         method = token & 0xF0
         _require(magic == _LZ4_MAGIC and method in (_LZ4_STORED, _LZ4_PACKED))
-        _require(max(packed_size, size) <= _MAX_BLOCK_BYTES)
+        _require_block_size(max(packed_size, size))
         if size == 0:
             continue  # Closes a stream; another may follow.
         if not (block := _read_whole(stream, packed_size)):
@@ -149,11 +179,12 @@ def _snappy_blocks(stream: ByteStream) -> Iterator[bytes]:
             stream.read(_SNAPPY_HEADER_BYTES - len(prefix))
             continue
         packed_size = int.from_bytes(prefix)
-        _require(0 < packed_size <= _MAX_BLOCK_BYTES)
+        _require(packed_size > 0)
+        _require_block_size(packed_size)
         if not (block := _read_whole(stream, packed_size)):
             return
         try:
-            _require(cramjam.snappy.decompress_raw_len(block) <= _MAX_BLOCK_BYTES)
+            _require_block_size(cramjam.snappy.decompress_raw_len(block))
             yield bytes(cramjam.snappy.decompress_raw(block))
         except cramjam.DecompressionError as error:
             raise DamagedDataError from error
@@ -207,12 +238,21 @@ def _require(is_sound: bool) -> None:
         raise DamagedDataError
 
 
-class _PieceStream(io.RawIOBase):
+def _require_block_size(size_bytes: int) -> None:
+    if size_bytes > _MAX_BLOCK_BYTES:
+        raise DamagedDataError(f"a block claims to hold {format_bytes(size_bytes)}")
+
+
+class PieceStream(io.RawIOBase):
     """One decoder's output as the next one's input."""
 
     def __init__(self, pieces: Iterator[bytes]) -> None:
         self._pieces = filter(None, pieces)
         self._current = io.BytesIO()
+        self._earlier_bytes = 0
+
+    def tell(self) -> int:
+        return self._earlier_bytes + self._current.tell()
 
     def readable(self) -> bool:
         return True
@@ -220,5 +260,6 @@ class _PieceStream(io.RawIOBase):
     def readinto(self, buffer: "WriteableBuffer") -> int:
         if count := self._current.readinto(buffer):
             return count
+        self._earlier_bytes = self.tell()
         self._current = io.BytesIO(next(self._pieces, b""))
         return self._current.readinto(buffer)

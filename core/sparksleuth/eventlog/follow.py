@@ -136,15 +136,15 @@ class _Tail:
             self._messages.put(error)
 
     def _read_part(self) -> None:
-        is_damaged = False
+        damage = None
         try:
             for piece in self._pieces():
                 self._gathered += piece
                 if len(self._gathered) >= MIN_SLICE_BYTES:
                     self._send_gathered()
-        except codecs.DamagedDataError:
-            is_damaged = True
-        self._send_gathered(ends_part=True, is_damaged=is_damaged)
+        except codecs.DamagedDataError as error:
+            damage = str(error)
+        self._send_gathered(ends_part=True, damage=damage)
         while self._file.read():  # After damage, wait for the next part, which is sound again.
             pass
 
@@ -167,11 +167,11 @@ class _Tail:
         self._send(_Pause.CAUGHT_UP)
         self._take(self._resumed)
 
-    def _send_gathered(self, *, ends_part: bool = False, is_damaged: bool = False) -> None:
+    def _send_gathered(self, *, ends_part: bool = False, damage: str | None = None) -> None:
         data, self._gathered = bytes(self._gathered), bytearray()
         part = self._log.layout.parts[self._log.position]
         stored_bytes = self._earlier_bytes + self._file.fetched_bytes
-        self._send(Slice(data, part, stored_bytes, ends_part, is_damaged))
+        self._send(Slice(data, part, stored_bytes, ends_part, damage))
 
     def _send(self, message: Slice | _Pause) -> None:
         self._take(self._free_slots)

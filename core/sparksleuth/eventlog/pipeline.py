@@ -27,7 +27,8 @@ class Slice:
     stored_bytes_read: int
     """Of the whole log, up to the end of this slice."""
     ends_part: bool = False
-    part_is_damaged: bool = False
+    damage: str | None = None
+    """Why the rest of the part cannot be decoded."""
 
 
 def slices_of(parts: Iterable[Part]) -> Generator[Slice, None, None]:
@@ -35,7 +36,7 @@ def slices_of(parts: Iterable[Part]) -> Generator[Slice, None, None]:
     for part in parts:
         gathered: list[bytes] = []
         gathered_bytes = 0
-        is_damaged = False
+        damage = None
         try:
             with part.open() as stream:
                 for piece in bounded(codecs.decode(stream)):
@@ -44,10 +45,10 @@ def slices_of(parts: Iterable[Part]) -> Generator[Slice, None, None]:
                     if gathered_bytes >= MIN_SLICE_BYTES:
                         yield Slice(b"".join(gathered), part, earlier_bytes + stream.tell())
                         gathered, gathered_bytes = [], 0
-        except codecs.DamagedDataError:
-            is_damaged = True
+        except codecs.DamagedDataError as error:
+            damage = str(error)
         earlier_bytes += part.size_bytes
-        yield Slice(b"".join(gathered), part, earlier_bytes, True, is_damaged)
+        yield Slice(b"".join(gathered), part, earlier_bytes, True, damage)
 
 
 def bounded(pieces: Iterable[bytes]) -> Iterator[bytes]:

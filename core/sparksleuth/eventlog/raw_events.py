@@ -101,7 +101,7 @@ class _Search:
         if len(self._open_line) <= MAX_LINE_BYTES:
             self._open_line += data[whole_bytes:]
         if piece.ends_part:
-            if piece.part_is_damaged:
+            if piece.damage:
                 self._lines += 1
             elif self._open_line:
                 self._look_through(bytes(self._open_line) + b"\n", part)

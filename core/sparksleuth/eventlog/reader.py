@@ -109,7 +109,7 @@ class SliceParser:
         decoder.feed(piece.data)
         if piece.ends_part:
             part_name = piece.part.path.name if names_part else None
-            decoder.end_part(part_name, is_damaged=piece.part_is_damaged)
+            decoder.end_part(part_name, is_damaged=piece.damage is not None)
         if (
             not builder.has_events
             and builder.skipped.count + decoder.ignored > _LINES_BEFORE_REFUSAL
@@ -119,4 +119,4 @@ class SliceParser:
 
     def refusal(self) -> LogError:
         assert self._first
-        return not_a_log(self._name, self._first.data, is_damaged=self._first.part_is_damaged)
+        return not_a_log(self._name, self._first.data, self._first.damage)

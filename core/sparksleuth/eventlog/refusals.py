@@ -67,9 +67,11 @@ def would_mislead(head: bytes) -> bool:
     return any(re.match(pattern, head[:_HEAD_BYTES]) for pattern in (_TAR, _JSON_ARRAY))
 
 
-def not_a_log(name: str, head: bytes, *, is_damaged: bool) -> LogError:
-    if is_damaged:
-        return LogError(f"{name} is damaged before its first event; download or copy it again.")
+def not_a_log(name: str, head: bytes, damage: str | None) -> LogError:
+    if damage:
+        return LogError(
+            f"{name} is damaged before its first event ({damage}); download or copy it again."
+        )
     head = head.removeprefix(b"\xef\xbb\xbf")[:_HEAD_BYTES]
     for pattern, cause, next_step in _KINDS:
         if re.search(pattern, head):

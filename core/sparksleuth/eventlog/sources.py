@@ -2,25 +2,22 @@
 
 import re
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import cast
 
-from sparksleuth.eventlog.codecs import DamagedDataError
 from sparksleuth.eventlog.errors import LogError
 from sparksleuth.eventlog.layouts import (
     Layout,
     Part,
-    StoredStream,
     arrange,
     is_compacted_part,
     is_databricks_part,
     log_key,
 )
+from sparksleuth.eventlog.zip_entries import open_entry
 
 _ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
 # From Databricks' `<cluster>/eventlog/<driver>/<context>/`, people pick any of the four folders.
@@ -28,11 +25,6 @@ _DATABRICKS_PLACES = ("*/eventlog*", "*/*/eventlog*", "eventlog/*/*/eventlog*")
 _FILES_TO_SNIFF = 50
 # `Path` folds the two slashes of an address into one.
 _ADDRESS = re.compile(r"(?:^|/)(?:https?|s3[an]?|gs|abfss?|wasbs?|hdfs|dbfs|file):/", re.IGNORECASE)
-_ZIP_DAMAGE: tuple[type[Exception], ...] = (zipfile.BadZipFile, zlib.error, EOFError, OSError)
-with suppress(ImportError):  # Python can be built without it.
-    import lzma
-
-    _ZIP_DAMAGE += (lzma.LZMAError,)
 
 
 @contextmanager
@@ -139,7 +131,7 @@ def _zip_layout(archive: zipfile.ZipFile, name: str) -> Layout:
         if not entry.filename.endswith(("/", "\\"))
     ]
     parts = [
-        Part(path, entry.file_size, partial(_open_entry, archive, entry, name))
+        Part(path, entry.file_size, partial(open_entry, archive, entry, name))
         for path, entry in entries
         if _is_visible(path)
     ]
@@ -155,27 +147,6 @@ def _zip_layout(archive: zipfile.ZipFile, name: str) -> Layout:
         f"{name} is a zip with no Spark event log in it; download the log from the History Server "
         "or take it from spark.eventLog.dir."
     )
-
-
-@contextmanager
-def _open_entry(
-    archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str
-) -> Iterator[StoredStream]:
-    try:
-        stream = archive.open(entry)
-    except NotImplementedError:
-        raise LogError(f"{name} uses a rare zip method; unzip it and open the log.") from None
-    except RuntimeError:
-        raise LogError(f"{name} is protected by a password; unzip it and open the log.") from None
-    except (zipfile.BadZipFile, ValueError):
-        raise LogError(f"{name} is a damaged zip; download or copy it again.") from None
-    with stream:
-        try:
-            yield cast(StoredStream, stream)
-        except _ZIP_DAMAGE as error:
-            if getattr(error, "errno", None):  # The disk's, for that of bzip2 has no number.
-                raise
-            raise DamagedDataError from error
 
 
 def _log_name(parts: Sequence[Part]) -> str:

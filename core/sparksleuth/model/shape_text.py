@@ -29,7 +29,8 @@ _CALL_SITE = re.compile(r"\w+ at \S+:\d+")
 _OPERAND = re.compile(
     r"( (?:<=>|[<>]?=|[<>]|LIKE|INSET) | IN \(|\b(?:StartsWith|EndsWith|Contains)\(\w+#\d+, "
     r"|\b(?:EqualTo|EqualNullSafe|(?:Greater|Less)Than(?:OrEqual)?|In|String[A-Z]\w+)\([\w.`]+,)"
-    r"[^()#]+(?=\)|$)"
+    # Without such an operand, it takes the later comparisons too: they would fail the same way.
+    r"(?:([^()#]++)(?=\)|$)|[^()#]*(?= (?:<=>|[<>]?=|[<>]|LIKE|INSET) ))"
 )
 _CONSTANT_COLUMN = re.compile(r"(\[|, )[^()\[\]#,]+(?= AS \w+#)")
 _SCAN_FACTS = ("ReadSchema", "PartitionFilters", "DataFilters", "PushedFilters")
@@ -77,7 +78,7 @@ def without_values(text: str) -> str:
 
 @lru_cache(maxsize=16_384)
 def operator_shape(text: str) -> str:
-    text = _OPERAND.sub(r"\1?", text)
+    text = _OPERAND.sub(lambda match: f"{match[1]}?" if match[2] else match[0], text)
     if " AS " in text:
         text = _CONSTANT_COLUMN.sub(r"\1?", text)
     return without_values(normalized(text))
