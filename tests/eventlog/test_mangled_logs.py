@@ -1,57 +1,103 @@
-"""Whatever is done to a log, the result is a sane report or a refusal."""
+"""Whatever is done to a log, the result is a sane report or a clear refusal."""
 
+import gzip
 import json
+from random import Random
 
-from hypothesis import given
-from hypothesis import strategies as st
+import pytest
+import zstandard
 
-from tests.support.results import report_of
-from tests.support.synthetic import encode, read_bytes
+from tests.support.framings import lz4_stream, lzf_stream, snappy_stream, zipped
+from tests.support.mangling import (
+    assert_report_or_refusal,
+    flipped,
+    mangle_event,
+    mangle_field,
+    text_of,
+)
+from tests.support.paths import LOGS
+from tests.support.synthetic import encode
 
-ODD_VALUES = [None, -1, 0, 2**31, 2**61, 2**70, 1.5, "", "x", [], {}, True]
+PACKINGS = {
+    "plain": bytes,
+    "zstd": zstandard.compress,
+    "gzip": lambda data: gzip.compress(data, 1, mtime=0),
+    "lz4": lz4_stream,
+    "snappy": snappy_stream,
+    "lzf": lzf_stream,
+    "zip": zipped,
+}
+KINDS = {
+    "plans": "table-write.zstd",
+    "failures": "job-failure.zstd",
+    "stream": "causes/lagging-stream.zstd",
+    "unfinished": "driver-killed.zstd.inprogress",
+}
+MOST_LINES = 250
 
-
-def assert_sane(data):
-    report = report_of(read_bytes(data))
-    assert not [check for check in report["notRunChecks"] if "failed with" in check["reason"]]
-    waiting = [report]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, dict | list):
-            waiting.extend(value.values() if isinstance(value, dict) else value)
-        elif isinstance(value, int | float):
-            assert value >= 0
-
-
-@given(st.randoms(use_true_random=True))
-def test_dropped_repeated_and_reordered_events(plain_bytes, random):
-    lines = plain_bytes.splitlines(True)
-    assert_sane(b"".join(random.choices(lines, k=random.randrange(2 * len(lines)))))
-
-
-@given(st.randoms(use_true_random=True))
-def test_missing_and_odd_fields(plain_bytes, random):
-    events = [json.loads(line) for line in plain_bytes.splitlines()]
-    for _ in range(150):
-        holder = random.choice(events)
-        while keys := list(holder) if isinstance(holder, dict) else range(len(holder)):
-            key = random.choice(keys)
-            if isinstance(holder[key], dict | list) and random.random() < 0.8:
-                holder = holder[key]
-            elif key in ("App ID", "Event"):
-                break
-            elif random.random() < 0.3:
-                del holder[key]
-                break
-            else:
-                holder[key] = json.loads(json.dumps(random.choice(ODD_VALUES)))
-                break
-    assert_sane(encode(events))
+seeds = pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.sweep) for seed in range(1, 9))]
+)
 
 
-@given(st.randoms(use_true_random=True))
-def test_flipped_bytes(plain_bytes, random):
-    data = bytearray(plain_bytes)
-    for _ in range(30):
-        data[random.randrange(len(data))] = random.randrange(256)
-    assert_sane(bytes(data))
+def lines_of(kind):
+    return text_of(LOGS / KINDS[kind]).splitlines(True)[:MOST_LINES]
+
+
+def events_of(kind):
+    return [json.loads(line) for line in lines_of(kind)]
+
+
+def cut(data, random):
+    return data[: random.randrange(len(data))]
+
+
+@seeds
+@pytest.mark.parametrize("packing", PACKINGS)
+@pytest.mark.parametrize("damage", [cut, flipped])
+def test_a_cut_or_a_flip_at_any_byte(damage, packing, seed, tmp_path):
+    random = Random(f"{damage.__name__} {packing} {seed}")
+    kind = list(KINDS)[(seed + list(PACKINGS).index(packing)) % len(KINDS)]
+    data = PACKINGS[packing](b"".join(lines_of(kind)))
+    # Headers are few of the bytes, and most of the ways to go wrong.
+    assert_report_or_refusal(damage(data, random), tmp_path, every_format=seed > 0)
+    in_head = damage(data[:32], random) + (b"" if damage is cut else data[32:])
+    assert_report_or_refusal(in_head, tmp_path, every_format=False)
+
+
+@seeds
+@pytest.mark.parametrize("kind", KINDS)
+def test_many_flipped_bytes(kind, seed, tmp_path):
+    data = flipped(b"".join(lines_of(kind)), Random(seed), 200)
+    assert assert_report_or_refusal(data, tmp_path, every_format=seed > 0)
+
+
+@seeds
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("mangle", "edits"), [(mangle_event, 30), (mangle_field, 60)])
+def test_events_and_fields_dropped_repeated_moved_or_changed(mangle, edits, kind, seed, tmp_path):
+    events, random = events_of(kind), Random(f"{kind} {seed}")
+    for _ in range(edits):
+        mangle(events, random)
+    assert_report_or_refusal(encode(events), tmp_path)
+
+
+@seeds
+@pytest.mark.parametrize("kind", KINDS)
+def test_events_drawn_in_any_order(kind, seed, tmp_path):
+    lines = lines_of(kind)
+    data = b"".join(Random(seed).choices(lines, k=len(lines)))
+    assert assert_report_or_refusal(data, tmp_path, every_format=seed > 0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "marker"),
+    [
+        ("plans", b"InsertIntoHadoopFsRelationCommand"),
+        ("failures", b"JobFailed"),
+        ("stream", b"QueryProgressEvent"),
+        ("unfinished", b"SparkListenerTaskStart"),
+    ],
+)
+def test_the_logs_hold_what_they_stand_for(kind, marker):
+    assert any(marker in line for line in lines_of(kind))

@@ -35,7 +35,9 @@ class EventDecoder(Generic[Event]):
                 raise
             except (msgspec.DecodeError, UnicodeDecodeError):
                 text = str(line, "utf-8", "replace")
-                return self._decode(_LONE_SURROGATE.sub("\ufffd", text))
+                if "\\" in text:  # The search is slow on a long line.
+                    text = _LONE_SURROGATE.sub("\ufffd", text)
+                return self._decode(text)
         except msgspec.ValidationError:
             raise BadLineError(SkipReason.WRONG_SHAPE) from None
         except msgspec.DecodeError:

@@ -88,7 +88,7 @@ def _only(candidates: Iterable[Target | None]) -> Target | None:
 
 
 def _whole(kind: TargetKind, name: str) -> Target | None:
-    if not name or "..." in name or SPARK_REDACTED in name or REDACTED in name:
+    if not name.strip("`") or "..." in name or SPARK_REDACTED in name or REDACTED in name:
         return None
     return Target(kind, name.replace("`", ""))
 

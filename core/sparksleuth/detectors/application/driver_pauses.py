@@ -13,7 +13,8 @@ _SITE_CHARACTERS = 60
 _NONE = -1
 # PySpark's calls reach the JVM by reflection, and some jobs start on a pool's thread.
 _NOT_USER_CODE = re.compile(
-    r" at (?:(?>\w*?Accessor)\w*+\.java|<unknown>|CompletableFuture|FutureTask|ThreadPoolExecutor).*"
+    r" at (?:(?>\w*?Accessor)\w*+\.java|<unknown>|CompletableFuture"
+    r"|FutureTask|ThreadPoolExecutor).*"
 )
 _DIRECTORY = re.compile(r"(?<= at )\S*/")
 
