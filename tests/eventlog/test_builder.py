@@ -246,3 +246,9 @@ def test_a_task_without_a_launch_time_has_no_duration():
     log = Log()
     log.task(0, 0, 0, 10)["Task Info"]["Launch Time"] = -1
     assert log.run().tasks.duration_ms.at(0) is None
+
+
+def test_a_negative_root_execution_is_unknown():
+    log = Log()
+    log.query(Node("Scan"), rootExecutionId=-1)
+    assert log.run().executions[0].root_id is None

@@ -45,7 +45,6 @@ def fuzz(name, seconds, folder):
     import atheris
 
     with atheris.instrument_imports(include=["sparksleuth"]):
-        import_module("tests.support.mangling")
         target = import_module(f"tests.fuzz.{name}")
     corpus, scratch, faults = folder / name, folder / "scratch", folder / "faults"
     for each in (corpus, scratch, faults):

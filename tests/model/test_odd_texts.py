@@ -2,7 +2,6 @@
 
 import pytest
 
-from sparksleuth.model.plans import PlanNode
 from sparksleuth.model.shape_text import operator_shape
 from sparksleuth.model.writes_commands import Family
 from sparksleuth.model.writes_targets import target_of
@@ -15,8 +14,7 @@ LONG_CHARACTERS = 300_000
 
 
 def test_a_name_of_quotes_alone_is_no_target():
-    node = PlanNode(0, None, "Insert", "Insert `, false", {}, (), (), ())
-    assert target_of(Family.FILE_INSERT, node, None) is None
+    assert target_of(Family.FILE_INSERT, "Insert", "Insert `, false", None) is None
 
 
 def test_an_operand_is_found_after_comparisons_that_have_none():

@@ -8,7 +8,7 @@ import math
 import re
 from functools import cache
 
-import sparksleuth
+from sparksleuth import LogError, analyze, load
 from sparksleuth.eventlog import codecs
 from sparksleuth.report.build import build_report
 from sparksleuth.report.html.export import to_html
@@ -112,8 +112,8 @@ def assert_report_or_refusal(data, folder, *, every_format=True):
     """Returns whether it was a report."""
     (folder / "log").write_bytes(data)
     try:
-        run = sparksleuth.load(folder / "log")
-    except sparksleuth.LogError as error:
+        run = load(folder / "log")
+    except LogError as error:
         refusal = str(error)
     else:
         assert_sane(run, folder if every_format else None)
@@ -124,7 +124,7 @@ def assert_report_or_refusal(data, folder, *, every_format=True):
 
 def assert_sane(run, folder=None):
     """With a folder to write to, in every format and not only JSON."""
-    analysis = sparksleuth.analyze(run)
+    analysis = analyze(run)
     failed = [c for c in analysis.not_run_checks if "failed with" in c.not_run_reason]
     assert not failed, failed
     report = build_report(analysis)

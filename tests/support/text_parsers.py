@@ -24,7 +24,7 @@ def read_as_node(name, text):
     writes_commands.command_named(name)
     writes_commands.arguments_line(writes_commands.Command(name), text)
     for family in writes_commands.Family:
-        target = writes_targets.target_of(family, node, text)
+        target = writes_targets.target_of(family, name, text, text)
         assert target is None or target.name
 
 

@@ -60,7 +60,7 @@ class ExecutionCollector:
             raise
         self._draft(event.execution_id).started = Execution(
             id=event.execution_id,
-            root_id=event.root_execution_id,
+            root_id=whole_number(event.root_execution_id),
             description=self._masker.optional_text(event.description),
             call_stack=self._masker.optional_text(event.details),
             start_ms=known_time(event.time),
