@@ -9,15 +9,16 @@ import numpy as np
 from msgspec import Struct
 
 from sparksleuth.model.application import Executor, elapsed_ms
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.run import Run
 from sparksleuth.model.tasks import Flags, Measure, Rows, TaskOutcome
 
-_ON_REQUEST = re.compile(
+_ON_REQUEST = lazy_pattern(
     r"killed by driver|explicit termination request|commanded a shutdown|decommission"
     r"|exited with (?:exit )?code 0\b|autoscal|cluster termination|\bidle\b",
     re.IGNORECASE,
 )
-_TAKEN_AWAY = re.compile(r"preempt|\bspot\b|evict|\blost\b", re.IGNORECASE)
+_TAKEN_AWAY = lazy_pattern(r"preempt|\bspot\b|evict|\blost\b", re.IGNORECASE)
 
 
 class Removal(StrEnum):

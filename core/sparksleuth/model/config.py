@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.units import KIB, MIB, round_whole
 
 SPARK_REDACTED = "*********(redacted)"
@@ -53,10 +54,10 @@ DEFAULTS: Mapping[str, Mapping[Version, str]] = {
     AQE + "coalescePartitions.parallelismFirst": {(3, 2): "true"},
     AQE + "forceOptimizeSkewedJoin": {(3, 3): "false"},
 }
-_SIZE = re.compile(r"(-?\d{1,20}(?:\.\d+)?)\s*([kmgtp]?)(b?)", re.IGNORECASE)
-_DURATION = re.compile(r"(\d{1,15})\s*(ms|s|m|min|h|d|)", re.IGNORECASE)
+_SIZE = lazy_pattern(r"(-?\d{1,20}(?:\.\d+)?)\s*([kmgtp]?)(b?)", re.IGNORECASE)
+_DURATION = lazy_pattern(r"(\d{1,15})\s*(ms|s|m|min|h|d|)", re.IGNORECASE)
 _UNIT_MS = {"ms": 1, "s": 1000, "m": 60_000, "min": 60_000, "h": 3_600_000, "d": 86_400_000}
-_VERSION = re.compile(r"(\d{1,4})\.(\d{1,4})")
+_VERSION = lazy_pattern(r"(\d{1,4})\.(\d{1,4})")
 
 
 class Properties(Struct, frozen=True):

@@ -1,16 +1,16 @@
 """Identifies a stage across runs, in which its id means nothing."""
 
 import hashlib
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plan_text import normalized
 from sparksleuth.model.plans import Plan
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
 
-_VARYING = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
+_VARYING = lazy_pattern(r"\b[0-9a-f]{8,}\b|\d+")
 _DIGEST_BYTES = 6
 
 

@@ -16,6 +16,7 @@ from sparksleuth.model.operators import (
     operator_of,
     runs_python,
 )
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plan_text import (
     arguments_of,
     join_keys_of,
@@ -33,9 +34,9 @@ SHUFFLE_SOURCE = "ShuffleExchangeSource"
 """Photon reads a shuffle with an operator of its own."""
 
 _DETAIL_CHARACTERS = 120
-_WRITE = re.compile(r"^(?:Write|Insert|Append|Overwrite|SaveInto|MergeInto)|AsSelect")
-_PLAN_ID = re.compile(r",? ?\[(?:plan_id=|id=#)\d+\]")
-_SORT_DEFAULTS = re.compile(r" ASC NULLS FIRST| NULLS LAST")
+_WRITE = lazy_pattern(r"^(?:Write|Insert|Append|Overwrite|SaveInto|MergeInto)|AsSelect")
+_PLAN_ID = lazy_pattern(r",? ?\[(?:plan_id=|id=#)\d+\]")
+_SORT_DEFAULTS = lazy_pattern(r" ASC NULLS FIRST| NULLS LAST")
 
 
 class Category(StrEnum):

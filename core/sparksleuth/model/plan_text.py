@@ -5,28 +5,29 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sparksleuth.model.operators import SCAN, operator_of
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plans import PlanNode
 
-_EXPRESSION_ID = re.compile(r"#\d+L?")
-_RUN_SPECIFIC = re.compile(
+_EXPRESSION_ID = lazy_pattern(r"#\d+L?")
+_RUN_SPECIFIC = lazy_pattern(
     r"#\d+L?|,? ?\[(?:plan_id=|id=#)\d+\]|\*\(\d+\) ?|(?<=WholeStageCodegen) \(\d+\)"
     r"|,? ?(?:Gpu)?Build(?:Left|Right)"
 )
-_EQUALITY = re.compile(r"\(([\w.]+) = ([\w.]+)\)")
-_BRACKET_OR_COMMA = re.compile(r"[(\[{]|[)\]}]|, ?")
+_EQUALITY = lazy_pattern(r"\(([\w.]+) = ([\w.]+)\)")
+_BRACKET_OR_COMMA = lazy_pattern(r"[(\[{]|[)\]}]|, ?")
 
-_FILE_SCAN = re.compile(
+_FILE_SCAN = lazy_pattern(
     r"(?>\w*?Scan)\w*+ (parquet|orc|csv|json|text|avro|hive|delta)\b ?([^\s\[]*)", re.I
 )
-_LOCATION = re.compile(r"Location: \w[^\[,]{0,200}+\[([^,\]]+)")
-_JDBC_TABLE = re.compile(r"(?:\(?\s*select\b.*?\bfrom\s+)?([\w.\"`]+)", re.I | re.S)
-_DELTA_LOG = re.compile(
+_LOCATION = lazy_pattern(r"Location: \w[^\[,]{0,200}+\[([^,\]]+)")
+_JDBC_TABLE = lazy_pattern(r"(?:\(?\s*select\b.*?\bfrom\s+)?([\w.\"`]+)", re.I | re.S)
+_DELTA_LOG = lazy_pattern(
     r"_delta_log|DeltaLogFileIndex|\b(?:checkpointMetadata|sidecar|commitInfo)#"
 )
-_JOIN_TYPE = re.compile(
+_JOIN_TYPE = lazy_pattern(
     r"\b(Inner|Cross|(?:Left|Right|Full)Outer|Left(?:Semi|Anti|Single)|ExistenceJoin)\b(?!#)"
 )
-_CATALOG = re.compile(r"^(?:spark_catalog|hive_metastore)\.")
+_CATALOG = lazy_pattern(r"^(?:spark_catalog|hive_metastore)\.")
 
 
 class Relation(NamedTuple):

@@ -4,23 +4,24 @@ import re
 from collections.abc import Mapping
 
 from sparksleuth.model.config import SPARK_REDACTED, Properties
+from sparksleuth.model.patterns import lazy_pattern
 
 REDACTED = "[redacted]"
 
 # Spark's own default for spark.redaction.regex. It judges keys and values alike.
-_SPARK_DEFAULT = re.compile(r"secret|password|token|access[.]?key", re.IGNORECASE)
+_SPARK_DEFAULT = lazy_pattern(r"secret|password|token|access[.]?key", re.IGNORECASE)
 # These count only as whole words: "bypassMergeThreshold" and "assignment" are no secrets.
-_SECRET_WORD = re.compile(
+_SECRET_WORD = lazy_pattern(
     r" (?:[a-z]*passwd|[a-z]*pwd|pass|dbpass|passphrase|sas|sig|signature|credentials?"
     r"|(?:api|account|private|access) ?key) "
 )
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_WORD = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Text without any of these names no secret, and skips the slower patterns.
 _NAME_HINTS = ("pass", "pwd", "secret", "token", "sig", "sas", "credential")
-_KEY_HINT = re.compile(r"key(?:(?<=[._-]key)|(?<=apikey)|(?<=(?:ess|unt|ate)key))")
+_KEY_HINT = lazy_pattern(r"key(?:(?<=[._-]key)|(?<=apikey)|(?<=(?:ess|unt|ate)key))")
 
 # Every scan that can fail is bounded, so that time grows only in step with the text.
-_ASSIGNMENT = re.compile(
+_ASSIGNMENT = lazy_pattern(
     r"""(?<![\w.$-])(?P<opening>(?<=\()(?<!\w\())?+(?P<key>(?P<dashes>--)?+[\w.$-]{1,200}+)
         (?: (?:\\?["']\]?)?[ \t]{0,40}+(?:=>|=(?!=)|->)[ \t]{0,40}+   # key=value, key -> value
           | \\?["'][ \t]{0,40}+:[ \t]{0,40}+                          # "key": value
@@ -34,29 +35,29 @@ _ASSIGNMENT = re.compile(
     re.VERBOSE,
 )
 # Schemas, addresses and lists of columns have the tight forms too, so those need a plainer key.
-_PLAINLY_SECRET = re.compile(
+_PLAINLY_SECRET = lazy_pattern(
     r"(?:password|passwd|pwd|passphrase|secret|token|(?:api|access|account|private|secret).?key)$",
     re.IGNORECASE,
 )
-_FIELD_TYPE = re.compile(
+_FIELD_TYPE = lazy_pattern(
     r"(?:string|binary|boolean|(?:tiny|small|big)?int|integer|long|float|double|date|void|variant"
     r"|timestamp(?:_ntz)?|vector|interval)(?![^\s,>)\]])"
     r"|(?:struct|array|map)<|(?:decimal|varchar|char)\(|[a-z]{0,13}\.\.\."
 )
-_PAIRED_VALUE = re.compile(r"[^\n]{1,512}?(?=\)(?![^\s,.;)\]\"']))")
-_SETTER = re.compile(r"""(?:option|set\w*|config|put)\(\s*\\?["']\Z""")
+_PAIRED_VALUE = lazy_pattern(r"[^\n]{1,512}?(?=\)(?![^\s,.;)\]\"']))")
+_SETTER = lazy_pattern(r"""(?:option|set\w*|config|put)\(\s*\\?["']\Z""")
 _SETTER_CHARACTERS = 60
-_VALUE = re.compile(
+_VALUE = lazy_pattern(
     r"""[bfru]?(?: \\(?P<escaped>["'])(?P<within_text>[^\n]*?)(?:\\(?P=escaped)|$)
                  | (?P<quote>["'])(?P<quoted>(?:\\.|[^\n])*?)(?:(?P=quote)|$) )
       | (?P<bare>\{[^{}\n]{0,512}+\}|[^\s&;"']*[^\s&;"',)\]}])
     """,
     re.MULTILINE | re.VERBOSE,
 )
-_THROWABLE = re.compile(r"\$|(?:Exception|Error)$")
+_THROWABLE = lazy_pattern(r"\$|(?:Exception|Error)$")
 # Secrets that need no key, each after the text without which it is not searched for.
 _CREDENTIALS = tuple(
-    (hint, re.compile(pattern, re.IGNORECASE))
+    (hint, lazy_pattern(pattern, re.IGNORECASE))
     for hint, pattern in (
         ("@", r"(://)[^\s/:@]{0,256}+:[^\s/]{1,512}(?=@)"),
         ("@", r"(://(?<=s3[an]://))\w{1,128}+:[\w/+=%]{1,512}+(?=@)"),  # AWS keys hold slashes.

@@ -1,16 +1,15 @@
 """Whether an application waits for input by design."""
 
-import re
-
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.run import Run
 
-_SESSION_NAME = re.compile(
+_SESSION_NAME = lazy_pattern(
     r"Spark shell|PySparkShell|SparkR$|sparklyr|Zeppelin|livy-session-|Thrift JDBC/ODBC Server"
     r"|Spark Connect server"
 )
 _REPL_KEYS = ("spark.repl.class.outputDir", "spark.repl.class.uri")
-_DATABRICKS_JOB_CLUSTER = re.compile(r"job-\d+-run-|dlt-execution-")
-_MICRO_BATCH = re.compile(r"runId = [\w-]+(?:\s|<br/>)+batch = |Streaming job from ")
+_DATABRICKS_JOB_CLUSTER = lazy_pattern(r"job-\d+-run-|dlt-execution-")
+_MICRO_BATCH = lazy_pattern(r"runId = [\w-]+(?:\s|<br/>)+batch = |Streaming job from ")
 
 
 def is_interactive(run: Run) -> bool:

@@ -1,6 +1,5 @@
 """Queries that are the same work again: a stream's micro-batches, or the rounds of a loop."""
 
-import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -8,6 +7,7 @@ from statistics import median
 from typing import TypeVar
 
 from sparksleuth.model.application import Job
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plans import Execution, PlanNode
 from sparksleuth.model.queries import Queries, Query, description_of
 from sparksleuth.model.run import Run
@@ -22,7 +22,7 @@ from sparksleuth.model.stages import Stage
 # Twice is not yet a loop.
 FEWEST_RUNS = 3
 
-_BARE_COMMAND = re.compile(r"(?:Execute \w+|CommandResult)(?: <empty>)?")
+_BARE_COMMAND = lazy_pattern(r"(?:Execute \w+|CommandResult)(?: <empty>)?")
 _Item = TypeVar("_Item")
 
 

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plans import Execution, Plan, PlanNode, PlanOutline
 from sparksleuth.model.stages import Stage, StageStatus
 from sparksleuth.model.writes_commands import (
@@ -20,8 +21,8 @@ from sparksleuth.model.writes_commands import (
 from sparksleuth.model.writes_targets import Target, only_delta_table, target_of
 
 _MERGE_DESCRIPTION = "MERGE operation"
-_WRITING_PHASE = re.compile(r"\b(?:re)?writing\b", re.IGNORECASE)
-_NOOP_SINK = re.compile(r"Noop(?:Streaming)?Write\b")
+_WRITING_PHASE = lazy_pattern(r"\b(?:re)?writing\b", re.IGNORECASE)
+_NOOP_SINK = lazy_pattern(r"Noop(?:Streaming)?Write\b")
 _COPIED_ROWS = ("number of rows copied", "number of rows copied.")
 
 

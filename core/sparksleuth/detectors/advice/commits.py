@@ -1,13 +1,13 @@
 """Why a write takes long to commit, and what shortens that."""
 
-import re
 from typing import NamedTuple
 
 from sparksleuth.detectors.advice.remedy import Remedy, change_code
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.writes import Write
 from sparksleuth.model.writes_commands import Family
 
-_OBJECT_STORE = re.compile(r"(?:s3[an]?|gs|wasbs?|oss|cos|dbfs):/")
+_OBJECT_STORE = lazy_pattern(r"(?:s3[an]?|gs|wasbs?|oss|cos|dbfs):/")
 _FEWER_FILES = (
     "Write fewer files and partitions: repartition by the partition columns first, or partition "
     "by a coarser column."

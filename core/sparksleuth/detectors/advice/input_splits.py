@@ -6,13 +6,14 @@ from sparksleuth.detectors.advice.cores import cores_at
 from sparksleuth.detectors.advice.remedy import Remedy, decrease, size_setting
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.units import MIB
 
 _MAX_PARTITION_BYTES = "spark.sql.files.maxPartitionBytes"
 _SMALLEST_USEFUL_SPLIT_BYTES = 4 * MIB
 _SOURCES_THAT_SPLIT_THEMSELVES = ("Scan hive", "HiveTableScan", "InMemoryTableScan", "ExistingRDD")
-_GZIP = re.compile(r"\.gz(?:ip)?(?:$|[,\]])")
-_TEXT_SCAN = re.compile(r"Scan (?:csv|json|text)\b", re.IGNORECASE)
+_GZIP = lazy_pattern(r"\.gz(?:ip)?(?:$|[,\]])")
+_TEXT_SCAN = lazy_pattern(r"Scan (?:csv|json|text)\b", re.IGNORECASE)
 _DEFAULT_OPEN_COST_BYTES = 4 * MIB
 # A task's files may add up to somewhat more than a split.
 _OVER_A_SPLIT = 1.5

@@ -1,7 +1,6 @@
 """Finds the setting or the code that decided how many tasks read a shuffle."""
 
 import math
-import re
 from enum import StrEnum
 
 from msgspec import Struct
@@ -17,6 +16,7 @@ from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.config import AQE, Config
 from sparksleuth.model.operators import AQE_READ, EXCHANGE, operator_of
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plans import Execution, PlanNode
 from sparksleuth.model.units import MIB
 
@@ -27,9 +27,11 @@ PARALLELISM_FIRST = AQE + "coalescePartitions.parallelismFirst"
 _INITIAL_PARTITIONS = AQE + "coalescePartitions.initialPartitionNum"
 _MIN_PARTITION_SIZE = AQE + "coalescePartitions.minPartitionSize"
 _DEFAULT_MIN_PARTITION_BYTES = MIB
-_ORIGIN = re.compile(r"\b(?:ENSURE_REQUIREMENTS|RE(?:PARTITION|BALANCE)\w*)")
-_BEFORE_A_WINDOW = re.compile(r"^Sort$|Codegen|Adapter|Stage|ShuffleRead|Coalesce|ToRow|ToColumnar")
-_COUNTED_BY_USER = re.compile(r"REPARTITION_(?:BY|WITH)_NUM|RoundRobinPartitioning.*, false")
+_ORIGIN = lazy_pattern(r"\b(?:ENSURE_REQUIREMENTS|RE(?:PARTITION|BALANCE)\w*)")
+_BEFORE_A_WINDOW = lazy_pattern(
+    r"^Sort$|Codegen|Adapter|Stage|ShuffleRead|Coalesce|ToRow|ToColumnar"
+)
+_COUNTED_BY_USER = lazy_pattern(r"REPARTITION_(?:BY|WITH)_NUM|RoundRobinPartitioning.*, false")
 
 
 class Lever(StrEnum):

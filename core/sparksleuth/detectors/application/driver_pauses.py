@@ -1,22 +1,22 @@
 """Names the code on either side of the driver's pauses between queries."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
 from sparksleuth.impact.spans import Spans
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.run import Run
 from sparksleuth.model.units import first_line, shorten
 
 _SITE_CHARACTERS = 60
 _NONE = -1
 # PySpark's calls reach the JVM by reflection, and some jobs start on a pool's thread.
-_NOT_USER_CODE = re.compile(
+_NOT_USER_CODE = lazy_pattern(
     r" at (?:(?>\w*?Accessor)\w*+\.java|<unknown>|CompletableFuture"
     r"|FutureTask|ThreadPoolExecutor).*"
 )
-_DIRECTORY = re.compile(r"(?<= at )\S*/")
+_DIRECTORY = lazy_pattern(r"(?<= at )\S*/")
 
 
 class Action(NamedTuple):

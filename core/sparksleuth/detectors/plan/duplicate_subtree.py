@@ -1,6 +1,5 @@
 """One query computes the same branch of its plan more than once."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import partial
@@ -38,13 +37,14 @@ from sparksleuth.impact.claims import NO_CLAIM, Claim, EstimateMethod, StageSavi
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.replay.changes import Range, Shorten
 from sparksleuth.model.operators import BROADCAST_EXCHANGE, EXCHANGE, WRAPPERS, operator_of
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plan_text import relation_of
 from sparksleuth.model.plans import Execution, PlanNode
 from sparksleuth.model.units import format_bytes, format_count, format_percent
 
 _INSPECTIONS = ("show", "showString", "collect")
-_ACTION = re.compile(r"(\w+) at ")
-_DELTA_VERSION = re.compile(r"\b(?:Delta\[version=|version[=:] ?|@v)(\d+)")
+_ACTION = lazy_pattern(r"(\w+) at ")
+_DELTA_VERSION = lazy_pattern(r"\b(?:Delta\[version=|version[=:] ?|@v)(\d+)")
 
 
 class DuplicateSubtreeThresholds(Thresholds, frozen=True):

@@ -1,6 +1,5 @@
 """Follows the rows of a join up its plan, to the operator that cuts them down again."""
 
-import re
 from collections.abc import Iterator
 from enum import StrEnum
 from functools import cached_property
@@ -20,6 +19,7 @@ from sparksleuth.model.operators import (
     is_join,
     operator_of,
 )
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plan_text import join_keys_of, join_type_of, list_after
 from sparksleuth.model.plans import Execution, PlanNode
 
@@ -27,11 +27,13 @@ Sides = frozenset[int]
 """Of the join that fans out: 0 for its left input and 1 for its right."""
 BOTH: Sides = frozenset({0, 1})
 
-_COLUMN = re.compile(r"(?<!=)#(\d+)")
-_ALIAS = re.compile(r"(?>(.*) AS ).*#(\d+)L?")
-_LIMIT = re.compile(r"(?<!Group)Limit")
+_COLUMN = lazy_pattern(r"(?<!=)#(\d+)")
+_ALIAS = lazy_pattern(r"(?>(.*) AS ).*#(\d+)L?")
+_LIMIT = lazy_pattern(r"(?<!Group)Limit")
 # Beyond these the rows are kept for others, or only a sample of them was asked for.
-_ENDS_THE_TRAIL = re.compile(rf"{CACHE_SCAN}|Subquery|{_LIMIT.pattern}|TakeOrdered|Top[KN]|Sample")
+_ENDS_THE_TRAIL = lazy_pattern(
+    rf"{CACHE_SCAN}|Subquery|{_LIMIT.pattern}|TakeOrdered|Top[KN]|Sample"
+)
 _CUTTING = frozenset({*AGGREGATES, "WindowGroupLimit", "Filter"})
 
 

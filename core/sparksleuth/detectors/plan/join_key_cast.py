@@ -27,6 +27,7 @@ from sparksleuth.model.operators import (
     is_join,
     operator_of,
 )
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plan_text import (
     join_keys_of,
     join_type_of,
@@ -36,9 +37,9 @@ from sparksleuth.model.plan_text import (
 from sparksleuth.model.plans import PlanNode
 from sparksleuth.model.units import format_bytes
 
-_CAST = re.compile(r"(?:ansi_|try_|gpu)?cast\((?>(.+) as )[^#]+\)", re.IGNORECASE)
-_USER_REQUESTED = re.compile(r"REPARTITION|REBALANCE")
-_FINAL_FUNCTIONS = re.compile(r"functions=\[(?!partial_|merge_)")
+_CAST = lazy_pattern(r"(?:ansi_|try_|gpu)?cast\((?>(.+) as )[^#]+\)", re.IGNORECASE)
+_USER_REQUESTED = lazy_pattern(r"REPARTITION|REBALANCE")
+_FINAL_FUNCTIONS = lazy_pattern(r"functions=\[(?!partial_|merge_)")
 # The sides, left 0 and right 1, whose keys the join's output stays partitioned by.
 _PARTITIONING_SIDES = {
     **dict.fromkeys(("Inner", "Cross"), (0, 1)),

@@ -1,7 +1,5 @@
 """How large the inputs of a join are, and on what it matches them."""
 
-import re
-
 from sparksleuth.detectors.plan.index import Place, descend
 from sparksleuth.detectors.plan.operator_costs import ROWS_HANDED_ON
 from sparksleuth.model.operators import (
@@ -12,6 +10,7 @@ from sparksleuth.model.operators import (
     OUTPUT_ROWS,
     operator_of,
 )
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plan_text import arguments_of, relation_of
 from sparksleuth.model.plans import Execution, PlanNode
 from sparksleuth.model.units import KIB, round_whole
@@ -22,8 +21,8 @@ _KEEPING_ROW_COUNT = (
     *("Project", "Sort", "Window", "Coalesce"),
     *(EXCHANGE, BROADCAST_EXCHANGE, "ReusedExchange"),
 )
-_NOT_A_CONDITION = re.compile(r"\w+|ExistenceJoin\(.*|\[.*")
-_STAGE_SIZE = re.compile(r"sizeInBytes=(\d+(?:\.\d+)?) (B|[KMGT]iB).*isRuntime=true")
+_NOT_A_CONDITION = lazy_pattern(r"\w+|ExistenceJoin\(.*|\[.*")
+_STAGE_SIZE = lazy_pattern(r"sizeInBytes=(\d+(?:\.\d+)?) (B|[KMGT]iB).*isRuntime=true")
 
 
 def input_rows(execution: Execution, side: PlanNode) -> int | None:

@@ -5,7 +5,6 @@ as logged, and the rest goes by nominal weights, which need only be right agains
 whose cost the plan cannot tell, such as a UDF, takes what those weights leave.
 """
 
-import re
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -23,6 +22,7 @@ from sparksleuth.model.operators import (
     operator_of,
     runs_python,
 )
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plans import Execution, PlanNode
 from sparksleuth.model.run import Run
 from sparksleuth.model.units import NS_PER_MS
@@ -39,10 +39,10 @@ ROWS_HANDED_ON = (*OUTPUT_ROWS, "shuffle records written")
 _LIGHT_ROW_MS = 10 / NS_PER_MS
 _HASHED_ROW_MS = 50 / NS_PER_MS
 _LIGHT = frozenset({"Filter", "Project", "Range", "Expand", "Generate", "Union", CACHE_SCAN})
-_RUNS_OBJECTS = re.compile(
+_RUNS_OBJECTS = lazy_pattern(
     r"Map(Partitions|Elements|Groups)|CoGroup|AppendColumns|ObjectHashAggregate"
 )
-_CALL = re.compile(r"(?<![\w.<>])[\d.>]*+([\w<][\w.<>]*+)\(")
+_CALL = lazy_pattern(r"(?<![\w.<>])[\d.>]*+([\w<][\w.<>]*+)\(")
 _CHEAP_CALLS = frozenset(
     """abs array bigint cast ceil checkoverflow coalesce concat contains date_add date_sub datediff
     day dayofmonth decimal decimaltype dynamicpruningexpression endswith floor greatest hash hour if

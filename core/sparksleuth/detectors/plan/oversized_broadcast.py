@@ -1,6 +1,5 @@
 """A join broadcasts a side that is too large."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -40,6 +39,7 @@ from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, StageSavi
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.config import Config
 from sparksleuth.model.operators import BROADCAST_EXCHANGE, DATA_BYTES
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.units import GIB, MIB, format_bytes
 
 _DRIVER_TIMES = (
@@ -48,7 +48,7 @@ _DRIVER_TIMES = (
     "time to build (ms)",
     "time to broadcast (ms)",
 )
-_TOO_LARGE = re.compile(r"Cannot broadcast the table|Not enough memory to build and broadcast")
+_TOO_LARGE = lazy_pattern(r"Cannot broadcast the table|Not enough memory to build and broadcast")
 
 
 class OverBroadcastEvidence(Evidence, frozen=True):

@@ -1,6 +1,5 @@
 """Finds the tables, joins and unions that several queries compute from the same data."""
 
-import re
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -17,6 +16,7 @@ from sparksleuth.model.operators import (
     is_join,
     operator_of,
 )
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plan_text import (
     Relation,
     location_of,
@@ -26,7 +26,7 @@ from sparksleuth.model.plan_text import (
 )
 from sparksleuth.model.plans import Execution, PlanNode
 
-_MICRO_BATCH = re.compile(r"runId = \S+\s+batch = ")
+_MICRO_BATCH = lazy_pattern(r"runId = \S+\s+batch = ")
 _LIMITS = ("CollectLimit", "LocalLimit")
 # Queries differ in these around one shared DataFrame, as Spark prunes and pushes down for each.
 _INCIDENTAL = WRAPPERS | REUSES | {"Project", "Filter", "Sort", EXCHANGE, BROADCAST_EXCHANGE}

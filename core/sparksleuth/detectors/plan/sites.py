@@ -1,6 +1,5 @@
 """Where in a plan something is wrong, and how the rounds of a loop become one finding."""
 
-import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Generic, TypeVar
@@ -23,6 +22,7 @@ from sparksleuth.impact.claims import (
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.replay.changes import DropStage, Range, Shorten, TaskChange
 from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plan_text import relation_of
 from sparksleuth.model.plans import Execution, PlanNode
 from sparksleuth.model.units import counted
@@ -34,7 +34,7 @@ LOOP_ROUNDS = 3
 _NOTICEABLE_MS = 1000
 # Whatever the fix, the rows must still be read and handed on.
 _MOST_WORK_REMOVED = 0.9
-_VARYING = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d+")
+_VARYING = lazy_pattern(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d+")
 
 Item = TypeVar("Item")
 

@@ -7,13 +7,14 @@ from functools import cached_property
 from sparksleuth.detectors.reliability.known_errors import known_error
 from sparksleuth.detectors.reliability.stop import REMOVED_BY_MASTER, Stop, Stopper, stopper_of
 from sparksleuth.model.application import Job, JobStatus
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage, StageStatus
 from sparksleuth.model.units import first_line
 
-_CANCELLED = re.compile(r"(?:\[\w+\] )?(?:Job|Stage)(?: \d+)? cancelled", re.IGNORECASE)
-_SHUT_DOWN = re.compile(r"SparkContext (?:was |has been )?shut ?down")
-_NAMED_STAGE = re.compile(r"in stage (\d+)\.\d+|Stage (\d+) \(.*has failed the maximum")
+_CANCELLED = lazy_pattern(r"(?:\[\w+\] )?(?:Job|Stage)(?: \d+)? cancelled", re.IGNORECASE)
+_SHUT_DOWN = lazy_pattern(r"SparkContext (?:was |has been )?shut ?down")
+_NAMED_STAGE = lazy_pattern(r"in stage (\d+)\.\d+|Stage (\d+) \(.*has failed the maximum")
 _ABORTED = "Job aborted due to stage failure"
 # What happens this shortly before a shutdown is taken to belong to it.
 _SHUTDOWN_WINDOW_MS = 10_000

@@ -11,6 +11,7 @@ from sparksleuth.detectors.contract import MemoryAdvice
 from sparksleuth.detectors.reliability import memory_remedies
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.stage_statistics import StageStats
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.tasks import TaskFailure
 
 _Remedy = Callable[[RunFacts, StageStats | None], Remedy]
@@ -287,7 +288,7 @@ _KNOWN_ERRORS = (
     SHUFFLE_LOST,
     _EXECUTOR_LOST,
 )
-_PATTERNS = [re.compile(error.pattern) for error in _KNOWN_ERRORS]
+_PATTERNS = [lazy_pattern(error.pattern) for error in _KNOWN_ERRORS]
 
 
 @lru_cache(maxsize=256)

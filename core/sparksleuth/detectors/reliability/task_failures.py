@@ -8,11 +8,12 @@ from msgspec import Struct
 
 from sparksleuth.detectors.contract import Evidence
 from sparksleuth.model.error_text import masked
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.tasks import NO_FAILURE, Rows, TaskFailure, TaskOutcome, Tasks
 
 SAMPLE_SIZE = 20
 _TRACKED_GROUPS = 50
-_PYTHON_CLASS = re.compile(r"[\w.]*(?:Error|Exception)(?=:|$)")
+_PYTHON_CLASS = lazy_pattern(r"[\w.]*(?:Error|Exception)(?=:|$)")
 # A task that succeeded runs again only because its output was lost.
 OUTPUT_LOST = TaskFailure(reason="Resubmitted")
 

@@ -1,12 +1,11 @@
 """Tells which call in the user's code a job belongs to."""
 
-import re
-
 from sparksleuth.model.application import Job
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.run import Run
 
 # A stream's batches must follow each other, and listing files is no loop of the user's.
-_STARTED_BY_SPARK = re.compile("runId = |Streaming job|Listing leaf files")
+_STARTED_BY_SPARK = lazy_pattern("runId = |Streaming job|Listing leaf files")
 
 
 def is_started_by_spark(job: Job) -> bool:

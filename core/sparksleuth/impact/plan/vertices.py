@@ -1,16 +1,16 @@
 """Cuts a plan into segments, the parts that Spark runs as one stage each."""
 
-import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sparksleuth.model.operators import BROADCAST_EXCHANGE, EXCHANGE, REUSES, operator_of
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plan_details import SHUFFLE_SOURCE, Category, category_of, title_of
 from sparksleuth.model.plans import Plan, PlanNode
 from sparksleuth.model.stages import Stage
 
 _MAP_STAGE = "ShuffleMapStage"
-_READ_METRIC = re.compile(r"\bread\b|fetch|remote|merged")
+_READ_METRIC = lazy_pattern(r"\bread\b|fetch|remote|merged")
 
 
 class Half(StrEnum):

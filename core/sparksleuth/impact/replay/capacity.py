@@ -1,6 +1,5 @@
 """How many tasks the cluster could run at each moment."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,10 +10,11 @@ from msgspec import Struct
 from sparksleuth.impact.intervals import peak_overlap
 from sparksleuth.model.application import Executor
 from sparksleuth.model.config import DYNAMIC_ALLOCATION, Config
+from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.run import Run
 from sparksleuth.model.tasks import Ints
 
-_TASK_RESOURCE = re.compile(r"spark\.task\.resource\.(\w+)\.amount")
+_TASK_RESOURCE = lazy_pattern(r"spark\.task\.resource\.(\w+)\.amount")
 _UNBOUNDED_EXECUTORS = (1 << 31) - 1
 _LONG_AGO_MS = -1
 
