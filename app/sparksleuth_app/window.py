@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QThread
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from sparksleuth_app.compare.stepper import Stepper
 from sparksleuth_app.following.command import Following
 from sparksleuth_app.frame import Frame
 from sparksleuth_app.help_menu import HelpMenu
 from sparksleuth_app.history.chooser import HistoryChooser
 from sparksleuth_app.landing import LandingPage
-from sparksleuth_app.loading.loader import Loader, Steps
+from sparksleuth_app.loading.loader import Loader
 from sparksleuth_app.loading.page import LoadingPage
 from sparksleuth_app.loading.source import LogSource, ServerLog
+from sparksleuth_app.loading.stepper import Stepper, Steps
 from sparksleuth_app.loading.stores import Stores
 from sparksleuth_app.loading.worker import Loaded
 from sparksleuth_app.menus import Commands

@@ -1,7 +1,9 @@
+import gc
 import gzip
 import random
 import shutil
 import threading
+import weakref
 from contextlib import closing
 from itertools import pairwise
 
@@ -149,3 +151,13 @@ def test_closing_ends_the_thread(log, plain_bytes):
         grow(follower, log, [plain_bytes[:1000]])
         assert threading.active_count() == before + 1
     assert threading.active_count() == before
+
+
+def test_a_closed_follower_frees_its_decompressor():
+    follower = Follower(LOGS / "driver-killed.zstd.inprogress")
+    assert follower.poll(threading.Event())
+    tail = weakref.ref(follower._tail)
+    follower.close()
+    del follower
+    gc.collect()
+    assert tail() is None

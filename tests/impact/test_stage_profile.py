@@ -56,8 +56,8 @@ def test_the_longest_stages_and_their_share_of_the_run():
     assert [stage_profile.share_of_run_pct(analysis.run, s.stage) for s in longest] == [50, 40]
 
 
-def test_active_spans_close_only_the_pauses_below_the_resolution():
+def test_active_spans_keep_every_pause():
     log = Log()
     for at_ms in (100, 205, 500):
         log.stage([100], at_ms=at_ms)
-    assert active_spans_ms(log.run(), 10) == [(100, 305), (500, 600)]
+    assert active_spans_ms(log.run()) == [(100, 200), (205, 305), (500, 600)]

@@ -5,6 +5,7 @@ import pytest
 import sparksleuth
 from sparksleuth.report.files import replacing
 from sparksleuth.report.tables import export_tables
+from tests.support.disks import full_disk
 from tests.support.paths import LOGS
 from tests.support.synthetic import Log
 
@@ -59,4 +60,14 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
     (tmp_path / "report").write_text("old")
     with pytest.raises(OSError, match=r"disk full: .*report'$"):
         write_half()
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_disk_that_fills_up_at_a_later_table_replaces_none(tmp_path):
+    log = Log()
+    log.stage([10] * 200)
+    run = log.run()
+    (tmp_path / "stages.csv").write_text("old")
+    with pytest.raises(OSError, match=r"tasks\.csv"), full_disk(room_bytes=4000):
+        export_tables(run, tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

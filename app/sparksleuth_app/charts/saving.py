@@ -1,11 +1,13 @@
 """Saves what a widget shows as an image file."""
 
 from collections.abc import Callable
+from pathlib import Path
 
-from PySide6.QtCore import QIODevice, QPoint, QSaveFile
+from PySide6.QtCore import QBuffer, QIODevice, QPoint
 from PySide6.QtGui import QImage, QRegion
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from sparksleuth.store.drafts import whole_file
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.text import tooltip
 
@@ -35,10 +37,12 @@ def save_as(
     path, _ = QFileDialog.getSaveFileName(parent, "Save as", name, name_filter)
     if not path:
         return
-    file = QSaveFile(path)
-    if file.open(QIODevice.OpenModeFlag.WriteOnly):
-        write(file)
-        if file.commit():
-            return
-    text = tooltip(f"Could not save {path}: {file.errorString()}.")
-    QMessageBox(QMessageBox.Icon.Warning, "Not saved", text, parent=parent).open()
+    content = QBuffer()
+    content.open(QIODevice.OpenModeFlag.WriteOnly)
+    write(content)
+    try:
+        with whole_file(Path(path)) as file:
+            file.write(content.data().data())
+    except OSError as error:
+        text = tooltip(f"Could not save {path}: {error.strerror}.")
+        QMessageBox(QMessageBox.Icon.Warning, "Not saved", text, parent=parent).open()

@@ -16,10 +16,11 @@ from sparksleuth.model.units import format_duration, printable
 from sparksleuth_app.choosing import choose_file, choose_folder, dropped_paths
 from sparksleuth_app.compare.sides import Side, Swatch
 from sparksleuth_app.history.chooser import HistoryChooser
-from sparksleuth_app.loading.loader import Loader, Steps
+from sparksleuth_app.loading.loader import Loader
 from sparksleuth_app.loading.page import BAR_SHEET
 from sparksleuth_app.loading.source import LogSource, ServerLog
 from sparksleuth_app.loading.status import LoadStatus
+from sparksleuth_app.loading.stepper import Steps
 from sparksleuth_app.loading.stores import Stores
 from sparksleuth_app.loading.worker import Loaded
 from sparksleuth_app.recent.files import RecentFiles

@@ -13,8 +13,7 @@ from PySide6.QtWidgets import QLayout, QSplitter, QWidget
 from sparksleuth_app.compare.comparer import Comparer
 from sparksleuth_app.compare.sides import Side
 from sparksleuth_app.compare.slot import Entry, RunSlot
-from sparksleuth_app.compare.stepper import Stepper
-from sparksleuth_app.loading.loader import Steps
+from sparksleuth_app.loading.stepper import Stepper, Steps
 from sparksleuth_app.loading.stores import Stores
 from sparksleuth_app.menus import Commands
 from sparksleuth_app.recent.files import RecentFiles

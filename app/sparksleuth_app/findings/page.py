@@ -23,7 +23,7 @@ from sparksleuth_app.findings.resources import CoreUsageCard, memory_line
 from sparksleuth_app.findings.slot import Slot
 from sparksleuth_app.findings.verdict import VerdictCard
 from sparksleuth_app.findings.walk import Walk
-from sparksleuth_app.loading.loader import Steps
+from sparksleuth_app.loading.stepper import Steps
 from sparksleuth_app.run.open_run import OpenRun
 from sparksleuth_app.run.selection import Selected
 from sparksleuth_app.run.wording import worst_findings

@@ -182,7 +182,7 @@ def _strip(analysis: Analysis, selection: Selection) -> QLayout | None:
     ]
     if not spans:
         return None
-    active = active_spans_ms(analysis.run, 0)
+    active = active_spans_ms(analysis.run)
     strip = Strip("Stages on the run's clock", spans, total_ms, active)
     strip.picked.connect(selection.select_stage)
     selection.observe(lambda selected: strip.select(selected.stage_row))

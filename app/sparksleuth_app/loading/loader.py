@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal, Slot
 from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.loading.source import LogSource
 from sparksleuth_app.loading.status import Pace
+from sparksleuth_app.loading.stepper import Stepper, Steps
 from sparksleuth_app.loading.stores import Stores
 from sparksleuth_app.loading.worker import Failure, Loaded, ParseWorker, unexpected_failure
 
@@ -20,11 +21,6 @@ if TYPE_CHECKING:
 _POLL_INTERVAL_MS = 100
 # Long enough for the next screen to be painted first.
 _COLLECT_AFTER_MS = 100
-# Long enough for input and painting to get a turn between two steps.
-_STEP_INTERVAL_MS = 5
-
-# Work for the GUI thread. It yields to let the event loop run, and is closed on cancel.
-Steps = Generator[None, None, None]
 
 
 class Loader(QObject):
@@ -46,14 +42,13 @@ class Loader(QObject):
         self._stores = stores
         self._workers: list[ParseWorker] = []
         self._current: ParseWorker | None = None
-        self._presenting: tuple[LogSource, Steps, Loaded] | None = None
+        self._presenting: Loaded | None = None
         self._closed: Analysis | None = None
         self._pace, self._download_pace = Pace(), Pace(is_download=True)
         self._tuning = ExitStack()
         self._poll = QTimer(self, interval=_POLL_INTERVAL_MS)
         self._poll.timeout.connect(self._report_progress)
-        self._next_step = QTimer(self, interval=_STEP_INTERVAL_MS, singleShot=True)
-        self._next_step.timeout.connect(self._take_step)
+        self._stepper = Stepper(self)
         self._collecting = QTimer(self, interval=_COLLECT_AFTER_MS, singleShot=True)
         self._collecting.timeout.connect(self._collect)
         self._freeing = QTimer(self, interval=_COLLECT_AFTER_MS, singleShot=True)
@@ -91,10 +86,9 @@ class Loader(QObject):
         """Returns at once; the worker stops at its next slice."""
         if self._current is not None:
             self._current.cancel()
+        self._stepper.cancel()
         if self._presenting is not None:
-            _, steps, loaded = self._presenting
-            steps.close()
-            loaded.abandon()
+            self._presenting.abandon()
         self._current = self._presenting = None
         self._poll.stop()
 
@@ -148,21 +142,15 @@ class Loader(QObject):
             if isinstance(outcome, Failure):
                 self.failed.emit(source, outcome.message)
             elif outcome is not None:
-                self._presenting = (source, self._present(source, outcome), outcome)
-                self._next_step.start()
+                self._presenting = outcome
+                self._stepper.start(self._presented(source, outcome))
 
-    @Slot()
-    def _take_step(self) -> None:
-        if self._presenting is None:
-            return
-        source, steps, loaded = self._presenting
+    def _presented(self, source: LogSource, loaded: Loaded) -> Steps:
         try:
-            next(steps)
-        except StopIteration:
-            self._presenting = None
-            self._stores.keep_soon(loaded.opened)
+            yield from self._present(source, loaded)
         except Exception as error:
             self.cancel()
             self.failed.emit(source, unexpected_failure(error).message)
         else:
-            self._next_step.start()
+            self._presenting = None
+            self._stores.keep_soon(loaded.opened)

@@ -12,8 +12,8 @@ from sparksleuth.analysis.findings import Finding
 from sparksleuth.model.units import format_count
 from sparksleuth_app.findings.page import FindingsPage
 from sparksleuth_app.inspector.panel import Inspector
-from sparksleuth_app.loading.loader import Steps
 from sparksleuth_app.loading.source import LogSource
+from sparksleuth_app.loading.stepper import Steps
 from sparksleuth_app.menus import Commands
 from sparksleuth_app.run.header import Header
 from sparksleuth_app.run.navigation import NavigationButton

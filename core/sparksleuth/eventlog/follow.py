@@ -123,6 +123,8 @@ class _Tail:
         self._resumed.release()
         if self._thread.is_alive():
             self._thread.join()
+        # An error in it leads back here through zstd's reader, a cycle that no collection sees.
+        self._messages = SimpleQueue()
 
     def _run(self) -> None:
         try:

@@ -128,8 +128,8 @@ def output_to_input(stage: Stage) -> float | None:
     return totals.output_bytes / totals.input_bytes
 
 
-def active_spans_ms(run: Run, resolution_ms: int) -> list[tuple[int, int]]:
-    """When some stage ran, counted from the run's start. Shorter pauses than given are closed."""
+def active_spans_ms(run: Run) -> list[tuple[int, int]]:
+    """When some stage ran, counted from the run's start."""
     starts, ends = (ms - (run.app.start_ms or 0) for ms in stage_windows(run.stages))
-    starts, ends = merged(starts, ends + resolution_ms)
-    return list(zip(starts.tolist(), (ends - resolution_ms).tolist(), strict=True))
+    starts, ends = merged(starts, ends)
+    return list(zip(starts.tolist(), ends.tolist(), strict=True))

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,19 +24,22 @@ _TASK_ROWS_AT_ONCE = 20_000
 
 
 def export_tables(run: Run, folder: Path, redact: Callable[[str, str], str] | None = None) -> None:
-    """`redact` is given each text with its column's name."""
+    """All the files are replaced, or none. `redact` is given each text with its column's name."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name, table in (
+    tables = (
         ("stages", _stages),
         ("jobs", _jobs),
         ("tasks", _tasks),
         ("executors", _executors),
         ("queries", _queries),
         ("plan_metrics", _plan_metrics),
-    ):
-        # Excel reads UTF-8 only after a byte order mark.
-        with replacing(folder / f"{name}.csv", "utf-8-sig") as file:
+    )
+    with ExitStack() as drafts:
+        for name, table in tables:
+            # Excel reads UTF-8 only after a byte order mark.
+            file = drafts.enter_context(replacing(folder / f"{name}.csv", "utf-8-sig"))
             csv.writer(file).writerows(_redacted(table(run), redact) if redact else table(run))
+            file.flush()
 
 
 def _redacted(table: _Table, redact: Callable[[str, str], str]) -> _Table:

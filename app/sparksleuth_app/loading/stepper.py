@@ -1,10 +1,14 @@
 """Builds a screen between passes of the event loop."""
 
+from collections.abc import Generator
+
 from PySide6.QtCore import QObject, QTimer, Slot
 
-from sparksleuth_app.loading.loader import Steps
-
+# Long enough for input and painting to get a turn between two steps.
 _STEP_INTERVAL_MS = 5
+
+# Work for the GUI thread. It yields to let the event loop run, and is closed on cancel.
+Steps = Generator[None, None, None]
 
 
 class Stepper(QObject):
