@@ -84,7 +84,7 @@ def test_thresholds_change_the_findings(command, nightly):
         ("logs --workers 0", "from 1 up"),
         ("logs --master yarn", "goes with --engine spark"),
         ("logs --engine spark --workers 2", "for the local engine"),
-        ("logs --engine spark", "pip install 'sparksleuth[spark]'"),
+        ("logs --engine spark", "pip install pyspark"),
         ("logs --out absent/fleet.json", "does not exist"),
         ("logs --thresholds bad.json --out bad.json", "overwrite an input"),
         ("logs --thresholds bad.json", "there is no detector"),

@@ -94,5 +94,5 @@ def test_a_missing_client_names_its_extra(monkeypatch):
         raise ImportError
 
     monkeypatch.setattr(fsspec.core, "url_to_fs", locate)
-    with pytest.raises(FleetError, match=r"pip install 'sparksleuth\[gs\]'"):
+    with pytest.raises(FleetError, match=r"pip install '\.\[gs\]'"):
         Scan("gs://host/logs")

@@ -97,9 +97,10 @@ def _locate(address: str) -> tuple["AbstractFileSystem", str]:
 
         filesystem, path = url_to_fs(address)
     except ImportError as error:
-        extra = address.partition(":")[0]
+        scheme = address.partition(":")[0]
         raise FleetError(
-            f"Reading {extra}:// needs more packages; run: pip install 'sparksleuth[{extra}]'"
+            f"Reading {scheme}:// needs more packages, which only an install with pip can have; "
+            f"in Sparksleuth's source folder, run: pip install '.[{scheme}]'"
         ) from error
     filesystem.invalidate_cache()  # fsspec keeps listings for as long as the process lives.
     return filesystem, path

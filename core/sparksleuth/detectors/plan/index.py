@@ -9,19 +9,20 @@ from weakref import WeakKeyDictionary
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.model.operators import (
     BROADCAST_EXCHANGE,
+    FILES_WRITTEN,
     SCAN,
     WRAPPERS,
     is_join,
     operator_named,
     operator_of,
 )
-from sparksleuth.model.plans import Execution, Plan, PlanNode
+from sparksleuth.model.plans import Execution, Plan, PlanNode, PlanOutline
 from sparksleuth.model.run import Run
 
 BATCH_EVAL_PYTHON = "BatchEvalPython"
 MERGE = "MergeIntoCommand"
 WRITE = "Write"
-"""Stands for every operator that writes files."""
+"""Stands for every operator that counts the files it writes."""
 
 _INDEXED = frozenset({SCAN, BROADCAST_EXCHANGE, BATCH_EVAL_PYTHON, MERGE, "Union"})
 _WRITE_WORDS = ("Insert", "Write", "Append", "AsSelect", "Overwrite", "SaveInto")
@@ -57,13 +58,12 @@ class PlanIndex:
                 self._add(execution, execution.plan)
 
     def _add(self, execution: Execution, plan: Plan) -> None:
-        seen: set[tuple[int, ...]] = set()
-        for node in plan.nodes:
-            heading = _heading(node.name)
-            if heading and node.accumulator_ids not in seen:
-                if node.accumulator_ids:
-                    seen.add(node.accumulator_ids)
-                self._places.setdefault(heading, []).append(Place(execution, plan, node))
+        headed = _headed_indexes(plan.outline)
+        copies = plan.copy_indexes() if headed else ()
+        for index, heading in headed:
+            if index not in copies:
+                place = Place(execution, plan, plan.node(index))
+                self._places.setdefault(heading, []).append(place)
 
     def places(self, *operators: str) -> list[Place]:
         return [place for operator in operators for place in self._places.get(operator, ())]
@@ -86,6 +86,16 @@ class PlanIndex:
             if one.execution is following.execution
         )
         return [execution for execution in self.executions if execution.id in ids]
+
+
+@lru_cache(maxsize=64)
+def _headed_indexes(outline: PlanOutline) -> tuple[tuple[int, str], ...]:
+    return tuple(
+        (index, heading)
+        for index, heading in enumerate(map(_heading, outline.names))
+        if heading
+        and (heading != WRITE or any(each.name in FILES_WRITTEN for each in outline.metrics[index]))
+    )
 
 
 @lru_cache(maxsize=4096)
