@@ -68,6 +68,7 @@ def test_the_library():
         *("analyze", "compare", "load"),
     ]
     assert all(getattr(sparksleuth, name).__name__ == name for name in sparksleuth.__all__)
+    # Of `on_progress`, `cancel` and `options` only the names are promised: see docs/library.md.
     parameters = {
         sparksleuth.load: ["path", "on_progress", "cancel", "use_spare_cores"],
         sparksleuth.analyze: ["run", "thresholds"],
