@@ -27,10 +27,6 @@ def create_application() -> "QApplication":
 
 
 def main() -> int:
-    if getattr(sys, "frozen", False):  # There a worker starts as this program.
-        import multiprocessing
-
-        multiprocessing.freeze_support()
     parser = argparse.ArgumentParser(prog="sparksleuth", description="Open the Sparksleuth window.")
     parser.add_argument(
         "log", nargs="?", type=Path, help="an event log, a folder of logs, or a fleet result"
