@@ -6,6 +6,8 @@ from msgspec.structs import replace
 from sparksleuth.analysis import analysis
 from sparksleuth.cli.analyze import run_command
 from sparksleuth.detectors.stage import skew
+from sparksleuth.fleet.listing import ListedLog
+from sparksleuth.fleet.one_log import read_log
 from tests.support.broken_detectors import (  # noqa: F401
     BROKEN,
     REASON,
@@ -15,6 +17,7 @@ from tests.support.broken_detectors import (  # noqa: F401
     use_for_skew,
 )
 from tests.support.mcp_tools import Tools
+from tests.support.paths import LOGS
 
 
 def failed_checks(result):
@@ -31,9 +34,19 @@ def test_it_is_not_run_and_the_rest_is_as_if_it_had_found_nothing(use_for_skew, 
     without = analysis.analyze(log.run())
     use_for_skew(BROKEN[place])
     result = analysis.analyze(log.run())
-    assert failed_checks(result) == ["skew"]
+    assert failed_checks(result) == [*result.failed_types] == ["skew"]
+    assert "A fault in Sparksleuth stopped 1 check." in result.verdict.summary
     assert "spill" in {finding.type for finding in result.findings}
     assert told(result) == told(without)
+
+
+def test_a_run_is_not_called_healthy_nor_remembered_by_a_scan(use_for_skew):  # noqa: F811
+    log = ListedLog(str(LOGS / "healthy-etl.zstd"), (), is_folder=True)
+    row, is_lasting = read_log(log, None)
+    assert (row.verdict.startswith("This run looks healthy"), is_lasting) == (True, True)
+    use_for_skew(BROKEN["detect"])
+    row, is_lasting = read_log(log, None)
+    assert (row.verdict.startswith("The analysis is incomplete"), is_lasting) == (True, False)
 
 
 def test_one_finding_whose_words_fail_later_keeps_its_figures(use_for_skew):  # noqa: F811

@@ -51,6 +51,11 @@ class Analysis:
     def is_clean(self) -> bool:
         return not (self.findings or self.outcome.failed_jobs or self.not_run_checks)
 
+    @property
+    def failed_types(self) -> frozenset[str]:
+        """The finding types whose detector threw. That the run has none of them proves nothing."""
+        return frozenset(check.kind.type for check in self.not_run_checks if check.has_failed)
+
     @cached_property
     def listed_findings(self) -> tuple[Finding, ...]:
         """Those that ask for a change, with one for each repeat. Worst band first."""

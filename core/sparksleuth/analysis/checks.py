@@ -28,6 +28,8 @@ class Check(Struct, frozen=True):
     tuned: Mapping[str, Moved]
     not_run_reason: str | None
     """`None` for a check that passed."""
+    has_failed: bool = False
+    """Its detector threw, so the fault is ours and not the log's."""
 
 
 def why_not_run(detector: AnyDetector, kind: FindingType, facts: RunFacts) -> str | None:

@@ -152,6 +152,5 @@ def _checks(
                 if reason is None and kind in caveats:
                     reason = caveats[kind].advice.recommendation
                 reason = reason or why_not_run(detector, kind, context.facts)
-            yield Check(
-                kind, detector.scope, summary, thresholds_bearing_on(detector, context), reason
-            )
+            tuned = thresholds_bearing_on(detector, context)
+            yield Check(kind, detector.scope, summary, tuned, reason, has_failed=kind in failures)

@@ -73,6 +73,8 @@ def verdict_of(
         summary.append(f"{counted(len(not_run), 'check')} could not run on this log.")
     elif not outcome.failed_jobs and outcome.is_complete:
         summary.append("Every check passed.")
+    if failed_count := sum(check.has_failed for check in not_run):
+        summary.append(f"A fault in Sparksleuth stopped {counted(failed_count, 'check')}.")
     if not outcome.is_complete or facts.run.reading.missing_events:
         summary.append("The log is partial, so the figures cover only what it captured.")
     idle = _idle_capacity(facts)
@@ -113,6 +115,8 @@ def _title(
         return f"{failed}: {_with_message(cause, outcome.failure_reason)}" if cause else failed
     if steps:
         return _lead_title(facts, steps[0])
+    if any(check.has_failed for check in not_run):
+        return "The analysis is incomplete, and shows no problem so far"
     if not outcome.is_complete:
         return "The log is incomplete, and shows no problem so far"
     if not facts.judged_stages:

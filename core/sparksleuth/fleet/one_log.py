@@ -23,9 +23,12 @@ def read_log(log: ListedLog, thresholds: object) -> Answer:
     try:
         with local_copy(log) if is_address(log.source) else nullcontext(Path(log.source)) as path:
             run = load(path)
-        row = row_of(analyze(run, thresholds=thresholds), log.source, log.size_bytes)
+        analysis = analyze(run, thresholds=thresholds)
+        row = row_of(analysis, log.source, log.size_bytes)
         # One figure that a result file may not hold would keep the whole file from opening.
-        return Answer(msgspec.convert(msgspec.to_builtins(row), Row), is_lasting=True)
+        row = msgspec.convert(msgspec.to_builtins(row), Row)
+        # A detector may have failed only because memory ran out.
+        return Answer(row, is_lasting=not analysis.failed_types)
     except LogError as error:
         row = unreadable(log.source, str(error), log.size_bytes)
         return Answer(row, is_lasting=not isinstance(error.__cause__, OSError))
