@@ -9,7 +9,7 @@ from sparksleuth.impact.stage_statistics import StageStats
 from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.units import MIB
 
-_MAX_PARTITION_BYTES = "spark.sql.files.maxPartitionBytes"
+MAX_PARTITION_BYTES = "spark.sql.files.maxPartitionBytes"
 _SMALLEST_USEFUL_SPLIT_BYTES = 4 * MIB
 _SOURCES_THAT_SPLIT_THEMSELVES = ("Scan hive", "HiveTableScan", "InMemoryTableScan", "ExistingRDD")
 _GZIP = lazy_pattern(r"\.gz(?:ip)?(?:$|[,\]])")
@@ -37,7 +37,7 @@ def is_read_unsplit(facts: RunFacts, stats: StageStats) -> bool:
     )
     open_bytes = config.size_bytes("spark.sql.files.openCostInBytes") or _DEFAULT_OPEN_COST_BYTES
     split_bytes = max(open_bytes, (stats.input_bytes + open_bytes) / split_count)
-    split_bytes = min(split_bytes, config.size_bytes(_MAX_PARTITION_BYTES) or split_bytes)
+    split_bytes = min(split_bytes, config.size_bytes(MAX_PARTITION_BYTES) or split_bytes)
     return (stats.tasks.input_bytes.peak(stats.rows) or 0) > _OVER_A_SPLIT * split_bytes
 
 
@@ -47,8 +47,8 @@ def smaller_splits(facts: RunFacts, stats: StageStats, split_bytes: float) -> Re
     if stats.stage.execution_id is None or split_bytes < _SMALLEST_USEFUL_SPLIT_BYTES:
         return Remedy()
     config = facts.config_of(stats)
-    if split_bytes >= (config.size_bytes(_MAX_PARTITION_BYTES) or 0) or any(
+    if split_bytes >= (config.size_bytes(MAX_PARTITION_BYTES) or 0) or any(
         source in scopes for source in _SOURCES_THAT_SPLIT_THEMSELVES
     ):
         return Remedy()
-    return decrease(config, _MAX_PARTITION_BYTES, "to split large files", size_setting(split_bytes))
+    return decrease(config, MAX_PARTITION_BYTES, "to split large files", size_setting(split_bytes))

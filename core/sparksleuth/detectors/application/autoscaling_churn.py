@@ -35,6 +35,7 @@ from sparksleuth.detectors.contract import (
     Scope,
     Thresholds,
 )
+from sparksleuth.detectors.reliability.losses import EXECUTOR_LOST_REASON
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts
@@ -175,9 +176,7 @@ def _word(facts: RunFacts, short: Sequence[_Life], removed: int, stalled_ms: int
 
 def _lost_with_tasks(run: Run) -> set[str | None]:
     tasks = run.tasks
-    losses = [
-        code for code, why in enumerate(tasks.failures) if why.reason == "ExecutorLostFailure"
-    ]
+    losses = [code for code, why in enumerate(tasks.failures) if why.reason == EXECUTOR_LOST_REASON]
     codes = np.unique(tasks.executor.codes[np.isin(tasks.failure, losses)])
     return {tasks.executor.names[code] for code in codes}
 

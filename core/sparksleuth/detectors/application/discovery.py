@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from sparksleuth.detectors.advice.phrases import listed
 from sparksleuth.detectors.advice.remedy import Advice, Remedy, change_code
 from sparksleuth.detectors.application.driver_waits import stage_spans
 from sparksleuth.detectors.contract import (
@@ -223,8 +224,7 @@ def _describe(jobs: Sequence[_Job], evidence: DiscoveryEvidence) -> str:
         parts.append(f"{listings} listed files in {counted(tasks, 'task')}")
     if evidence.metadata_jobs:
         parts.append(f"{counted(evidence.metadata_jobs, 'job')} read a footer or header")
-    *first, last = parts
-    return f"{', '.join(first)} and {last}" if first else last
+    return listed(parts)
 
 
 def _summarize(_kind: FindingType, limits: DiscoveryThresholds) -> str:

@@ -37,7 +37,7 @@ from sparksleuth.model.units import (
 class UtilizationThresholds(Thresholds, frozen=True):
     min_util: float = (100 - NOTABLE_UNUSED_PCT) / 100
     critical_util: float = (100 - CRITICAL_UNUSED_PCT) / 100
-    """Flags the scorecard, and leaves the finding as it is."""
+    """Only shows where the scorecard turns critical. Its flags always use the defaults."""
 
 
 class UtilizationEvidence(Evidence, frozen=True):

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from sparksleuth.detectors.advice.phrases import capitalized, listed
 from sparksleuth.detectors.advice.remedy import Advice
 from sparksleuth.detectors.advice.stage_lists import name_stages
 from sparksleuth.detectors.contract import (
@@ -191,8 +192,7 @@ def _describe_effects(toll: Toll) -> str:
         effects.append(f"the output of {counted(recomputed, 'finished task')} was computed again")
     if not effects:
         return "No task failed or ran again for it."
-    text = " and ".join(effects)
-    return f"{text[0].upper()}{text[1:]} ({name_stages(toll.stage_ids, _NAMED_STAGES)})."
+    return f"{capitalized(listed(effects))} ({name_stages(toll.stage_ids, _NAMED_STAGES)})."
 
 
 def _summarize(_kind: FindingType, _limits: ExecutorLossThresholds) -> str:

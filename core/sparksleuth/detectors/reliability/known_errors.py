@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from sparksleuth.detectors.advice.capacity import SHUFFLE_SERVICE
+from sparksleuth.detectors.advice.phrases import capitalized
 from sparksleuth.detectors.advice.remedy import Remedy, change_code, increase, inferred, switch_on
 from sparksleuth.detectors.contract import MemoryAdvice
 from sparksleuth.detectors.reliability import memory_remedies
@@ -36,7 +38,7 @@ class KnownError(Struct, frozen=True, eq=False):
 
     def explain(self, measured: str) -> str:
         """The cause shares the first sentence, which is all that a narrow verdict shows."""
-        text = f"{self.cause[0].upper()}{self.cause[1:]}: {measured[0].lower()}{measured[1:]}"
+        text = f"{capitalized(self.cause)}: {measured[0].lower()}{measured[1:]}"
         return f"{text} {inferred(self.likely)}" if self.likely else text
 
 
@@ -72,7 +74,7 @@ def keep_shuffle_files(facts: RunFacts) -> Remedy:
     if facts.run.cluster_manager not in ("YARN", "standalone"):
         return Remedy()
     purpose = "(once the workers run that service) so that shuffle files outlive an executor"
-    return switch_on(facts.run.config, "spark.shuffle.service.enabled", purpose)
+    return switch_on(facts.run.config, SHUFFLE_SERVICE, purpose)
 
 
 def _survive_preemption(facts: RunFacts, _stats: StageStats | None) -> Remedy:

@@ -2,6 +2,7 @@
 
 import math
 
+from sparksleuth.detectors.advice.input_splits import MAX_PARTITION_BYTES
 from sparksleuth.detectors.advice.remedy import (
     Remedy,
     change_code,
@@ -16,7 +17,6 @@ from sparksleuth.impact.stage_statistics import Reads, StageStats
 from sparksleuth.model.units import GIB, MIB
 
 _RAPIDS = "spark.rapids."
-_SPLIT_SIZE = "spark.sql.files.maxPartitionBytes"
 _PYTHON_MEMORY = "spark.executor.pyspark.memory"
 _FOR_NATIVE = "to make room for Python workers and native buffers"
 _NOT_THE_HEAP = Remedy("A larger JVM heap will not help.")
@@ -108,8 +108,8 @@ def more_rapids_memory(facts: RunFacts, stats: StageStats | None) -> Remedy:
         halved = concurrent and concurrent // 2
         remedy += decrease(config, key, "so that fewer tasks share the GPU", halved)
     reads_files = stats is not None and stats.reads is not Reads.SHUFFLE
-    if reads_files and (config.size_bytes(_SPLIT_SIZE) or 0) > GIB:
-        remedy += decrease(config, _SPLIT_SIZE, "so that each task reads less")
+    if reads_files and (config.size_bytes(MAX_PARTITION_BYTES) or 0) > GIB:
+        remedy += decrease(config, MAX_PARTITION_BYTES, "so that each task reads less")
     return remedy
 
 

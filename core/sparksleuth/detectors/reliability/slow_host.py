@@ -60,6 +60,7 @@ class SlowHostThresholds(WasteThresholds, frozen=True):
     share_warn: float = 0.75
     task_share_warn: float = 0.5
     ratio_tiers: tuple[float, float, float, float] = (1.33, 1.78, 3.16, 10)
+    """Only the first decides anything."""
     floor_ms: float = 1000
     floor_bytes: float = 64 * MIB
     stage_floor_pct: float = WARNING_RUN_SHARE

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from sparksleuth.detectors.advice.phrases import capitalized, listed
 from sparksleuth.detectors.advice.remedy import Advice, Remedy, inferred
 from sparksleuth.detectors.reliability.stop import Stop, Stopper
 from sparksleuth.detectors.reliability.toll import Toll
@@ -53,7 +54,7 @@ _ACCOUNTS = {
 def word_stop(stop: Stop | None, toll: Toll | None) -> Advice:
     """Without a `stop`, the log shows the shutdown only in a stage's reason."""
     account = _ACCOUNTS[stop.stopper if stop else Stopper.UNKNOWN]
-    measured = _capitalized(account.event)
+    measured = capitalized(account.event)
     if stop and toll:
         if stop.at_ms is not None:
             measured += f" {toll.since_start(stop.at_ms)} into the run"
@@ -87,17 +88,12 @@ def _fallout(stop: Stop, toll: Toll) -> str:
         (len(toll.failed_rows) - toll.failed_fetches, "failed task", None),
         (len(toll.undone_rows), "resubmitted task", None),
     )
-    parts = [counted(count, one, many or f"{one}s") for count, one, many in counts if count]
+    parts = [counted(count, one, many) for count, one, many in counts if count]
     if not parts:
         return ""
-    listed = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
     finishes_ms = toll.facts.run.tasks.finish_ms[toll.failed_rows].tolist()
     first_ms = min([*finishes_ms, *(loss.at_ms for loss in toll.losses)], default=-1)
     span = "moments"
     if stop.at_ms is not None and 0 <= first_ms < stop.at_ms:
         span = format_duration(stop.at_ms - first_ms)
-    return f" Its last {span} brought {listed}: fallout, which calls for no tuning."
-
-
-def _capitalized(clause: str) -> str:
-    return clause[0].upper() + clause[1:]
+    return f" Its last {span} brought {listed(parts)}: fallout, which calls for no tuning."
