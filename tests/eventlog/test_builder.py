@@ -252,3 +252,9 @@ def test_a_negative_root_execution_is_unknown():
     log = Log()
     log.query(Node("Scan"), rootExecutionId=-1)
     assert log.run().executions[0].root_id is None
+
+
+def test_a_negative_storage_capacity_is_unknown():
+    log, manager = Log(), {"Executor ID": "1", "Host": "worker-1"}
+    log.add("SparkListenerBlockManagerAdded", {"Block Manager ID": manager, "Maximum Memory": -1})
+    assert log.run().executors[0].storage_capacity_bytes is None

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from sparksleuth.eventlog import events
-from sparksleuth.eventlog.collectors.values import known_time
+from sparksleuth.eventlog.collectors.values import known_time, whole_number
 from sparksleuth.model.application import Executor
 from sparksleuth.model.secrets import SecretMasker
 from sparksleuth.model.tasks import Tasks
@@ -49,7 +49,8 @@ class ExecutorCollector:
 
     def add_block_manager(self, event: events.BlockManagerAdded) -> None:
         self.hosts.add(event.block_manager_id.host)
-        self._storage_capacity_bytes[event.block_manager_id.executor_id] = event.maximum_memory
+        capacity_bytes = whole_number(event.maximum_memory)
+        self._storage_capacity_bytes[event.block_manager_id.executor_id] = capacity_bytes
 
     def note_heap(self, event: events.StageExecutorMetrics) -> None:
         self.metric_rows += 1
