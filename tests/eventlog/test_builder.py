@@ -258,3 +258,10 @@ def test_a_negative_storage_capacity_is_unknown():
     log, manager = Log(), {"Executor ID": "1", "Host": "worker-1"}
     log.add("SparkListenerBlockManagerAdded", {"Block Manager ID": manager, "Maximum Memory": -1})
     assert log.run().executors[0].storage_capacity_bytes is None
+
+
+def test_a_task_with_a_negative_id_is_skipped_and_counted():
+    log = Log()
+    log.stage([10, 20], task_id=[-7, 1])
+    run = log.run()
+    assert (run.tasks.task_id.tolist(), run.reading.skipped_lines) == ([1], 1)

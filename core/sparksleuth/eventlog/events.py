@@ -244,7 +244,7 @@ class TaskEndReason(_Core):
 
 
 class StartedTaskInfo(_Core, kw_only=True):
-    task_id: Amount
+    task_id: Annotated[int, Meta(ge=0, lt=1 << 62)]
     index: Annotated[int, Meta(ge=-1, lt=1 << 31)] = ABSENT
     attempt: Id = 0
     launch_time: EpochMs
