@@ -151,6 +151,18 @@ def test_a_file_keeps_its_mode_and_the_link_that_leads_to_it(folder, drafts):
     assert (stat.S_IMODE(target.stat().st_mode), target.stat().st_size) == (0o640, 900)
 
 
+@posix_only
+def test_a_file_behind_a_descriptor_keeps_its_other_lines(folder, capfd):
+    with (folder / "job.log").open("wb", buffering=0) as log:
+        for name, descriptor in (("/dev/stderr", 2), (f"/dev/fd/{log.fileno()}", log.fileno())):
+            os.write(descriptor, b"before, ")
+            with whole_file(Path(name)) as file:
+                file.write(b"report, ")
+            os.write(descriptor, b"after")
+    assert contents(folder) == {"job.log": b"before, report, after"}
+    assert capfd.readouterr().err == "before, report, after"
+
+
 def test_a_disk_that_tells_late_that_it_is_full_replaces_nothing(folder, drafts, monkeypatch):
     def refuse(_descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -30,7 +30,10 @@ def whole_file(path: Path, *, mode: int = 0o666, is_synced: bool = True) -> Iter
     Raises `OSError`, which names `path`.
     """
     try:
-        if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
+        if (descriptor := _descriptor_named(path)) is not None:
+            with os.fdopen(os.dup(descriptor), "wb") as stream:
+                yield stream
+        elif path.exists() and not path.is_file():  # A device or a pipe must not be replaced.
             with path.open("wb") as device:
                 yield device
         else:
@@ -56,6 +59,15 @@ def delete_abandoned_drafts(folder: Path) -> None:
                     with draft.open("rb") as file:
                         fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
                         draft.unlink()
+
+
+def _descriptor_named(path: Path) -> int | None:
+    """One such as /dev/stderr may lead to a job's log file, whose other lines must stay."""
+    if not path.is_file():
+        return None
+    if path.parent in (Path("/dev/fd"), _OPEN_FILES):
+        return int(path.name)
+    return {"/dev/stdout": 1, "/dev/stderr": 2}.get(str(path))
 
 
 @contextmanager
