@@ -102,6 +102,19 @@ def _detectors_and_report_equal_those_from_source(trial: Trial) -> None:
         assert json.loads(trial.run(_ANALYZE, *arguments).out) == _from_source(*arguments)
 
 
+def _commands_load_no_qt(trial: Trial) -> None:
+    if sys.platform != "linux":  # Only its loader can list what it loads.
+        return
+    for name in (_ANALYZE, _FLEET, _MCP):
+        loaded = subprocess.check_output(
+            [executable(trial.programs, name), "--version"],
+            env={**trial.environment, "LD_DEBUG": "files"},
+            stderr=subprocess.STDOUT,
+        )
+        assert b"libpython" in loaded
+        assert b"libQt" not in loaded, name
+
+
 def _text_and_html_reports(trial: Trial) -> None:
     text = trial.run(_ANALYZE, SAMPLE_LOG, "--format=text", "--export-html=html").out
     assert "seller-payouts" in text
@@ -196,6 +209,7 @@ def _every_module_imports_and_every_page_shows(trial: Trial) -> None:
 
 _CHECKS = (
     _detectors_and_report_equal_those_from_source,
+    _commands_load_no_qt,
     _text_and_html_reports,
     _fleet_reads_every_codec_in_workers,
     _dense_log_is_shared_with_a_helper,

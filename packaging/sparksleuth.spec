@@ -24,13 +24,15 @@ found = Analysis(
 archive = PYZ(found.pure)
 
 
-def program(name: str, script: Entry, main: str = "", *, has_console: bool = True) -> object:
+def program(name: str, script: Entry, main: str = "", *, is_command: bool = False) -> object:
+    # PySide's hook loads Qt, which would slow a command, and stop it on a server without GLib.
+    hooks = [hook for hook in runtime_hooks if not (is_command and "pyside" in hook[0])]
     return EXE(
         archive,
-        [*runtime_hooks, script],
+        [*hooks, script],
         [(f"X main={main}", None, "OPTION")],
         name=name,
-        console=has_console,
+        console=name != layout.WINDOW,
         icon=None if sys.platform == "linux" else str(layout.ICON),
         exclude_binaries=True,
     )
@@ -54,7 +56,7 @@ program(layout.TOUR, tour_script)
 files = trimmed([*found.binaries, *found.datas])
 folder = COLLECT(
     *(
-        program(entry.name, entry_script, entry.value, has_console=entry.group != "gui_scripts")
+        program(entry.name, entry_script, entry.value, is_command=entry.name != layout.WINDOW)
         for entry in layout.ENTRY_POINTS
     ),
     files,

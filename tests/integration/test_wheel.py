@@ -59,6 +59,7 @@ def run(scripts, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
     return lambda name, *arguments: subprocess.check_output([scripts / name, *arguments], text=True)
 
 
