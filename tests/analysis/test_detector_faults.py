@@ -5,6 +5,8 @@ from msgspec.structs import replace
 
 from sparksleuth.analysis import analysis
 from sparksleuth.cli.analyze import run_command
+from sparksleuth.cli.exits import ExitCode
+from sparksleuth.comparison.compare import compare
 from sparksleuth.detectors.stage import skew
 from sparksleuth.fleet.listing import ListedLog
 from sparksleuth.fleet.one_log import read_log
@@ -47,6 +49,24 @@ def test_a_run_is_not_called_healthy_nor_remembered_by_a_scan(use_for_skew):  # 
     use_for_skew(BROKEN["detect"])
     row, is_lasting = read_log(log, None)
     assert (row.verdict.startswith("The analysis is incomplete"), is_lasting) == (True, False)
+
+
+def test_its_findings_neither_come_nor_go_in_a_comparison(use_for_skew):  # noqa: F811
+    run = skewed_and_spilling().run()
+    sound = analysis.analyze(run)
+    use_for_skew(BROKEN["detect"])
+    broken = analysis.analyze(run)
+    for delta in (compare(sound, broken).findings, compare(broken, sound).findings):
+        assert "skew" not in {group.type for group in (*delta.introduced, *delta.resolved)}
+
+
+def test_a_gate_on_new_findings_does_not_pass(use_for_skew, tmp_path, capsys):  # noqa: F811
+    path = str(skewed_and_spilling().write(tmp_path / "log"))
+    arguments = [path, "--baseline", path, "--fail-on-introduced", "all"]
+    assert run_command(arguments) == ExitCode.OK
+    use_for_skew(BROKEN["detect"])
+    assert run_command(arguments) == ExitCode.INCONCLUSIVE
+    assert "[inconclusive] fail-on-introduced: " in capsys.readouterr().err
 
 
 def test_one_finding_whose_words_fail_later_keeps_its_figures(use_for_skew):  # noqa: F811

@@ -98,6 +98,10 @@ def _introduced(comparison: Comparison | None, band: str) -> BudgetResult:
         for change in findings.changed
         if change.is_worse and change.cand_band == band
     ]
+    unjudged = sorted(comparison.baseline.failed_types | comparison.candidate.failed_types)
+    if unjudged and not groups:
+        checks = counted(len(unjudged), "check") + _listing(unjudged, len(unjudged))
+        return inconclusive(name, f"A fault in Sparksleuth stopped {checks}.")
     noun = "new finding" if band == ANY_BAND else f"new {band} finding"
     total = counted(sum(count for count, _ in groups), noun)
     named = _listing([text for _, text in groups], len(groups))

@@ -1,6 +1,5 @@
 """`sparksleuth-fleet`: a row for each log in a folder, and what to fix first."""
 
-import multiprocessing
 import sys
 from collections.abc import Sequence
 
@@ -22,7 +21,6 @@ def run_command(arguments: Sequence[str] | None = None) -> ExitCode:
 
 
 def main() -> int:
-    multiprocessing.freeze_support()  # In a frozen build, a worker starts as this program.
     set_up_process()
     return run_command()
 

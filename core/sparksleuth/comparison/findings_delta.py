@@ -51,7 +51,10 @@ def findings_delta(baseline: Side, candidate: Side, pairs: Sequence[StagePair]) 
     introduced: list[Finding] = []
     resolved: list[Finding] = []
     changed: dict[tuple[str, str, Band, Band], list[tuple[Finding, Finding]]] = {}
-    for identity in before | after:
+    unjudged = baseline.analysis.failed_types | candidate.analysis.failed_types
+    for identity, found in (before | after).items():
+        if found[0].type in unjudged:
+            continue
         old, new = before.get(identity, []), after.get(identity, [])
         old, new = _without_bands_of(old, new), _without_bands_of(new, old)
         for was, now in zip(old, new, strict=False):

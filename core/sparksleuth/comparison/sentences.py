@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from sparksleuth.comparison.differences import Differences
 from sparksleuth.comparison.metrics import Direction, format_change, format_share
 from sparksleuth.comparison.pairing import Quality
+from sparksleuth.detectors.advice.phrases import listed
 from sparksleuth.model.units import format_bytes, format_count, format_number, round_to
 
 _LISTED = 5
@@ -45,7 +46,7 @@ def growth_of_input(found: Differences) -> float | None:
 def _listed(items: Sequence[str]) -> str:
     if len(items) > _LISTED + 1:
         items = [*items[:_LISTED], f"{len(items) - _LISTED} more"]
-    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
+    return listed(items)
 
 
 def are_both_whole(found: Differences) -> bool:

@@ -33,8 +33,8 @@ class SparkEngine:
     def __post_init__(self) -> None:
         if not (find_spec("pyspark") and find_spec("py4j")):
             raise FleetError(
-                "The Spark engine needs pyspark; run pip install pyspark, or start the scan with "
-                "spark-submit."
+                "The Spark engine needs pyspark, which the installers leave out; install "
+                "Sparksleuth with pip, then run pip install pyspark or use spark-submit."
             )
 
     def read(

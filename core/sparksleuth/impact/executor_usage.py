@@ -11,7 +11,7 @@ from msgspec import Struct
 from sparksleuth.model.application import Executor, elapsed_ms
 from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.run import Run
-from sparksleuth.model.tasks import Flags, Measure, Rows, TaskOutcome
+from sparksleuth.model.tasks import EXECUTOR_LOST_REASON, Flags, Measure, Rows, TaskOutcome
 
 _ON_REQUEST = lazy_pattern(
     r"killed by driver|explicit termination request|commanded a shutdown|decommission"
@@ -96,7 +96,7 @@ def _work_out(run: Run) -> tuple[ExecutorUsage, ...]:
     def sums(measure: Measure) -> list[int | None]:
         return measure.reduce_by(np.add, groups, count + 1)
 
-    loss_codes = [n for n, f in enumerate(tasks.failures) if f.reason == "ExecutorLostFailure"]
+    loss_codes = [n for n, f in enumerate(tasks.failures) if f.reason == EXECUTOR_LOST_REASON]
     lost_tasks = counts(np.isin(tasks.failure, loss_codes))
     task_counts = counts(tasks.outcome != TaskOutcome.RESUBMITTED)
     failed = counts(tasks.outcome == TaskOutcome.FAILED)

@@ -13,14 +13,13 @@ from sparksleuth.impact.raster import NOTHING, Bars, Floats, Load
 from sparksleuth.model.application import Executor
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import StageStatus
-from sparksleuth.model.tasks import Flags, Ints, Rows, TaskOutcome
+from sparksleuth.model.tasks import EXECUTOR_LOST_REASON, Flags, Ints, Rows, TaskOutcome
 
 MOST_STAGE_LANES = 4
 # How late the driver may have noted the end of a task that reported no times of its own.
 _NOTICE_MS = 100
 # The axis goes on by this share past the log, or a task that has just begun would not show.
 _OPEN_END_SHARE = 0.04
-_LOSS = "ExecutorLostFailure"
 
 
 class Span(NamedTuple):
@@ -130,7 +129,11 @@ class TaskLanes:
         self.failed_rows: Rows = np.flatnonzero(
             self.is_drawn[: len(tasks)] & (tasks.outcome == TaskOutcome.FAILED)
         )
-        losses = [code for code, failure in enumerate(tasks.failures) if failure.reason == _LOSS]
+        losses = [
+            code
+            for code, failure in enumerate(tasks.failures)
+            if failure.reason == EXECUTOR_LOST_REASON
+        ]
         lost_rows = self.failed_rows[np.isin(tasks.failure[self.failed_rows], losses)]
         self.lost_bands = frozenset(self.bands[lost_rows].tolist())
         """Of the executors that took running tasks with them."""

@@ -18,6 +18,7 @@ _Array = TypeVar("_Array", bound=NDArray[np.generic])
 
 LOCALITY_LEVELS = ("PROCESS_LOCAL", "NODE_LOCAL", "RACK_LOCAL", "NO_PREF", "ANY")
 NO_INDEX = -1
+EXECUTOR_LOST_REASON = "ExecutorLostFailure"
 NO_FAILURE = -1
 
 

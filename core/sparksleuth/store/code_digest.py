@@ -14,10 +14,8 @@ READER_LAYERS = ("model", "eventlog", "store")
 def code_digest(package: Path, layers: Iterable[str] = READER_LAYERS) -> bytes:
     """Of all the code in these layers, so no format number can be forgotten."""
     digest = xxhash.xxh3_128(f"{msgspec.__version__} {sys.byteorder}".encode())
+    # A frozen build has one such file, in store/, which holds a digest of its sources.
     files = [file for layer in layers for file in sorted((package / layer).rglob("*.py"))]
     for file in files:
         digest.update(file.read_bytes())
-    if not files:  # A frozen build has its code inside the program.
-        status = Path(sys.executable).stat()
-        digest.update(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode())
     return digest.digest()

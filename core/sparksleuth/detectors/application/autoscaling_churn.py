@@ -35,12 +35,12 @@ from sparksleuth.detectors.contract import (
     Scope,
     Thresholds,
 )
-from sparksleuth.detectors.reliability.losses import EXECUTOR_LOST_REASON
 from sparksleuth.impact.bands import Band
 from sparksleuth.impact.claims import Claim, EstimateMethod, RawWaste, WasteUnit
 from sparksleuth.impact.facts import RunFacts
 from sparksleuth.impact.intervals import stage_windows, union_length
 from sparksleuth.model.run import Run
+from sparksleuth.model.tasks import EXECUTOR_LOST_REASON
 from sparksleuth.model.units import (
     MS_PER_HOUR,
     format_duration,

@@ -15,12 +15,19 @@ from sparksleuth.detectors.reliability.known_errors import (
     known_error,
     texts_of,
 )
-from sparksleuth.detectors.reliability.losses import EXECUTOR_LOST_REASON, Loss, losses_of
+from sparksleuth.detectors.reliability.losses import Loss, losses_of
 from sparksleuth.detectors.reliability.stop import Stop
 from sparksleuth.model.error_text import masked
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage, StageStatus
-from sparksleuth.model.tasks import NO_FAILURE, Codes, Rows, TaskFailure, TaskOutcome
+from sparksleuth.model.tasks import (
+    EXECUTOR_LOST_REASON,
+    NO_FAILURE,
+    Codes,
+    Rows,
+    TaskFailure,
+    TaskOutcome,
+)
 
 FETCH_FAILED_REASON = "FetchFailed"
 # The default of spark.network.timeout: a silent executor is given up this long after fetches fail.

@@ -8,9 +8,7 @@ from sparksleuth.detectors.reliability.stop import Stop
 from sparksleuth.impact.executor_usage import Removal, removal_of
 from sparksleuth.model.application import DRIVER, Executor, JobStatus
 from sparksleuth.model.run import Run
-from sparksleuth.model.tasks import Rows
-
-EXECUTOR_LOST_REASON = "ExecutorLostFailure"
+from sparksleuth.model.tasks import EXECUTOR_LOST_REASON, Rows
 
 
 class Loss(Struct, frozen=True, eq=False):
