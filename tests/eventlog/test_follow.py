@@ -124,7 +124,7 @@ def test_a_cancelled_poll_goes_on_where_it_was(log):
     with closing(Follower(log)) as follower:
         with pytest.raises(LoadCancelledError):
             follower.poll(cancel, lambda _progress: cancel.set())
-        follower.poll(NEVER)
+        assert follower.poll(NEVER)
         assert report_text(follower.snapshot()) == report_text(sparksleuth.load(log))
 
 
@@ -161,3 +161,16 @@ def test_a_closed_follower_frees_its_decompressor():
     del follower
     gc.collect()
     assert tail() is None
+
+
+@pytest.mark.parametrize("added", [0, 1000])
+def test_a_cancelled_poll_neither_loses_nor_makes_up_news(log, plain_bytes, added):
+    cancel = threading.Event()
+    with closing(Follower(log)) as follower:
+        grow(follower, log, [plain_bytes[:50_000]])
+        append(log, plain_bytes[50_000 : 50_000 + added])
+        if not added:
+            cancel.set()
+        with pytest.raises(LoadCancelledError):
+            follower.poll(cancel, lambda _progress: cancel.set())
+        assert follower.poll(NEVER) == bool(added)

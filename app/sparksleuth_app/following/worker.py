@@ -71,7 +71,7 @@ class FollowWorker(QThread):
             with tuned_for_worker():
                 self.outcome = self._look()
         except LoadCancelledError:
-            self.tail.is_ahead_of_view = True
+            return
         except LogError as error:
             self.outcome = Failure(str(error))
         except Exception as error:

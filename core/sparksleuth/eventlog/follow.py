@@ -38,6 +38,7 @@ class Follower:
         self._parser = SliceParser(path, self._log.layout, use_spare_cores=use_spare_cores)
         self._tail = _Tail(self._log)
         self._is_paused = True
+        self._has_news = False
         self._failure: Exception | None = None
         self.has_ended = False
 
@@ -49,7 +50,7 @@ class Follower:
     def poll(
         self, cancel: threading.Event, on_progress: Callable[[Progress], None] | None = None
     ) -> bool:
-        """Reads what is new, and tells whether there was any. A cancelled poll can be repeated."""
+        """Reads what is new, and tells whether any came since the last poll that was not cancelled."""
         if self._failure is None:
             try:
                 with explained(self.path):
@@ -71,7 +72,6 @@ class Follower:
     def _catch_up(
         self, cancel: threading.Event, on_progress: Callable[[Progress], None] | None
     ) -> bool:
-        has_news = False
         total_bytes = sum(part.size_bytes for part in self._log.layout.parts)
         while not self.has_ended:
             if cancel.is_set():
@@ -79,7 +79,7 @@ class Follower:
             message = self._tail.receive(resume=self._is_paused)
             self._is_paused = isinstance(message, _Pause)
             if isinstance(message, Slice):
-                has_news = True
+                self._has_news = True
                 self._parser.parse(message, names_part=len(self._log.layout.parts) > 1)
                 if on_progress:
                     on_progress(Progress(min(message.stored_bytes_read, total_bytes), total_bytes))
@@ -89,6 +89,7 @@ class Follower:
                 self._log.holds_end = True
             else:
                 break
+        has_news, self._has_news = self._has_news, False
         return has_news
 
 
