@@ -50,7 +50,7 @@ class Follower:
     def poll(
         self, cancel: threading.Event, on_progress: Callable[[Progress], None] | None = None
     ) -> bool:
-        """Reads what is new, and tells whether any came since the last poll that was not cancelled."""
+        """Reads what is new, and tells whether any came, here or in a cancelled poll before."""
         if self._failure is None:
             try:
                 with explained(self.path):
