@@ -82,7 +82,7 @@ class Follower:
                 self._has_news = True
                 self._parser.parse(message, names_part=len(self._log.layout.parts) > 1)
                 if on_progress:
-                    on_progress(Progress(min(message.stored_bytes_read, total_bytes), total_bytes))
+                    on_progress(Progress.after(message, total_bytes))
             elif message is _Pause.ENDED:
                 self.has_ended = True
             elif self._parser.builder.has_ended and not self._log.holds_end:

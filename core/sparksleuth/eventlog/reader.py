@@ -32,6 +32,11 @@ class Progress:
     read_bytes: int
     total_bytes: int
 
+    @classmethod
+    def after(cls, piece: Slice, total_bytes: int) -> "Progress":
+        """A running application's log grows past its total while it is read."""
+        return cls(min(piece.stored_bytes_read, total_bytes), total_bytes)
+
 
 def load(
     path: str | os.PathLike[str],
@@ -54,8 +59,7 @@ def load(
         def parse(piece: Slice) -> None:
             parser.parse(piece, names_part=len(layout.parts) > 1)
             if on_progress:
-                # A running application's log grows while it is read.
-                on_progress(Progress(min(piece.stored_bytes_read, total_bytes), total_bytes))
+                on_progress(Progress.after(piece, total_bytes))
 
         try:
             pump(slices_of(layout.parts), parse, cancel or threading.Event())
