@@ -27,7 +27,7 @@ from sparksleuth_resources import SAMPLE_LOG
 
 _ANALYZE, _FLEET, _MCP = (f"{WINDOW}-{name}" for name in ("analyze", "fleet", "mcp"))
 _LOG_IN_EVERY_CODEC = ROOT / "tests/logs/formats"
-_DENSE_TASK_COUNT = 100_000
+_LARGE_TASK_COUNT = 100_000
 _HANG_LIMIT_S = 300
 _POLL_S = 0.02
 
@@ -129,23 +129,23 @@ def _fleet_reads_every_codec_in_workers(trial: Trial) -> None:
     assert " 0 read" in trial.run(_FLEET, _LOG_IN_EVERY_CODEC, "--format=text").errors
 
 
-def _write_dense_log(path: Path) -> None:
+def _write_large_log(path: Path) -> None:
     with zstandard.open(SAMPLE_LOG, "rt", encoding="utf-8") as sample:
         lines = list(sample)
     place = next(index for index, line in enumerate(lines) if "SparkListenerTaskEnd" in line)
     task = json.loads(lines[place])
     task["Task Info"]["Accumulables"] = []
-    with zstandard.open(path, "wt", encoding="utf-8") as log:
+    with path.open("w", encoding="utf-8") as log:
         log.writelines(lines[:place])
-        for number in range(_DENSE_TASK_COUNT, 2 * _DENSE_TASK_COUNT):
+        for number in range(_LARGE_TASK_COUNT, 2 * _LARGE_TASK_COUNT):
             task["Task Info"] |= {"Task ID": number, "Index": number}
             log.write(json.dumps(task, separators=(",", ":")) + "\n")
         log.writelines(lines[place:])
 
 
-def _dense_log_is_shared_with_a_helper(trial: Trial) -> None:
-    log = trial.folder / "dense.zstd"
-    _write_dense_log(log)
+def _large_log_is_shared_with_a_helper(trial: Trial) -> None:
+    log = trial.folder / "large"
+    _write_large_log(log)
     outcome = trial.run(_ANALYZE, log, "--no-cache")
     assert outcome.had_workers or os.cpu_count() == 1
     assert not outcome.errors, outcome.errors
@@ -212,7 +212,7 @@ _CHECKS = (
     _commands_load_no_qt,
     _text_and_html_reports,
     _fleet_reads_every_codec_in_workers,
-    _dense_log_is_shared_with_a_helper,
+    _large_log_is_shared_with_a_helper,
     _mcp_answers_over_stdio,
     _https_finds_its_certificates,
     _spark_engine_is_refused,

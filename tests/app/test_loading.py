@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, QThread, QTimer
 from PySide6.QtWidgets import QProgressBar
 
 from sparksleuth.eventlog import codecs, reader
-from sparksleuth.eventlog.lines import LineDecoder
+from sparksleuth.eventlog.lines import LineSorter
 from sparksleuth_app.loading.interpreter import tuned_for_worker
 from sparksleuth_app.run import view
 from sparksleuth_app.run.selection import Page
@@ -146,7 +146,7 @@ def test_a_result_that_arrives_after_cancel_is_dropped(window, finish_loading):
 
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(codecs, "decode"), (LineDecoder, "feed"), (view, "Header")],
+    [(codecs, "decode"), (LineSorter, "feed"), (view, "Header")],
     ids=["decompressing", "parsing", "building the view"],
 )
 def test_an_unexpected_error_becomes_a_message(window, open_log, monkeypatch, owner, name):
@@ -178,3 +178,9 @@ def test_the_interpreter_stays_tuned_until_the_last_worker_ends():
             assert not gc.isenabled()
         assert not gc.isenabled()
     assert gc.isenabled()
+
+
+def test_repeated_queries_are_grouped_before_the_run_is_shown(open_log):
+    shown = open_log(SAMPLE_LOG)
+    assert Page.QUERIES not in shown.built_pages
+    assert "repeated" in vars(shown.analysis.repeats.shapes)

@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 
 import sparksleuth
 from sparksleuth.eventlog import lines
-from sparksleuth.eventlog.builder import RunBuilder
 from sparksleuth.model.reading import SkipReason
 from tests.support.results import report_of, report_text
-from tests.support.synthetic import SQL, Log, Node, encode, read_bytes
+from tests.support.synthetic import SQL, Log, Node, PieceReader, encode, read_bytes
 
 
 def rewritten(**options):
@@ -55,25 +54,22 @@ def test_a_repeated_task_end_counts_once(plain_bytes, reference_report):
 
 @given(cuts=st.lists(st.integers(0, 243_000), max_size=12))
 def test_bytes_may_arrive_in_any_pieces_with_snapshots_between(plain_bytes, reference_report, cuts):
-    builder = RunBuilder()
-    decoder = lines.LineDecoder(builder)
+    reader = PieceReader()
     edges = [0, *sorted(cuts), len(plain_bytes)]
     for start, stop in itertools.pairwise(edges):
-        decoder.feed(plain_bytes[start:stop])
-        builder.snapshot()
-    decoder.end_part(None)
-    assert report_text(builder.snapshot()) == reference_report
+        reader.feed(plain_bytes[start:stop])
+        reader.snapshot()
+    assert report_text(reader.end()) == reference_report
 
 
 def test_a_snapshot_does_not_change_as_reading_goes_on(plain_bytes):
-    builder = RunBuilder()
-    decoder = lines.LineDecoder(builder)
+    reader = PieceReader()
     middle = plain_bytes.index(b"\n", len(plain_bytes) // 3) + 1
-    decoder.feed(plain_bytes[:middle])
-    early = builder.snapshot()
+    reader.feed(plain_bytes[:middle])
+    early = reader.snapshot()
     values = dict(early.executions[0].executor_values)
-    decoder.feed(plain_bytes[middle:])
-    assert len(builder.snapshot().tasks) > len(early.tasks)
+    reader.feed(plain_bytes[middle:])
+    assert len(reader.snapshot().tasks) > len(early.tasks)
     assert early.executions[0].executor_values == values
     assert report_text(early) == report_text(read_bytes(plain_bytes[:middle]))
 

@@ -5,14 +5,12 @@ from pathlib import Path
 import pytest
 
 import sparksleuth
-from sparksleuth.eventlog.builder import RunBuilder
 from sparksleuth.eventlog.collectors import running
-from sparksleuth.eventlog.lines import LineDecoder
 from sparksleuth.eventlog.task_ids import NO_ID, peek_task_ids
 from sparksleuth.impact.executor_usage import executor_usages
 from sparksleuth.model.running import RunningTask
 from tests.support.results import report_text
-from tests.support.synthetic import EPOCH_MS, Log, encode, read_bytes
+from tests.support.synthetic import EPOCH_MS, Log, PieceReader, encode, read_bytes
 
 KILLED = Path(__file__).parent.parent / "logs" / "driver-killed.zstd.inprogress"
 
@@ -88,27 +86,25 @@ def test_order_spelling_cuts_and_snapshots_make_no_difference(seed, monkeypatch)
         lambda event: json.dumps(event, sort_keys=True).encode() + b"\r\n",
     ]
     data = b"".join(rng.choice(spellings)(event) for event in log.events)
-    builder = RunBuilder()
-    decoder, step = LineDecoder(builder), rng.randint(300, 3000)
+    reader, step = PieceReader(), rng.randint(300, 3000)
     for start in range(0, len(data), step):
-        decoder.feed(data[start : start + step])
-        rng.choice([builder.task_queue.flush] * 5 + [builder.snapshot])()
-    assert builder.snapshot().running_tasks == read_bytes(data).running_tasks
-    assert ids_of(builder.snapshot()) == sorted(set(ids) - ended)
+        reader.feed(data[start : start + step])
+        rng.choice([reader.flush] * 5 + [reader.snapshot])()
+    assert reader.snapshot().running_tasks == read_bytes(data).running_tasks
+    assert ids_of(reader.snapshot()) == sorted(set(ids) - ended)
 
 
 def test_one_task_outlasts_thousands_whose_starts_are_let_go():
-    log, builder = Log(), RunBuilder()
-    decoder = LineDecoder(builder)
+    log, reader = Log(), PieceReader()
     log.start_task(0, 0, 0, task_id=0)
-    decoder.feed(log.encode())
+    reader.feed(log.encode())
     pair = encode([log.start_task(0, 1, 0, task_id=-7), log.task(0, 1, 0, 1, task_id=-7)])
     most_kept = 0
     for first in range(1, 20_000, 500):
-        decoder.feed(b"".join(pair.replace(b"-7", b"%d" % n) for n in range(first, first + 500)))
-        most_kept = max(most_kept, len(builder.running.lines))
+        reader.feed(b"".join(pair.replace(b"-7", b"%d" % n) for n in range(first, first + 500)))
+        most_kept = max(most_kept, len(reader.builder.running.lines))
     assert most_kept < 4000
-    assert ids_of(builder.snapshot()) == [0]
+    assert ids_of(reader.snapshot()) == [0]
 
 
 def test_a_killed_driver_leaves_tasks_running():

@@ -1,12 +1,10 @@
 """Any bytes among a log's lines give a sane report, wherever the slices end."""
 
-from sparksleuth.eventlog.builder import RunBuilder
-from sparksleuth.eventlog.collectors.application import SeveralApplicationsError
-from sparksleuth.eventlog.lines import LineDecoder
+from sparksleuth.eventlog.errors import SeveralApplicationsError
 from tests.support.mangling import assert_sane
 from tests.support.plans import exchange, scan
 from tests.support.streams import Query
-from tests.support.synthetic import Log, encode
+from tests.support.synthetic import Log, PieceReader, encode
 
 MAX_INPUT_BYTES = 4096
 
@@ -30,12 +28,12 @@ def seeds():
 
 def check(data, _folder):
     """The first byte picks the event that the rest stands in for."""
-    place, builder = data[0] % len(_EVENTS), RunBuilder()
-    decoder, cut = LineDecoder(builder), 1 + sum(data) % (2 * len(data))
+    place, reader = data[0] % len(_EVENTS), PieceReader()
+    cut = 1 + sum(data) % (2 * len(data))
     try:
-        decoder.feed(encode(_EVENTS[:place]) + data[1:cut])
-        decoder.feed(data[cut:] + encode(_EVENTS[place + 1 :]))
-        decoder.end_part(None)
+        reader.feed(encode(_EVENTS[:place]) + data[1:cut])
+        reader.feed(data[cut:] + encode(_EVENTS[place + 1 :]))
+        run = reader.end()
     except SeveralApplicationsError:
         return
-    assert_sane(builder.snapshot())
+    assert_sane(run)

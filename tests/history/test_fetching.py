@@ -17,6 +17,7 @@ from sparksleuth.history.logs import open_application
 from sparksleuth.history.server import Downloaded, Server
 from sparksleuth.store.disk import DiskStore
 from sparksleuth.store.memory import MemoryStore
+from tests.support.disks import full_disk
 from tests.support.history_mock import PRIVATE, Fault, MockHistoryServer
 from tests.support.paths import FORMATS, LOGS
 from tests.support.results import report_text
@@ -206,3 +207,14 @@ def test_a_listing_names_a_wrong_prefix_and_a_sign_in_page(mock):
     with pytest.raises(HistoryError, match="sign-in page") as caught:
         Server(mock.base_url).list_applications()
     assert caught.value.code == "access-or-upstream-failure"
+
+
+@pytest.mark.parametrize("has_nameless_files", [True, False])
+def test_a_download_onto_a_full_disk_says_so(has_nameless_files, tmp_path, monkeypatch):
+    if not has_nameless_files:
+        monkeypatch.setattr(logs, "_OPEN_FILES", tmp_path / "absent")
+    with MockHistoryServer() as mock:
+        mock.add("local-1", LOG)
+        with full_disk(1000):
+            error = failure_of(Server(mock.base_url))
+    assert "could not be written to the temporary folder" in str(error)

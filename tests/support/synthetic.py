@@ -6,7 +6,7 @@ from itertools import count
 
 import sparksleuth
 from sparksleuth.eventlog.builder import RunBuilder
-from sparksleuth.eventlog.lines import LineDecoder
+from sparksleuth.eventlog.lines import LineSorter
 
 EPOCH_MS = 1_700_000_000_000
 SQL = "org.apache.spark.sql.execution.ui.SparkListener"
@@ -17,12 +17,32 @@ def encode(events):
     return b"".join(json.dumps(e, separators=(",", ":")).encode() + b"\n" for e in events)
 
 
+class PieceReader:
+    """Takes a log's bytes in any pieces, and refuses none."""
+
+    def __init__(self):
+        self.sorter, self.builder = LineSorter(), RunBuilder()
+
+    def feed(self, data):
+        self.sorter.feed(data)
+        self.builder.add(self.sorter.take())
+
+    def flush(self):
+        self.builder.add(self.sorter.take(all_task_ends=True))
+
+    def snapshot(self):
+        self.flush()
+        return self.builder.snapshot()
+
+    def end(self):
+        self.sorter.end_part(None)
+        return self.snapshot()
+
+
 def read_bytes(data):
-    builder = RunBuilder()
-    decoder = LineDecoder(builder)
-    decoder.feed(data)
-    decoder.end_part(None)
-    return builder.snapshot()
+    reader = PieceReader()
+    reader.feed(data)
+    return reader.end()
 
 
 class Node:

@@ -10,7 +10,13 @@ from PySide6.QtCore import QObject, QThread, Slot
 
 from sparksleuth_app.loading.growing import footprint_of
 from sparksleuth_app.loading.interpreter import tuned_for_worker
-from sparksleuth_app.loading.worker import STACK_BYTES, Failure, Loaded, unexpected_failure
+from sparksleuth_app.loading.worker import (
+    STACK_BYTES,
+    Failure,
+    Loaded,
+    analysis_to_show,
+    unexpected_failure,
+)
 
 if TYPE_CHECKING:
     from sparksleuth.eventlog.follow import Follower
@@ -78,12 +84,11 @@ class FollowWorker(QThread):
             self.outcome = unexpected_failure(error)
 
     def _look(self) -> News | None:
-        from sparksleuth.analysis import analysis
         from sparksleuth.eventlog.follow import Follower
         from sparksleuth.store.logs import OpenedLog
 
         tail = self.tail
-        follower = tail.follower = tail.follower or Follower(tail.path, use_spare_cores=True)
+        follower = tail.follower = tail.follower or Follower(tail.path)
         if follower.poll(self._cancel) or follower.has_ended or follower.path != tail.path:
             tail.path, tail.is_ahead_of_view = follower.path, True
         if self._cancel.is_set():
@@ -93,5 +98,5 @@ class FollowWorker(QThread):
             return News(tail.path, False, written_s, None)
         began_s = time.thread_time()
         run = follower.snapshot()
-        loaded = Loaded(analysis.analyze(run), OpenedLog(run, size_bytes, ()))
+        loaded = Loaded(analysis_to_show(run), OpenedLog(run, size_bytes, ()))
         return News(tail.path, follower.has_ended, written_s, loaded, time.thread_time() - began_s)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # A large log that has long been quiet is opened as any other is, so that the run store keeps it.
 _SMALL_BYTES = 8 * 1024 * 1024
 _LONG_QUIET_S = 3600
-_MARK = ".inprogress"
+_MARK = ".inprogress"  # Not imported from the core, which the landing page must not wait for.
 
 
 class Footprint(NamedTuple):
@@ -53,7 +53,7 @@ def read_growing(
     if footprint.size_bytes > _SMALL_BYTES and time.time() - footprint.written_s > _LONG_QUIET_S:
         return None
     with ExitStack() as unless_read, suppress(LogError):
-        follower = Follower(path, use_spare_cores=True)
+        follower = Follower(path)
         unless_read.callback(follower.close)
         if (
             follower.poll(cancel, on_progress)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sparksleuth.eventlog.follow import Follower
     from sparksleuth.eventlog.reader import Progress
     from sparksleuth.history.server import Downloaded
+    from sparksleuth.model.run import Run
     from sparksleuth.store.logs import OpenedLog
 
 # The deepest plan nests 1,000 levels of JSON, and macOS gives a thread 512 KiB.
@@ -41,6 +42,14 @@ class Loaded:
         self.opened.abandon()
         if self.follower is not None:
             self.follower.close()
+
+
+def analysis_to_show(run: "Run") -> "Analysis":
+    from sparksleuth.analysis.analysis import analyze
+
+    analysis = analyze(run)
+    _ = analysis.repeats.shapes.repeated  # Cached now, so that the Queries page does not stall.
+    return analysis
 
 
 def unexpected_failure(error: Exception) -> Failure:
@@ -99,9 +108,7 @@ class ParseWorker(QThread):
             if self._cancel.is_set():
                 return None
 
-            from sparksleuth.analysis import analysis
-
-            loaded = Loaded(analysis.analyze(opened.run), opened, self._follower)
+            loaded = Loaded(analysis_to_show(opened.run), opened, self._follower)
             unless_loaded.pop_all()
         return loaded
 

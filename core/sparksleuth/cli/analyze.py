@@ -31,9 +31,13 @@ def _dispatch(arguments: Sequence[str]) -> ExitCode:
         from sparksleuth.cli.several_runs import report_several
 
         return report_several(options)
+    from sparksleuth.cli.analyses import analysis_of, baseline_analysis
+
+    baseline = baseline_analysis(options)
+    candidate = analysis_of(options.candidates[0], "candidate", options)
     from sparksleuth.cli.one_run import report_one
 
-    return report_one(options)
+    return report_one(candidate, baseline, options)
 
 
 def main() -> int:

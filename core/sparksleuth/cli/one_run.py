@@ -2,35 +2,35 @@
 
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from sparksleuth.analysis.analysis import Analysis, analyze
 from sparksleuth.cli.exits import ExitCode, say
 from sparksleuth.cli.flags import Flags
 from sparksleuth.cli.options import Options, writes_to_terminal
-from sparksleuth.cli.outcome import Outcome, analysis_of, baseline_analysis, outcome_of
+from sparksleuth.cli.outcome import Outcome, outcome_of
 from sparksleuth.cli.output import naming_write_failures, writing
-from sparksleuth.report.json_format import to_json
+from sparksleuth.report.json_format import json_pieces
 
 
-def report_one(options: Options) -> ExitCode:
+def report_one(candidate: Analysis, baseline: Analysis | None, options: Options) -> ExitCode:
     flags = options.flags
-    baseline = baseline_analysis(options)
-    candidate = analysis_of(options.candidates[0], "candidate", options)
     outcome = outcome_of(candidate, baseline, options)
-    text = _render(outcome, flags)
+    pieces = _render(outcome, flags)
     # The exports go first: when one fails, there must be no report that passes for a result.
     if flags.export_tables:
         _export_tables(outcome, flags.export_tables)
     if flags.export_html:  # After the tables, since a second try needs this folder empty.
         _export_html(candidate, flags.export_html, flags)
     with writing(flags.out) as write:
-        write(text)
+        for piece in pieces:
+            write(piece)
     outcome.say_unmet_budgets()
     return outcome.exit_code
 
 
-def _render(outcome: Outcome, flags: Flags) -> str:
+def _render(outcome: Outcome, flags: Flags) -> list[str]:
     note = None
     if flags.redact:
         from sparksleuth.report.redaction import WHAT_REMAINS
@@ -38,13 +38,13 @@ def _render(outcome: Outcome, flags: Flags) -> str:
         note = WHAT_REMAINS
     match flags.format:
         case "text":
-            return _as_text(outcome, flags, note)
+            return [_as_text(outcome, flags, note)]
         case "md":
-            return _as_markdown(outcome, note)
+            return [_as_markdown(outcome, note)]
         case _:
             if note and sys.stderr.isatty():
                 say(note)
-            return _as_json(outcome)
+            return list(_as_json(outcome))
 
 
 def _as_text(outcome: Outcome, flags: Flags, note: str | None) -> str:
@@ -73,12 +73,12 @@ def _as_markdown(outcome: Outcome, note: str | None) -> str:
     return f"{text}\n{comparison_markdown(outcome.comparison)}"
 
 
-def _as_json(outcome: Outcome) -> str:
+def _as_json(outcome: Outcome) -> Iterator[str]:
     if outcome.comparison is None:
-        return to_json(outcome.report)
+        return json_pieces(outcome.report)
     from sparksleuth.cli.documents import ComparedRun
 
-    return to_json(ComparedRun(candidate=outcome.report, comparison=outcome.comparison))
+    return json_pieces(ComparedRun(candidate=outcome.report, comparison=outcome.comparison))
 
 
 def _export_html(analysis: Analysis, folder: Path, flags: Flags) -> None:

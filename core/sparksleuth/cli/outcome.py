@@ -1,17 +1,16 @@
 """One candidate's report, comparison and budget results, as the flags ask for them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from sparksleuth.analysis.analysis import Analysis, analyze
+from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.what_if import Prediction, ScenarioError
 from sparksleuth.budgets.evaluate import evaluate
 from sparksleuth.budgets.results import BudgetResult, BudgetStatus
 from sparksleuth.cli.exits import CommandError, ExitCode, say, worst
 from sparksleuth.cli.options import Options
-from sparksleuth.cli.sources import Role, Source, load_run
 from sparksleuth.report.build import build_report
 from sparksleuth.report.export_filters import filter_findings, narrow_conf
 from sparksleuth.report.schema import Report
@@ -43,16 +42,6 @@ class Outcome(Struct, frozen=True):
         for result in self.budgets:
             if result.status is not BudgetStatus.PASS:
                 say(f"[{result.status}] {result.name}: {result.detail}", log)
-
-
-def analysis_of(
-    source: Source, role: Role, options: Options, warn: Callable[[str], None] = say
-) -> Analysis:
-    return analyze(load_run(source, role, options.flags, warn), thresholds=options.overrides)
-
-
-def baseline_analysis(options: Options) -> Analysis | None:
-    return analysis_of(options.baseline.source, "baseline", options) if options.baseline else None
 
 
 def outcome_of(candidate: Analysis, baseline: Analysis | None, options: Options) -> Outcome:

@@ -5,10 +5,11 @@ import sys
 from functools import partial
 
 from sparksleuth.analysis.analysis import Analysis
+from sparksleuth.cli.analyses import analysis_of, baseline_analysis
 from sparksleuth.cli.documents import CandidateLine, LineStatus
 from sparksleuth.cli.exits import ExitCode, explain, say, worst
 from sparksleuth.cli.options import Options
-from sparksleuth.cli.outcome import analysis_of, baseline_analysis, outcome_of
+from sparksleuth.cli.outcome import outcome_of
 from sparksleuth.cli.output import writing
 from sparksleuth.cli.sources import Source
 from sparksleuth.model.units import printable

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from sparksleuth.eventlog import events, stream_events
 from sparksleuth.eventlog.collectors.application import ApplicationCollector
@@ -14,15 +15,13 @@ from sparksleuth.eventlog.collectors.skipped import SkippedLines
 from sparksleuth.eventlog.collectors.stages import StageCollector
 from sparksleuth.eventlog.collectors.streams import StreamCollector
 from sparksleuth.eventlog.collectors.tasks import TaskCollector
-from sparksleuth.eventlog.decoding import Event, EventDecoder, Line
-from sparksleuth.eventlog.task_queue import TaskQueue
-from sparksleuth.eventlog.task_rows import TaskRows
+from sparksleuth.eventlog.decoding import BadLineError, Event, EventDecoder, Line
+from sparksleuth.eventlog.lines import SortedLines
 from sparksleuth.model.reading import EventCounts, Reading
 from sparksleuth.model.run import Run
 from sparksleuth.model.secrets import SecretMasker
 
 _CORE = "SparkListener"
-_TASK_START = _CORE + "TaskStart"
 _SQL = "org.apache.spark.sql.execution.ui.SparkListener"
 _STREAM = "org.apache.spark.sql.streaming.StreamingQueryListener$Query"
 
@@ -31,16 +30,13 @@ _decode_stage_completed = EventDecoder(events.StageCompleted).decode
 
 
 class RunBuilder:
-    def __init__(
-        self, *, is_compacted: bool = False, leaves_out_parts: bool = False, helper_count: int = 0
-    ) -> None:
+    def __init__(self, *, is_compacted: bool = False, leaves_out_parts: bool = False) -> None:
         self._is_compacted = is_compacted
         self._leaves_out_parts = leaves_out_parts
         masker = SecretMasker()
         self.skipped = SkippedLines()
         self._tasks = TaskCollector(masker)
         self.running = RunningCollector()
-        self.task_queue = TaskQueue(self._store_tasks, self.skipped, helper_count)
         self._app = ApplicationCollector(masker)
         self._executors = ExecutorCollector(masker)
         self._jobs = JobCollector(masker)
@@ -48,7 +44,9 @@ class RunBuilder:
         self._cache = CacheCollector(masker)
         self._executions = ExecutionCollector(masker, self.skipped)
         self._streams = StreamCollector(masker)
-        self._has_events = False
+        self.has_events = False
+        self.ignored_count = 0
+        """Lines of event types that we do not model."""
         self._handlers: dict[str, _LineHandler] = {
             "DBCEventLoggingListenerMetadata": _on(events.DatabricksMetadata, self._app.roll_over),
             _CORE + "LogStart": _on(events.LogStart, self._app.start_log),
@@ -72,8 +70,7 @@ class RunBuilder:
             _CORE + "StageSubmitted": _on(
                 events.StageSubmitted, self._stages.submit, self._cache.note_rdds
             ),
-            _CORE + "StageCompleted": self._complete_stage,
-            _CORE + "TaskEnd": self._end_task,
+            _CORE + "StageCompleted": partial(_complete_stage, self._stages, self._executions),
             _SQL + "SQLExecutionStart": self._executions.start,
             _SQL + "SQLAdaptiveExecutionUpdate": self._executions.update_plan,
             _SQL + "SQLExecutionEnd": _on(events.ExecutionEnd, self._executions.end),
@@ -86,28 +83,36 @@ class RunBuilder:
         }
 
     @property
-    def has_events(self) -> bool:
-        return self._has_events or self.task_queue.has_tasks
-
-    @property
     def has_ended(self) -> bool:
         return self._app.snapshot().end_ms is not None
 
-    def add_line(self, event_name: str, line: Line, number: int) -> bool:
-        """False for an event type that we do not model. Raises `BadLineError`."""
-        if event_name == _TASK_START:
-            self.running.lines.append(bytes(line))
-            return True
-        handler = self._handlers.get(event_name)
-        if handler is None:
-            return False
-        handler(line, number)
-        self._has_events = True
-        return True
+    def add(self, lines: SortedLines) -> None:
+        """Keeps no view of their bytes, which the caller may then write over."""
+        unreadable = lines.unreadable
+        self.has_events |= lines.has_task_ends
+        self.running.lines += lines.task_starts
+        if lines.task_ends:
+            batch = lines.task_ends.decoded()
+            self._tasks.add(batch.rows, batch.line_numbers)
+            self.running.note_ends(batch.rows)
+            unreadable = unreadable + batch.unreadable
+        for number, reason in unreadable:
+            self.skipped.add(number, reason)
+        for event_name, line, number in lines.events:
+            handler = self._handlers.get(event_name)
+            if handler is None:
+                self.ignored_count += 1
+                continue
+            try:
+                handler(line, number)
+                self.has_events = True
+            except BadLineError as error:
+                self.skipped.add(number, error.reason)
+        for name, last_line in lines.part_ends:
+            self.skipped.end_part(name, last_line)
 
     def snapshot(self) -> Run:
         """The run so far. Later events leave it unchanged."""
-        self.task_queue.flush()
         jobs = self._jobs.snapshot()
         stage_keys = self._stages.keys_that_ran(self._tasks.stage_keys())
         tasks = self._tasks.snapshot(stage_keys)
@@ -159,20 +164,15 @@ class RunBuilder:
         running = () if run.is_complete else self.running.snapshot(tasks, stages, executors)
         return replace(run, running_tasks=running)
 
-    def _store_tasks(self, rows: TaskRows, lines: list[int]) -> None:
-        self._tasks.add(rows, lines)
-        self.running.note_ends(rows)
 
-    def _end_task(self, line: Line, number: int) -> None:
-        self.task_queue.text += line
-        self.task_queue.text += b"\n"
-        self.task_queue.line_numbers.append(number)
-
-    def _complete_stage(self, line: Line, number: int) -> None:
-        event = _decode_stage_completed(line)
-        execution_id = self._stages.complete(event, number)
-        if execution_id is not None:
-            self._executions.add_stage_values(execution_id, event.stage_info)
+def _complete_stage(
+    stages: StageCollector, executions: ExecutionCollector, line: Line, number: int
+) -> None:
+    """No method: a cycle would keep a builder alive while the garbage collector is off."""
+    event = _decode_stage_completed(line)
+    execution_id = stages.complete(event, number)
+    if execution_id is not None:
+        executions.add_stage_values(execution_id, event.stage_info)
 
 
 def _on(event_type: type[Event], *receivers: Callable[[Event], None]) -> _LineHandler:

@@ -1,12 +1,17 @@
 """A process at the other end of a pipe. It leaves Ctrl+C to its parent."""
 
 import multiprocessing
+import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
+
+_SAFE_PATH = "PYTHONSAFEPATH"
+_environment_lock = threading.Lock()
 
 
 class ChildProcess:
@@ -17,7 +22,7 @@ class ChildProcess:
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
         self._process = context.Process(target=_run, args=(serve, theirs, *arguments), daemon=True)
-        with theirs, _interrupts_held():
+        with theirs, _working_folder_unsearched(), _interrupts_held():
             self._process.start()
 
     def stop(self) -> None:
@@ -25,6 +30,21 @@ class ChildProcess:
         self._process.join()
         self._process.close()
         self.connection.close()
+
+
+@contextmanager
+def _working_folder_unsearched() -> Iterator[None]:
+    """A child starts as `python -c`, and would run a `select.py` that lies beside the logs."""
+    with _environment_lock:
+        usual = os.environ.get(_SAFE_PATH)
+        os.environ[_SAFE_PATH] = "1"
+        try:
+            yield
+        finally:
+            if usual is None:
+                del os.environ[_SAFE_PATH]
+            else:
+                os.environ[_SAFE_PATH] = usual
 
 
 @contextmanager

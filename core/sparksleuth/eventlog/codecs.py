@@ -69,6 +69,10 @@ def decode(stream: ByteStream, layers: int = _MAX_LAYERS) -> Iterator[bytes]:
     yield from pieces
 
 
+def is_packed(stream: ByteStream) -> bool:
+    return _decoder_for(stream.peek(_MAGIC_BYTES)) is not None
+
+
 class _PaddingGuard:
     """Stops a decoder that reads on and on and gives next to nothing."""
 

@@ -1,4 +1,4 @@
-"""The two ways in which loading a log ends without a run."""
+"""The ways in which loading a log ends without a run."""
 
 
 class LogError(Exception):
@@ -7,3 +7,11 @@ class LogError(Exception):
 
 class LoadCancelledError(Exception):
     """The caller asked to stop."""
+
+
+class SeveralApplicationsError(Exception):
+    """Logs were joined. Their ids would collide, so every figure would be wrong."""
+
+
+class HelperLostError(Exception):
+    """The helper process did not read the log to its end."""

@@ -13,8 +13,10 @@ from queue import SimpleQueue
 from sparksleuth.eventlog import codecs
 from sparksleuth.eventlog.errors import LoadCancelledError
 from sparksleuth.eventlog.growing import GrowingFile, GrowingLog, RolledOverError
+from sparksleuth.eventlog.parser import SliceParser
 from sparksleuth.eventlog.pipeline import MIN_SLICE_BYTES, WINDOW_SLICES, Slice, bounded
-from sparksleuth.eventlog.reader import Progress, SliceParser, explained
+from sparksleuth.eventlog.reader import Progress, explained
+from sparksleuth.eventlog.sources import display_name
 from sparksleuth.model.run import Run
 
 
@@ -32,10 +34,10 @@ class Follower:
     later poll.
     """
 
-    def __init__(self, path: Path, *, use_spare_cores: bool = False) -> None:
+    def __init__(self, path: Path) -> None:
         with explained(path):
             self._log = GrowingLog(path)
-        self._parser = SliceParser(path, self._log.layout, use_spare_cores=use_spare_cores)
+        self._parser = SliceParser(display_name(path), self._log.layout)
         self._tail = _Tail(self._log)
         self._is_paused = True
         self._has_news = False
@@ -59,12 +61,10 @@ class Follower:
                 raise
             except Exception as error:
                 self._failure = error
-            finally:
-                self._parser.builder.task_queue.stop_helpers()
         raise self._failure
 
     def snapshot(self) -> Run:
-        return self._parser.builder.snapshot()
+        return self._parser.run_so_far()
 
     def close(self) -> None:
         self._tail.stop()
@@ -72,7 +72,7 @@ class Follower:
     def _catch_up(
         self, cancel: threading.Event, on_progress: Callable[[Progress], None] | None
     ) -> bool:
-        total_bytes = sum(part.size_bytes for part in self._log.layout.parts)
+        layout = self._log.layout
         while not self.has_ended:
             if cancel.is_set():
                 raise LoadCancelledError
@@ -82,7 +82,7 @@ class Follower:
                 self._has_news = True
                 self._parser.parse(message, names_part=len(self._log.layout.parts) > 1)
                 if on_progress:
-                    on_progress(Progress.after(message, total_bytes))
+                    on_progress(Progress.within(layout, message.stored_bytes_read))
             elif message is _Pause.ENDED:
                 self.has_ended = True
             elif self._parser.builder.has_ended and not self._log.holds_end:

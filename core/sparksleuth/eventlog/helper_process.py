@@ -1,68 +1,80 @@
-"""A process that decodes batches of task ends, since threads would share one core.
+"""A process that decompresses a log and sorts its lines, since threads would share one core.
 
-A batch and its answer pass through a slot of shared memory, and the pipe carries only their sizes.
-So neither side waits for the other to be scheduled, and the helper always has its next batch.
+While its parent is behind, it does part of the decoding too, which keeps both busy.
 """
 
-import ctypes
 import gc
-from itertools import cycle
+import multiprocessing
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from multiprocessing.connection import Connection
-from multiprocessing.sharedctypes import RawArray
+from pathlib import Path, PurePosixPath
 
 import msgspec
 
+from sparksleuth.eventlog.abridging import abridge
 from sparksleuth.eventlog.allocator import keep_freed_buffers
 from sparksleuth.eventlog.child_process import ChildProcess
-from sparksleuth.eventlog.task_rows import TaskRows, decode_batch
+from sparksleuth.eventlog.errors import HelperLostError
+from sparksleuth.eventlog.layouts import Layout
+from sparksleuth.eventlog.lines import LineSorter
+from sparksleuth.eventlog.pipeline import slices_of
+from sparksleuth.eventlog.ring import Memory, RingWriter, new_memory, read_ring
+from sparksleuth.eventlog.sorted_slices import SortedSlice, sort_slice
+from sparksleuth.eventlog.sources import open_source
 
-_SLOT_COUNT = 3
-_SLOT_BYTES = 2 << 20
-_decode_answer = msgspec.msgpack.Decoder(TaskRows).decode
+_decode = msgspec.msgpack.Decoder(SortedSlice).decode
 
 
 class HelperProcess(ChildProcess):
-    """Answers in the order of the requests. Raises `OSError` or `EOFError` once it has died."""
+    """Raises `HelperLostError` for whatever keeps it from starting, or from reading to the end."""
 
-    def __init__(self) -> None:
-        self._memory = RawArray(ctypes.c_char, _SLOT_COUNT * _SLOT_BYTES)
-        self._request_slots, self._answer_slots = _slots(self._memory), _slots(self._memory)
-        self._has_started = False
-        super().__init__(_serve, self._memory)
+    def __init__(self, path: Path, layout: Layout) -> None:
+        if multiprocessing.current_process().daemon:  # A pool's worker may have no children.
+            raise HelperLostError
+        try:
+            self._memory = new_memory()
+            super().__init__(_serve, self._memory, path, path.stat(), _part_paths(layout))
+        except OSError as error:
+            raise HelperLostError from error
 
-    def can_take(self, lines: bytearray, open_requests: int) -> bool:
-        if not self._has_started and self.has_answer():
-            self._has_started = self.connection.recv()
-        return self._has_started and open_requests < _SLOT_COUNT and len(lines) <= _SLOT_BYTES
-
-    def has_answer(self) -> bool:
-        return self.connection.poll()
-
-    def request(self, lines: bytearray) -> None:
-        next(self._request_slots)[: len(lines)] = lines
-        self.connection.send(len(lines))
-
-    def answer(self) -> TaskRows | None:
-        """`None` for a batch that it leaves to the caller."""
-        size, slot = self.connection.recv(), next(self._answer_slots)
-        return _decode_answer(slot[:size]) if size else None
+    def slices(self, while_waiting: Callable[[], None] = lambda: None) -> Iterator[SortedSlice]:
+        """Each is valid until the next is asked for."""
+        try:
+            yield from map(_decode, read_ring(self.connection, self._memory, while_waiting))
+        except (OSError, EOFError) as error:
+            raise HelperLostError from error
 
 
-def _slots(memory: "ctypes.Array[ctypes.c_char]") -> "cycle[memoryview]":
-    whole = memoryview(memory).cast("B")
-    return cycle(
-        [whole[start : start + _SLOT_BYTES] for start in range(0, len(whole), _SLOT_BYTES)]
-    )
+def _part_paths(layout: Layout) -> list[PurePosixPath]:
+    return [part.path for part in layout.parts]
 
 
-def _serve(connection: Connection, memory: "ctypes.Array[ctypes.c_char]") -> None:
+def _serve(
+    connection: Connection,
+    memory: Memory,
+    path: Path,
+    status: os.stat_result,
+    part_paths: list[PurePosixPath],
+) -> None:
     gc.disable()
     keep_freed_buffers()
-    connection.send(True)
-    for slot in _slots(memory):
-        rows = decode_batch(bytes(slot[: connection.recv()]))
-        answer = msgspec.msgpack.encode(rows)
-        if rows is None or len(answer) > _SLOT_BYTES:
-            answer = b""
-        slot[: len(answer)] = answer
-        connection.send(len(answer))
+    # The parent then reads the log itself, and so meets the same error where it can be explained.
+    with suppress(Exception):
+        if not os.path.samestat(path.stat(), status):  # Replaced, or one like /dev/fd/5.
+            return
+        with open_source(path) as layout:
+            if _part_paths(layout) == part_paths:
+                _send_slices(layout, RingWriter(connection, memory))
+
+
+def _send_slices(layout: Layout, ring: RingWriter) -> None:
+    sorter, encoder, message = LineSorter(), msgspec.msgpack.Encoder(), bytearray()
+    for piece in slices_of(layout.parts):
+        done = sort_slice(sorter, piece, names_part=len(layout.parts) > 1)
+        if ring.is_reader_behind():
+            abridge(done.lines)
+        encoder.encode_into(done, message)
+        ring.write(message)
+    ring.close()

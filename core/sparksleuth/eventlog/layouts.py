@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Protocol
 
@@ -44,6 +45,13 @@ class Part:
         except codecs.DamagedDataError:
             return b""
 
+    def is_packed(self) -> bool:
+        try:
+            with self.open() as stream:
+                return codecs.is_packed(stream)
+        except codecs.DamagedDataError:
+            return False
+
     def looks_like_log(self) -> bool:
         """Not an archive with a log in it, nor a driver's output that quotes an event."""
         text, _, _ = self.head().partition(b"\0")
@@ -56,6 +64,10 @@ class Layout:
     is_compacted: bool = False
     leaves_out_parts: bool = False
     """One file was opened, and the log's other parts lie beside it."""
+
+    @cached_property
+    def size_bytes(self) -> int:
+        return sum(part.size_bytes for part in self.parts)
 
 
 def is_rolling_part(name: str) -> bool:

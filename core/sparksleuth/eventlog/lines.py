@@ -1,17 +1,25 @@
-"""Cuts slices into lines and hands each to the builder. It can stop and go on at any byte."""
+"""Cuts slices into lines and sorts them by kind. It can stop and go on at any byte.
+
+A helper process runs this, so it must stay quick to import.
+"""
 
 import io
 import re
 from collections.abc import Iterable
 
+from msgspec import Struct
+
 from sparksleuth.eventlog import events
-from sparksleuth.eventlog.builder import RunBuilder
 from sparksleuth.eventlog.decoding import BadLineError, EventDecoder
+from sparksleuth.eventlog.task_rows import DecodedBatch, TaskBatch
 from sparksleuth.model.reading import SkipReason
 from sparksleuth.model.units import MIB
 
 MAX_LINE_BYTES = 256 * MIB
 
+# Storing a batch of task ends has a cost of its own, whatever its size.
+_BATCH_BYTES = MIB
+_TASK_END, _TASK_START = "SparkListenerTaskEnd", "SparkListenerTaskStart"
 _HEAD_BYTES = 31
 _TASK_END_HEAD = b'{"Event":"SparkListenerTaskEnd"'
 _TASK_START_HEAD = b'{"Event":"SparkListenerTaskStart"'[:_HEAD_BYTES]
@@ -29,27 +37,35 @@ _SPACE = b" \t\r\n\x0b\x0c"
 _BRACKET, _CLOSING_BRACKET, _CLOSING_BRACE, _LINE_FEED = b"[]}\n"
 
 
-class LineDecoder:
-    def __init__(self, builder: RunBuilder) -> None:
-        self._builder = builder
+class SortedLines(Struct, array_like=True):
+    """Lines are numbered through all parts."""
+
+    events: list[tuple[str, memoryview, int]] = []
+    """The type, text and number of each that is not a task's."""
+    task_starts: list[bytes] = []
+    task_ends: TaskBatch | DecodedBatch | None = None
+    unreadable: list[tuple[int, SkipReason]] = []
+    part_ends: list[tuple[str | None, int]] = []
+    """Each part's name and last line."""
+    line_count: int = 0
+    """Like the two below, of the whole log so far."""
+    blank_count: int = 0
+    has_task_ends: bool = False
+
+
+class LineSorter:
+    def __init__(self) -> None:
+        self._sorted = SortedLines()
+        self._task_text = bytearray()
+        self._task_numbers: list[int] = []
+        self._has_task_ends = False
         self._line = 0
         self._open_line = bytearray()
         self._open_line_is_too_long = False
         self._envelope = EventDecoder(events.Envelope)
-        self.ignored = 0
-        """Lines of event types that we do not model."""
         self._blank = 0
         self._no_sample = b']},"Task Executor Metrics":{}'
         """As this log last spelled it."""
-
-    @property
-    def line_count(self) -> int:
-        return self._line
-
-    @property
-    def event_count(self) -> int:
-        """Modelled or not. It falls when a queued task end turns out to be unreadable."""
-        return self._line - self._blank - self._builder.skipped.count
 
     def feed(self, data: bytes) -> None:
         lines = io.BytesIO(data)
@@ -59,17 +75,28 @@ class LineDecoder:
             self._close_open_line()
             rest = self._read_lines(lines)
         self._extend_open_line(rest)
-        self._builder.task_queue.advance()
 
     def end_part(self, name: str | None, *, is_damaged: bool = False) -> None:
         """A file has ended, so its last line is whole even without a line end."""
         if is_damaged:
             self._line += 1
-            self._builder.skipped.add(self._line, SkipReason.DAMAGED)
+            self._sorted.unreadable.append((self._line, SkipReason.DAMAGED))
             self._open_line, self._open_line_is_too_long = bytearray(), False
         elif self._open_line or self._open_line_is_too_long:
             self._close_open_line()
-        self._builder.skipped.end_part(name, self._line)
+        self._sorted.part_ends.append((name, self._line))
+
+    def take(self, *, all_task_ends: bool = False) -> SortedLines:
+        """What was sorted since the last call. Task ends wait until they fill a batch."""
+        taken, self._sorted = self._sorted, SortedLines()
+        if self._task_numbers:
+            self._has_task_ends = True
+            if all_task_ends or taken.part_ends or len(self._task_text) >= _BATCH_BYTES:
+                taken.task_ends = TaskBatch(self._task_numbers, memoryview(self._task_text))
+                self._task_text, self._task_numbers = bytearray(), []
+        taken.line_count, taken.blank_count = self._line, self._blank
+        taken.has_task_ends = self._has_task_ends
+        return taken
 
     def _extend_open_line(self, data: bytes) -> None:
         if len(self._open_line) + len(data) > MAX_LINE_BYTES:
@@ -82,7 +109,7 @@ class LineDecoder:
         self._line += 1
         if self._open_line_is_too_long:
             self._open_line_is_too_long = False
-            self._builder.skipped.add(self._line, SkipReason.TOO_LONG)
+            self._sorted.unreadable.append((self._line, SkipReason.TOO_LONG))
         else:
             self._read_line(line, self._line)
 
@@ -93,9 +120,9 @@ class LineDecoder:
         other line, and any that a short way cannot vouch for, goes to `_read_line`. Slices stand
         in for `startswith`, which is slower to call.
         """
-        task_text = self._builder.task_queue.text
-        add_task_number = self._builder.task_queue.line_numbers.append
-        add_task_start = self._builder.running.lines.append
+        task_text = self._task_text
+        add_task_number = self._task_numbers.append
+        add_task_start = self._sorted.task_starts.append
         number, unfinished, no_sample = self._line, b"", self._no_sample
         for line in lines:
             if line[-1] != _LINE_FEED:
@@ -147,7 +174,14 @@ class LineDecoder:
             if line[-1] != _CLOSING_BRACE:
                 raise BadLineError(SkipReason.CUT_SHORT if opening[1] else SkipReason.NOT_JSON)
             name = opening[2].decode("latin-1") if opening[1] else self._envelope.decode(line).event
-            if not self._builder.add_line(name, line, number):
-                self.ignored += 1
         except BadLineError as error:
-            self._builder.skipped.add(number, error.reason)
+            self._sorted.unreadable.append((number, error.reason))
+            return
+        if name == _TASK_END:
+            self._task_text += line
+            self._task_text += b"\n"
+            self._task_numbers.append(number)
+        elif name == _TASK_START:
+            self._sorted.task_starts.append(bytes(line))
+        else:
+            self._sorted.events.append((name, line, number))

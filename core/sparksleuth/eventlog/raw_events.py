@@ -48,7 +48,7 @@ def read_raw_event(
     search = _Search(key, run.reading.counts.environment_updates)
     try:
         with open_source(path) as layout, suppress(_SearchEnded):
-            total_bytes = max(1, sum(part.size_bytes for part in layout.parts))
+            total_bytes = max(1, layout.size_bytes)
 
             def look_through(piece: Slice) -> None:
                 search.feed(piece)
@@ -82,7 +82,7 @@ class _SearchEnded(Exception):  # noqa: N818 (no error)
 
 
 class _Search:
-    """Counts lines as `LineDecoder` does, but looks only into those that may matter."""
+    """Counts lines as `LineSorter` does, but looks only into those that may matter."""
 
     def __init__(self, key: EventKey, environment_updates: int) -> None:
         self._key = key

@@ -3,26 +3,27 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sparksleuth.eventlog.allocator import keep_freed_buffers
-from sparksleuth.eventlog.barren import BarrenStretch
-from sparksleuth.eventlog.builder import RunBuilder
-from sparksleuth.eventlog.collectors.application import SeveralApplicationsError
-from sparksleuth.eventlog.errors import LogError
+from sparksleuth.eventlog.errors import (
+    HelperLostError,
+    LoadCancelledError,
+    LogError,
+    SeveralApplicationsError,
+)
 from sparksleuth.eventlog.layouts import Layout
-from sparksleuth.eventlog.lines import LineDecoder
 from sparksleuth.eventlog.pipeline import Slice, pump, slices_of
-from sparksleuth.eventlog.refusals import not_a_log, would_mislead
 from sparksleuth.eventlog.sources import display_name, open_source
-from sparksleuth.model.run import Run
+from sparksleuth.model.units import MIB
 
-# Gigabytes of something else are refused after this many lines, not at their end.
-_LINES_BEFORE_REFUSAL = 10_000
-# One process finds and trims the lines, and cannot keep more than this many busy.
-_MAX_HELPERS = 2
+if TYPE_CHECKING:
+    from sparksleuth.model.run import Run
+
+# A smaller log is read sooner than a helper process repays its start.
+_PLAIN_BYTES_FOR_HELPER, _PACKED_BYTES_FOR_HELPER = 64 * MIB, 4 * MIB
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ class Progress:
     total_bytes: int
 
     @classmethod
-    def after(cls, piece: Slice, total_bytes: int) -> "Progress":
+    def within(cls, layout: Layout, read_bytes: int) -> "Progress":
         """A running application's log grows past its total while it is read."""
-        return cls(min(piece.stored_bytes_read, total_bytes), total_bytes)
+        return cls(min(read_bytes, layout.size_bytes), layout.size_bytes)
 
 
 def load(
@@ -44,30 +45,70 @@ def load(
     on_progress: Callable[[Progress], None] | None = None,
     cancel: threading.Event | None = None,
     use_spare_cores: bool = False,
-) -> Run:
+) -> "Run":
     """Read an event log: a file in any of Spark's codecs, a rolling or Databricks folder, or a zip.
 
     Raises `LogError` for anything that is no readable log, and `LoadCancelledError` once `cancel`
-    is set. With `use_spare_cores`, helper processes share the decoding of a large log; as with any
+    is set. With `use_spare_cores`, a helper process shares the reading of a large log; as with any
     use of `multiprocessing`, the calling script then needs an `if __name__ == "__main__"` guard.
     """
-    path = Path(path)
+    path, cancel = Path(path), cancel or threading.Event()
     with explained(path), open_source(path) as layout:
-        parser = SliceParser(path, layout, use_spare_cores=use_spare_cores)
-        total_bytes = sum(part.size_bytes for part in layout.parts)
 
-        def parse(piece: Slice) -> None:
-            parser.parse(piece, names_part=len(layout.parts) > 1)
+        def note(stored_bytes_read: int) -> None:
+            _heed(cancel)
             if on_progress:
-                on_progress(Progress.after(piece, total_bytes))
+                on_progress(Progress.within(layout, stored_bytes_read))
 
-        try:
-            pump(slices_of(layout.parts), parse, cancel or threading.Event())
-            if not parser.builder.has_events:
-                raise parser.refusal()
-            return parser.builder.snapshot()
-        finally:
-            parser.builder.task_queue.stop_helpers()
+        if use_spare_cores and _repays_helper(layout):
+            with suppress(HelperLostError):  # That costs time, not the result.
+                return _read_with_helper(path, layout, note, cancel)
+        return _read_alone(path, layout, note, cancel)
+
+
+def _heed(cancel: threading.Event) -> None:
+    if cancel.is_set():
+        raise LoadCancelledError
+
+
+def _repays_helper(layout: Layout) -> bool:
+    if (os.cpu_count() or 1) == 1 or layout.size_bytes < _PACKED_BYTES_FOR_HELPER:
+        return False
+    return layout.size_bytes >= _PLAIN_BYTES_FOR_HELPER or layout.parts[0].is_packed()
+
+
+def _read_with_helper(
+    path: Path, layout: Layout, note: Callable[[int], None], cancel: threading.Event
+) -> "Run":
+    from sparksleuth.eventlog.helper_process import HelperProcess
+
+    helper = HelperProcess(path, layout)
+    try:
+        # Only now, so that NumPy is imported while the helper starts.
+        from sparksleuth.eventlog.parser import SliceParser
+
+        parser = SliceParser(display_name(path), layout)
+        for piece in helper.slices(while_waiting=lambda: _heed(cancel)):
+            parser.add(piece)
+            note(piece.stored_bytes_read)
+    finally:
+        helper.stop()
+    return parser.whole_run()
+
+
+def _read_alone(
+    path: Path, layout: Layout, note: Callable[[int], None], cancel: threading.Event
+) -> "Run":
+    from sparksleuth.eventlog.parser import SliceParser
+
+    parser = SliceParser(display_name(path), layout)
+
+    def parse(piece: Slice) -> None:
+        parser.parse(piece, names_part=len(layout.parts) > 1)
+        note(piece.stored_bytes_read)
+
+    pump(slices_of(layout.parts), parse, cancel)
+    return parser.whole_run()
 
 
 @contextmanager
@@ -87,40 +128,3 @@ def explained(path: Path) -> Iterator[None]:
             f"{display_name(path)} holds the events of several applications or attempts "
             f"({error}); open each log on its own."
         ) from error
-
-
-class SliceParser:
-    """Feeds a builder, and refuses early what is no log."""
-
-    def __init__(self, path: Path, layout: Layout, *, use_spare_cores: bool) -> None:
-        keep_freed_buffers()
-        self._name = display_name(path)
-        self.builder = RunBuilder(
-            is_compacted=layout.is_compacted,
-            leaves_out_parts=layout.leaves_out_parts,
-            helper_count=min(_MAX_HELPERS, (os.cpu_count() or 1) - 1) if use_spare_cores else 0,
-        )
-        self._decoder = LineDecoder(self.builder)
-        self._barren = BarrenStretch(self._name)
-        self._first: Slice | None = None
-
-    def parse(self, piece: Slice, *, names_part: bool) -> None:
-        builder, decoder = self.builder, self._decoder
-        if self._first is None:
-            self._first = piece
-            if would_mislead(piece.data):
-                raise self.refusal()
-        decoder.feed(piece.data)
-        if piece.ends_part:
-            part_name = piece.part.path.name if names_part else None
-            decoder.end_part(part_name, is_damaged=piece.damage is not None)
-        if (
-            not builder.has_events
-            and builder.skipped.count + decoder.ignored > _LINES_BEFORE_REFUSAL
-        ):
-            raise self.refusal()
-        self._barren.note(len(piece.data), decoder.line_count, decoder.event_count)
-
-    def refusal(self) -> LogError:
-        assert self._first
-        return not_a_log(self._name, self._first.data, self._first.damage)

@@ -4,11 +4,13 @@ import re
 
 from sparksleuth.eventlog.errors import LogError
 
+HEAD_BYTES = 4096
+"""How much of a file's beginning the functions here are to be given."""
+
 _FIND_THE_LOG = "take the event log from spark.eventLog.dir or the History Server's Download button"
 _UNPACK = "unpack it and open the log inside"
 _TAR = rb"(?s)\A.{257}ustar[\0 ][0 ]"
 _JSON_ARRAY = rb'\A(?:\xef\xbb\xbf)?\s*\[\s*\{\s*"[^\0]*"SparkListener'
-_HEAD_BYTES = 4096
 
 # The first pattern that matches the decoded head gives the cause and the next step.
 _KINDS = (
@@ -64,7 +66,7 @@ _KINDS = (
 
 def would_mislead(head: bytes) -> bool:
     """Some lines would read well: a tar's in any order, and only the last of an array's."""
-    return any(re.match(pattern, head[:_HEAD_BYTES]) for pattern in (_TAR, _JSON_ARRAY))
+    return any(re.match(pattern, head) for pattern in (_TAR, _JSON_ARRAY))
 
 
 def not_a_log(name: str, head: bytes, damage: str | None) -> LogError:
@@ -72,7 +74,7 @@ def not_a_log(name: str, head: bytes, damage: str | None) -> LogError:
         return LogError(
             f"{name} is damaged before its first event ({damage}); download or copy it again."
         )
-    head = head.removeprefix(b"\xef\xbb\xbf")[:_HEAD_BYTES]
+    head = head.removeprefix(b"\xef\xbb\xbf")
     for pattern, cause, next_step in _KINDS:
         if re.search(pattern, head):
             return LogError(f"{name} {cause}; {next_step}.")

@@ -1,14 +1,17 @@
-"""Task ends as rows of numbers. Helper processes run this, so it must stay quick to import."""
+"""Task ends as rows of numbers. A helper process runs this, so it must stay quick to import."""
 
 import io
 import struct
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from sparksleuth.eventlog import events
+from sparksleuth.eventlog.decoding import BadLineError, EventDecoder
+from sparksleuth.model.reading import SkipReason
 
 StageKey = tuple[int, int]
 """Stage id and attempt."""
@@ -33,7 +36,8 @@ MEASURES = (
 ROW_WIDTH = len(FACTS) + len(MEASURES)
 
 _pack_row = struct.Struct(f"{ROW_WIDTH}q").pack
-_decode = msgspec.json.Decoder(events.TaskEnd, strict=False).decode
+_decode_lines = msgspec.json.Decoder(events.TaskEnd, strict=False).decode_lines
+_decode_with_repairs = EventDecoder(events.TaskEnd).decode
 _NO_METRICS = events.TaskMetrics(
     shuffle_read_metrics=events.ShuffleReadMetrics(),
     shuffle_write_metrics=events.ShuffleWriteMetrics(),
@@ -59,12 +63,36 @@ class TaskRows(Struct, array_like=True):
     """With their rows."""
 
 
-def decode_batch(lines: bytes | bytearray) -> TaskRows | None:
-    """`None` if any line is not plainly sound. The caller then takes them one by one."""
-    try:
-        return pack(map(_decode, io.BytesIO(lines)))
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return None
+class TaskBatch(Struct, array_like=True, tag=0):
+    line_numbers: list[int]
+    text: memoryview
+    """A task end for each number, with its line feed."""
+
+    def decoded(self) -> "DecodedBatch":
+        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            ends = _decode_lines(self.text)
+            if len(ends) == len(self.line_numbers):  # Else two stand on one line.
+                return DecodedBatch(self.line_numbers, pack(ends), [])
+        return self._decoded_one_by_one()
+
+    def _decoded_one_by_one(self) -> "DecodedBatch":
+        ends, sound_numbers, unreadable = [], [], []
+        for number, line in zip(self.line_numbers, io.BytesIO(self.text), strict=True):
+            try:
+                ends.append(_decode_with_repairs(line[:-1]))
+                sound_numbers.append(number)
+            except BadLineError as error:
+                unreadable.append((number, error.reason))
+        return DecodedBatch(sound_numbers, pack(ends), unreadable)
+
+
+class DecodedBatch(Struct, array_like=True, tag=1):
+    line_numbers: list[int]
+    rows: TaskRows
+    unreadable: list[tuple[int, SkipReason]]
+
+    def decoded(self) -> "DecodedBatch":
+        return self
 
 
 def pack(ends: Iterable[events.TaskEnd]) -> TaskRows:

@@ -6,9 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from sparksleuth.eventlog.builder import RunBuilder
-from sparksleuth.eventlog.collectors.application import SeveralApplicationsError
-from sparksleuth.eventlog.errors import LoadCancelledError, LogError
-from sparksleuth.eventlog.lines import LineDecoder
+from sparksleuth.eventlog.errors import LoadCancelledError, LogError, SeveralApplicationsError
+from sparksleuth.eventlog.lines import LineSorter
 from sparksleuth.eventlog.pipeline import slices_of
 from sparksleuth.eventlog.sources import open_source
 from sparksleuth.model.application import Application
@@ -42,8 +41,9 @@ def _application_of(path: Path) -> Application | None:
             head += piece.data + (b"\n" if piece.ends_part else b"")
             start = head.find(_START_EVENT)
             if start >= 0 and (end := head.find(b"\n", start)) >= 0:
-                builder = RunBuilder()
-                LineDecoder(builder).feed(head[: end + 1])
+                sorter, builder = LineSorter(), RunBuilder()
+                sorter.feed(head[: end + 1])
+                builder.add(sorter.take())
                 return builder.snapshot().app
             if len(head) >= _HEAD_BYTES:
                 break

@@ -52,9 +52,6 @@ class DiskStore:
         return cls(Path(cache).absolute() / "runs", cap_mib * MIB)
 
     def lookup(self, key: SourceKey, owner: Owner = None) -> "Run | None":
-        # Imported where it is used: showing or clearing the store does not need NumPy.
-        from sparksleuth.store.entry import decode_entry
-
         path = self._path(key.source, "run")
         try:
             if not (self.cap_bytes and self._is_ours()):
@@ -62,6 +59,9 @@ class DiskStore:
             stored = path.read_bytes()
         except OSError:
             return None
+        # Imported where it is used: a miss, and showing or clearing the store, need no NumPy.
+        from sparksleuth.store.entry import decode_entry
+
         run = decode_entry(stored, key)
         with suppress(OSError):
             if run is None:

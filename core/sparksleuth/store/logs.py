@@ -4,19 +4,22 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sparksleuth.eventlog import reader
 from sparksleuth.eventlog.errors import LogError
 from sparksleuth.eventlog.sources import open_source
-from sparksleuth.model.run import Run
 from sparksleuth.store.protocol import Claim, Owner, RunStore, SourceKey, source_of
+
+if TYPE_CHECKING:
+    from sparksleuth.model.run import Run
 
 
 @dataclass(frozen=True)
 class OpenedLog:
     """Other openers of the log wait until `keep` or `abandon` is called."""
 
-    run: Run
+    run: "Run"
     size_bytes: int | None
     """Of the log's files."""
     claims: Sequence[Claim]

@@ -4,15 +4,12 @@ from msgspec.structs import replace
 
 from sparksleuth.eventlog import events
 from sparksleuth.eventlog.collectors.values import as_texts, known_time
+from sparksleuth.eventlog.errors import SeveralApplicationsError
 from sparksleuth.model.application import Application
 from sparksleuth.model.config import Properties
 from sparksleuth.model.secrets import SecretMasker
 
 _DATABRICKS_RUNTIME = "spark.databricks.clusterUsageTags.sparkVersion"
-
-
-class SeveralApplicationsError(Exception):
-    """Logs were joined. Their ids would collide, so every figure would be wrong."""
 
 
 class ApplicationCollector:
