@@ -92,6 +92,13 @@ def test_a_micro_batch_counts_once_with_its_nested_executions():
     assert shape.failed_runs == 1
 
 
+def test_grouping_builds_no_node_above_a_scan():
+    plans = [aggregate(scan("orders")) for _ in range(3)]
+    run = run_queries(*plans).run()
+    assert len(Shapes(run).repeated) == 1
+    assert not any(0 in execution.first_plan._built for execution in run.executions)
+
+
 def test_runs_that_never_ended_have_no_time():
     (shape,) = Shapes(run_queries(scan(), scan(), scan()).run()).repeated
     assert (shape.total_ms, shape.median_ms, shape.slowest_ms) == (None, None, None)

@@ -1,6 +1,7 @@
 import re
 
 import sparksleuth
+from sparksleuth.report import json_format
 from sparksleuth.report.json_format import compact_json
 from sparksleuth.report.schema import Report
 from tests.support.paths import FORMATS, LOGS
@@ -32,6 +33,13 @@ def test_whole_numbers_have_no_fraction_but_text_is_untouched():
     assert '"value": 9,' in text
     assert '"name": "version 3.0"' in text
     assert not re.search(r"\d\.0,?$", text, re.MULTILINE)
+
+
+def test_a_report_is_the_same_in_pieces_of_any_size(monkeypatch):
+    run = sparksleuth.load(LOGS / "spill.zstd")
+    whole = report_text(run)
+    monkeypatch.setattr(json_format, "_PIECE_BYTES", 1)
+    assert report_text(run) == whole
 
 
 def test_a_report_reads_back_into_its_models():

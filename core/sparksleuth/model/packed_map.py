@@ -1,7 +1,7 @@
 """A read-only mapping in a fifth of a dict's memory: a streaming log needs tens of thousands."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 _Value = TypeVar("_Value")
@@ -19,6 +19,15 @@ class PackedMap(Mapping[int, _Value]):
         if place == len(self.ascending_keys) or self.ascending_keys[place] != key:
             raise KeyError(key)
         return self.ordered_values[place]
+
+    def found(self, keys: Iterable[int]) -> list[_Value]:
+        """The values of those keys that it has. Quicker than `get`, which raises inside."""
+        own_keys, count = self.ascending_keys, len(self.ascending_keys)
+        return [
+            self.ordered_values[place]
+            for key in keys
+            if (place := bisect_left(own_keys, key)) < count and own_keys[place] == key
+        ]
 
     def __iter__(self) -> Iterator[int]:
         return iter(self.ascending_keys)

@@ -19,6 +19,7 @@ from sparksleuth.model.operators import (
 from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plan_text import (
     arguments_of,
+    grouping_keys_of,
     join_keys_of,
     join_type_of,
     list_after,
@@ -111,7 +112,7 @@ def _detail(node: PlanNode) -> str:
         case Category.JOIN:
             keys = _join_condition(node)
             return " on ".join(filter(None, (join_type_of(node), keys)))
-        case Category.AGGREGATE if keys := _listed(_grouping_keys(node)):
+        case Category.AGGREGATE if keys := _listed(grouping_keys_of(node)):
             return f"by {keys}"
         case Category.AGGREGATE if functions := _listed(list_after(node.text, "functions=[")):
             return functions
@@ -126,10 +127,6 @@ def _detail(node: PlanNode) -> str:
 
 def _listed(items: list[str] | None) -> str:
     return ", ".join(items or ())
-
-
-def _grouping_keys(node: PlanNode) -> list[str] | None:
-    return list_after(node.text, "keys=[") or list_after(node.text, "key=[")
 
 
 def _join_condition(node: PlanNode) -> str:
@@ -164,7 +161,7 @@ def particulars_of(node: PlanNode) -> dict[str, str]:
             found = {"Join type": join_type_of(node), "Join keys": _join_condition(node)}
         case Category.AGGREGATE:
             found = {
-                "Grouped by": _listed(_grouping_keys(node)),
+                "Grouped by": _listed(grouping_keys_of(node)),
                 "Aggregates": _listed(list_after(node.text, "functions=[")),
             }
         case Category.EXCHANGE:

@@ -81,6 +81,10 @@ def arguments_of(node: PlanNode) -> list[str]:
     return split_arguments(node.text.removeprefix("Execute ").partition(" ")[2])
 
 
+def grouping_keys_of(node: PlanNode) -> list[str] | None:
+    return list_after(node.text, "keys=[") or list_after(node.text, "key=[")
+
+
 def join_type_of(node: PlanNode) -> str | None:
     match = _JOIN_TYPE.search(node.text)
     return match[1] if match else None

@@ -200,8 +200,7 @@ class Execution(Struct, frozen=True, eq=False, kw_only=True, gc=False):
 
     def stage_ids_of(self, node: PlanNode) -> list[int]:
         """The stages that updated any of the node's metrics, ascending."""
-        updaters = filter(None, map(self.accumulator_stage_ids.get, node.accumulator_ids))
-        return sorted(set().union(*updaters))
+        return sorted(set().union(*self.accumulator_stage_ids.found(node.accumulator_ids)))
 
     def node_indexes_by_stage(self) -> dict[int, tuple[int, ...]]:
         """Each stage's nodes in pre-order, without the copies that reuse makes."""

@@ -1,12 +1,13 @@
 """Takes out of a query's texts what changes from one round of a loop to the next."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from sparksleuth.model.patterns import lazy_pattern
 from sparksleuth.model.plan_text import location_of, normalized
-from sparksleuth.model.plans import PlanNode
+from sparksleuth.model.plans import Plan, PlanNode
 
 _MICRO_BATCH = lazy_pattern(
     r"(?:(.*?)(?:\n|<br/>))?id = (\S+?)(?:\n|<br/>)runId = \S+?(?:\n|<br/>)batch = (\w+)\s*", re.S
@@ -68,6 +69,18 @@ def node_shape(node: PlanNode, *, is_streamed: bool) -> str:
         location = _FILE_NAME.sub("", location)
     facts = (node.name, location, *(node.metadata.get(key, "") for key in _SCAN_FACTS))
     return "\t".join(map(operator_shape, facts))
+
+
+def node_shapes(plan: Plan, indexes: Iterable[int], *, is_streamed: bool) -> tuple[str, ...]:
+    """Builds only the nodes that have metadata, since a stream has thousands of plans."""
+    return tuple(
+        [
+            node_shape(plan.node(index), is_streamed=is_streamed)
+            if index in plan.metadata
+            else operator_shape(plan.texts[index])
+            for index in indexes
+        ]
+    )
 
 
 @lru_cache(maxsize=4096)

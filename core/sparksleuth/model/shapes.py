@@ -8,13 +8,13 @@ from typing import TypeVar
 
 from sparksleuth.model.application import Job
 from sparksleuth.model.patterns import lazy_pattern
-from sparksleuth.model.plans import Execution, PlanNode
+from sparksleuth.model.plans import Execution
 from sparksleuth.model.queries import Queries, Query, description_of
 from sparksleuth.model.run import Run
 from sparksleuth.model.shape_text import (
     description_shape,
     micro_batch_of,
-    node_shape,
+    node_shapes,
     operator_shape,
 )
 from sparksleuth.model.stages import Stage
@@ -79,9 +79,9 @@ class Shapes:
 
     def of_stage(self, stage: Stage) -> Hashable:
         """Equal for the stages that do the same part of a repeated query."""
-        execution, nodes = self._run.execution_of(stage), self._run.plan_nodes_of(stage)
-        if execution and nodes:
-            return _node_shapes(execution, nodes)
+        execution, (plan, indexes) = self._run.execution_of(stage), self._run.plan_part_of(stage)
+        if execution and plan and indexes:
+            return node_shapes(plan, indexes, is_streamed=_is_streamed(execution))
         return stage.name, _name_shapes(stage.scope_names), _name_shapes(stage.rdd_names)
 
     def _work_of(self, query: Query) -> Hashable:
@@ -93,7 +93,8 @@ class Shapes:
                 if query.command_arguments is None and self.root_of(query) is query:
                     return id(query)
                 return plan and plan.root.text, operator_shape(query.command_arguments or "")
-            return _node_shapes(query, plan.nodes), *[node.parent_index for node in plan.nodes]
+            shapes = node_shapes(plan, range(len(plan.texts)), is_streamed=_is_streamed(query))
+            return shapes, plan.outline.parent_indexes
         stages = [self._run.stages[row] for row in self.queries.stage_rows_of(query)]
         if not any(stage.rdd_names for stage in stages):
             return id(query)
@@ -114,9 +115,8 @@ class Shapes:
         )
 
 
-def _node_shapes(execution: Execution, nodes: Iterable[PlanNode]) -> tuple[str, ...]:
-    is_streamed = micro_batch_of(description_of(execution)) is not None
-    return tuple([node_shape(node, is_streamed=is_streamed) for node in nodes])
+def _is_streamed(execution: Execution) -> bool:
+    return micro_batch_of(description_of(execution)) is not None
 
 
 def repeating(items: Iterable[_Item], key_of: Callable[[_Item], Hashable]) -> list[list[_Item]]:

@@ -13,7 +13,12 @@ from sparksleuth.model.operators import (
     runs_python,
 )
 from sparksleuth.model.patterns import lazy_pattern
-from sparksleuth.model.plan_text import list_after, relation_of, without_expression_ids
+from sparksleuth.model.plan_text import (
+    grouping_keys_of,
+    list_after,
+    relation_of,
+    without_expression_ids,
+)
 from sparksleuth.model.plans import PlanNode, PlanOutline
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
@@ -139,7 +144,7 @@ def _keys_phrase(node: PlanNode) -> str:
     if is_join(operator) and operator.endswith(("HashJoin", "MergeJoin")):
         word, keys = "on", list_after(node.text, "[")
     elif operator in AGGREGATES:
-        word, keys = "by", list_after(node.text, "keys=[") or list_after(node.text, "key=[")
+        word, keys = "by", grouping_keys_of(node)
     elif operator == "Window":
         specification = list_after(node.text, "windowspecdefinition(") or []
         word, keys = "over", [key for key in specification if "NULLS " not in key]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 
 from pydantic import BaseModel
 
@@ -11,12 +12,21 @@ from sparksleuth.analysis.findings import number_text
 _UNEVEN_FLOAT = re.compile(rb"(?<=[ :])(-?\d+(?:\.0|(?:\.\d+)?e[-+]?\d+))(?=,?\n)")
 _RARE_FLOAT_END = re.compile(rb"e[-+]?\d+,?\n")
 _LINE_SEPARATOR = re.compile("[\x85\u2028\u2029]")
+_PIECE_BYTES = 1 << 16
 
 
 def to_json(model: BaseModel) -> str:
     """Numbers print as in ECMAScript, so that tools in other languages write the same bytes."""
-    # As bytes until the end, since one wide character doubles the size of each copy of a text.
-    return _even_numbers(model.__pydantic_serializer__.to_json(model, indent=2) + b"\n").decode()
+    return "".join(json_pieces(model))
+
+
+def json_pieces(model: BaseModel) -> Iterator[str]:
+    """The same in whole lines, so that a large report is not copied as a whole."""
+    data, start = model.__pydantic_serializer__.to_json(model, indent=2), 0
+    while stop := data.find(b"\n", start + _PIECE_BYTES) + 1:
+        yield _even_numbers(data[start:stop]).decode()
+        start = stop
+    yield _even_numbers(data[start:] + b"\n").decode()
 
 
 def json_line(model: BaseModel) -> str:

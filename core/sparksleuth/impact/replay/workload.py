@@ -1,6 +1,7 @@
 """What each stage asks of the cluster: its tasks in the order launched, and their core time."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -46,38 +47,30 @@ class Workload:
     """Arrays by stage row, but for the three by task, which are ordered by stage and launch."""
 
     def __init__(self, run: Run, capacity: Capacity) -> None:
-        tasks = run.tasks
+        tasks, stage_count = run.tasks, len(run.stages)
         self.submitted_ms, self.completed_ms, is_whole = _windows(run)
-        ends_ms = self.completed_ms[tasks.stage_row]
-        rows = np.flatnonzero(
-            tasks.duration_ms.known & is_whole[tasks.stage_row] & (tasks.launch_ms <= ends_ms)
-        )
-        # Nothing waits for a task that outlives its stage.
-        finish_ms = np.minimum(tasks.finish_ms, ends_ms)
-        busy_ms = _time_on_core(tasks, rows, finish_ms, capacity)
-        lost_ms = np.zeros(len(tasks))
-        stands_for = _fold_attempts(tasks, rows, busy_ms, lost_ms)
-
-        stage_count = len(run.stages)
-        firsts = rows[stands_for[rows] >= 0]
-        firsts = firsts[_order_by(tasks.stage_row[firsts], tasks.launch_ms[firsts])]
-        self._rows = stands_for[firsts]
-        self._busy_ms, self._lost_ms = busy_ms[self._rows], lost_ms[self._rows]
-        self._durations_ms = self._busy_ms + self._lost_ms
-        self.task_counts = np.bincount(tasks.stage_row[firsts], minlength=stage_count)
-        self._stops: list[int] = self.task_counts.cumsum().tolist()
-        self._starts = [0, *self._stops]
-
-        self.work_ms = np.bincount(tasks.stage_row[firsts], self._durations_ms, stage_count)
-        self.longest_ms = np.zeros(stage_count)
-        np.maximum.at(self.longest_ms, tasks.stage_row[firsts], self._durations_ms)
-        has_tasks = self.task_counts > 0
+        rows, finish_ms = _timed_tasks(tasks, self.completed_ms, is_whole)
         last_finish_ms = self.submitted_ms.copy()
         np.maximum.at(last_finish_ms, tasks.stage_row[rows], finish_ms[rows])
         self.closing_ms = (self.completed_ms - last_finish_ms).astype(np.float64)
         """From its last task to its end. All of a stage whose tasks the log lacks."""
+
+        firsts, self._rows, self._busy_ms, self._lost_ms = _in_launch_order(
+            tasks, rows, _time_on_core(tasks, rows, finish_ms, capacity)
+        )
+        del rows, finish_ms  # A large log's memory peaks here.
+        self._durations_ms = self._busy_ms + self._lost_ms
+        stage_rows = tasks.stage_row[firsts]
+        self.task_counts = np.bincount(stage_rows, minlength=stage_count)
+        self._stops: list[int] = self.task_counts.cumsum().tolist()
+        self._starts = [0, *self._stops]
+
+        self.work_ms = np.bincount(stage_rows, self._durations_ms, stage_count)
+        self.longest_ms = np.zeros(stage_count)
+        np.maximum.at(self.longest_ms, stage_rows, self._durations_ms)
+        has_tasks = self.task_counts > 0
         self.last_launch_ms = self.submitted_ms.copy()
-        np.maximum.at(self.last_launch_ms, tasks.stage_row[firsts], tasks.launch_ms[firsts])
+        np.maximum.at(self.last_launch_ms, stage_rows, tasks.launch_ms[firsts])
 
         opens = np.array(self._starts[:-1], np.intp)[has_tasks]
         self.first_launch_ms = self.submitted_ms.copy()
@@ -117,6 +110,25 @@ def _windows(run: Run) -> tuple[Ints, Ints, Flags]:
     return submitted_ms, completed_ms, is_whole.astype(np.bool_)
 
 
+def _timed_tasks(tasks: Tasks, completed_ms: Ints, is_whole: Flags) -> tuple[Rows, Ints]:
+    """The rows to replay, and every task's end. Nothing waits for one that outlives its stage."""
+    ends_ms = completed_ms[tasks.stage_row]
+    is_timed = tasks.duration_ms.known & is_whole[tasks.stage_row] & (tasks.launch_ms <= ends_ms)
+    return np.flatnonzero(is_timed), np.minimum(tasks.finish_ms, ends_ms)
+
+
+def _in_launch_order(
+    tasks: Tasks, rows: Rows, busy_ms: Floats
+) -> tuple[Rows, Rows, Floats, Floats]:
+    """For each task: the rows of its first and last attempts, and its busy and lost time."""
+    lost_ms = np.zeros(len(tasks))
+    stands_for = _fold_attempts(tasks, rows, busy_ms, lost_ms)
+    firsts = rows[stands_for[rows] >= 0]
+    firsts = firsts[_order_by(tasks.stage_row[firsts], tasks.launch_ms[firsts])]
+    lasts = stands_for[firsts]
+    return firsts, lasts, busy_ms[lasts], lost_ms[lasts]
+
+
 def _locality_waits(
     run: Run, rows: Rows, pauses_ms: Ints, opens: Rows
 ) -> Iterator[tuple[int, int]]:
@@ -124,23 +136,24 @@ def _locality_waits(
     wait_ms, locality = run.config.duration_ms("spark.locality.wait", "ms"), run.tasks.locality
     if not wait_ms:
         return
-    known_ranks = np.array(
-        [_LOCALITY_RANKS.get(name or "", 0) for name in locality.names], np.int64
-    )
+    known_ranks = np.array([_LOCALITY_RANKS.get(name or "", 0) for name in locality.names], np.int8)
     ranks = known_ranks[locality.codes[rows]]
-    levels_down = np.diff(ranks, prepend=0)
-    levels_down[opens] = ranks[opens]
+    earlier_ranks = np.roll(ranks, 1)
+    earlier_ranks[opens] = 0
+    places = np.flatnonzero(ranks > earlier_ranks)
     # A task may also have waited at levels at which none ran.
-    waits = np.minimum(pauses_ms // wait_ms, ranks) * (levels_down > 0)
-    for place in np.flatnonzero(waits > 0).tolist():
-        yield place, wait_ms * waits.item(place)
+    waits = np.minimum(pauses_ms[places] // wait_ms, ranks[places])
+    for place, count in zip(places[waits > 0].tolist(), waits[waits > 0].tolist(), strict=True):
+        yield place, wait_ms * count
 
 
 def _order_by(groups: NDArray[np.int32], times_ms: Ints) -> Rows:
     if not len(times_ms):
         return np.empty(0, np.intp)
-    offsets_ms = (times_ms - times_ms.min()).clip(0, (1 << 38) - 1)
-    return np.argsort(groups.astype(np.int64) << 38 | offsets_ms, kind="stable")
+    by_time = np.argsort(times_ms, kind="stable")
+    # NumPy sorts small integers by radix.
+    small_groups = groups.astype(np.min_scalar_type(groups.max()))
+    return by_time[np.argsort(small_groups[by_time], kind="stable")]
 
 
 def _time_on_core(tasks: Tasks, rows: Rows, finish_ms: Ints, capacity: Capacity) -> Floats:
@@ -151,17 +164,15 @@ def _time_on_core(tasks: Tasks, rows: Rows, finish_ms: Ints, capacity: Capacity)
         slots_by_executor[life.code] = life.slots
     by_launch = rows[_order_by(executors, tasks.launch_ms[rows])]
     by_finish = rows[_order_by(executors, finish_ms[rows])]
-    ordered = tasks.executor.codes[by_launch]
-    # On an executor of c cores, launch number k + c took the core that finish number k freed.
-    taker = np.arange(len(rows)) + slots_by_executor[ordered]
-    is_taken = taker < ordered.searchsorted(ordered, side="right")
-    freed_ms = finish_ms.copy()
-    handed_over = by_finish[is_taken]
-    freed_ms[handed_over] = np.minimum(
-        finish_ms[handed_over], tasks.launch_ms[by_launch[taker[is_taken]]]
-    )
-    busy_ms: Floats = (freed_ms - tasks.launch_ms).clip(0).astype(np.float64)
-    return busy_ms
+    freed_ms = finish_ms.astype(np.float64)
+    stops = np.bincount(executors).cumsum().tolist()
+    for code, (start, stop) in enumerate(pairwise([0, *stops])):
+        # On an executor of c cores, launch number k + c took the core that finish number k freed.
+        takers = by_launch[start + slots_by_executor[code] : stop]
+        givers = by_finish[start : start + len(takers)]
+        freed_ms[givers] = np.minimum(finish_ms[givers], tasks.launch_ms[takers])
+    freed_ms -= tasks.launch_ms
+    return freed_ms.clip(0, out=freed_ms)
 
 
 def _fold_attempts(tasks: Tasks, rows: Rows, busy_ms: Floats, lost_ms: Floats) -> Rows:
