@@ -34,6 +34,10 @@ def grouped(child, keys="shop#2", functions="partial_sum(cents#6)", rows=50):
     return node(f"HashAggregate(keys=[{keys}], functions=[{functions}])", rows, child)
 
 
+def sorted_groups(child, keys, rows):
+    return node(f"SortAggregate(key=[{keys}], functions=[max(week#3)])", rows, child)
+
+
 def found(*plans, **options):
     return run_queries(*plans, **options).findings("explodingJoin")
 
@@ -79,6 +83,7 @@ def test_the_advice_follows_from_what_cuts_the_rows(plan, cut, fix):
     "plan",
     [
         grouped(fan_out(), keys="shop#2, day#5"),
+        sorted_groups(fan_out(), "shop#2, day#5", 50),
         grouped(fan_out(), functions="partial_sum((week#3 * cents#6))"),
         grouped(fan_out(condition=", (day#5 < week#3)")),
         node("Filter similar(shop#2, day#5)", 9, fan_out()),
@@ -139,6 +144,11 @@ def test_the_steepest_of_several_cuts_is_named():
     plan = node("Filter udf(day#5)", MADE // 16, lookup(fan_out(), rows=MADE // 8))
     (finding,) = found(plan)
     assert "on shop cuts them to 62,500,000, of which 31,250,000 survive" in finding.advice.measured
+
+
+def test_a_later_sort_aggregate_on_other_keys_is_not_the_same_cut():
+    (finding,) = found(sorted_groups(sorted_groups(fan_out(), "shop#2", 5000), "week#3", 50))
+    assert "folds them into 5,000" in finding.advice.measured
 
 
 def test_a_shuffle_counts_the_rows_of_an_input_that_does_not():

@@ -20,7 +20,7 @@ from sparksleuth.model.operators import (
     operator_of,
 )
 from sparksleuth.model.patterns import lazy_pattern
-from sparksleuth.model.plan_text import join_keys_of, join_type_of, list_after
+from sparksleuth.model.plan_text import grouping_keys_of, join_keys_of, join_type_of, list_after
 from sparksleuth.model.plans import Execution, PlanNode
 
 Sides = frozenset[int]
@@ -101,7 +101,7 @@ class FanOut(Struct, frozen=True, eq=False, dict=True):
             keys = join_keys_of(self.cutter)
             return keys[self.cutter_side] if len(keys) == 2 else []
         if operator_of(self.cutter) in AGGREGATES:
-            return list_after(self.cutter.text, "keys=[") or []
+            return grouping_keys_of(self.cutter) or []
         return [self.cutter.text.partition(" ")[2]]
 
     @property
@@ -220,9 +220,7 @@ def _tries_every_pair(execution: Execution, node: PlanNode) -> bool:
 
 
 def _is_same_aggregate(one: PlanNode, other: PlanNode) -> bool:
-    return operator_of(one) in AGGREGATES and (
-        list_after(one.text, "keys=[") == list_after(other.text, "keys=[")
-    )
+    return operator_of(one) in AGGREGATES and grouping_keys_of(one) == grouping_keys_of(other)
 
 
 def _sides_of(expression: str, sides_by_column: dict[str, Sides]) -> Sides:
