@@ -6,8 +6,9 @@ from sparksleuth.detectors.stage.skew import SKEW
 from sparksleuth_app.charts.strip import Span, Strip
 from sparksleuth_app.run.selection import Page
 from sparksleuth_app.theme.colors import Role
+from sparksleuth_app.theme.fonts import Type
 from sparksleuth_app.widgets.tag import Chip
-from sparksleuth_app.widgets.text import ClampedParagraph, ElidedLabel, Title
+from sparksleuth_app.widgets.text import ClampedParagraph, ElidedLabel, Title, elided, joined
 from tests.app import logs
 from tests.app.screen import as_rendered, click, text_of, visible
 from tests.support.paths import LOGS
@@ -102,6 +103,13 @@ def test_the_strip_shades_the_share_of_time_that_short_stages_take(qtbot):
     assert strip.active_shares().tolist() == [0.25] * 50 + [0] * 50
     image = strip.grab().toImage()
     assert image.pixel(25, 19) != image.pixel(25, 10) == image.pixel(75, 19)
+
+
+def test_cut_text_never_ends_in_a_separator(qapp):
+    text, metrics = joined("Scan orders", "also stage 7"), Type.SMALL.metrics
+    shown = {elided(text, metrics, px) for px in range(metrics.horizontalAdvance(text) + 5)}
+    assert {text, "Scan orders…"} <= shown
+    assert not [each for each in shown if each.endswith((" …", "·…"))]
 
 
 def test_an_elided_label_keeps_to_one_line(qtbot):

@@ -1,5 +1,6 @@
 """The text and pills of the plan graph, in the scene's units whatever the screen's font size."""
 
+import math
 from enum import Enum
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from sparksleuth.model.units import format_bytes, printable
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.widgets.painting import CENTER, LEFT, fill, outline
 from sparksleuth_app.widgets.tag import BAND_ROLES
+from sparksleuth_app.widgets.text import elided
 
 BODY_PX = 13
 PILL_HEIGHT = 16
@@ -43,9 +45,7 @@ def write(
     role: Role = Role.TEXT,
     alignment: Qt.AlignmentFlag = LEFT,
 ) -> None:
-    shown = QFontMetricsF(font).elidedText(
-        printable(text), Qt.TextElideMode.ElideRight, rect.width()
-    )
+    shown = elided(printable(text), QFontMetricsF(font), math.ceil(rect.width()))
     painter.setFont(font)
     painter.setPen(role.color)
     painter.drawText(rect, alignment, shown)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStyle, QStyleOption, QWidget
 
 from sparksleuth_app.theme.colors import Role
 from sparksleuth_app.theme.fonts import Type
-from sparksleuth_app.widgets.text import one_line
+from sparksleuth_app.widgets.text import elided, one_line
 
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -46,8 +46,7 @@ def draw_text(
     """One line, elided to fit."""
     painter.setFont(type_.font)
     painter.setPen(role.color)
-    elide = Qt.TextElideMode.ElideRight
-    shown = painter.fontMetrics().elidedText(one_line(text), elide, int(rect.width()))
+    shown = elided(one_line(text), painter.fontMetrics(), int(rect.width()))
     painter.drawText(QRectF(rect), alignment, shown)
 
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import (
     QFont,
+    QFontMetrics,
+    QFontMetricsF,
     QMouseEvent,
     QPainter,
     QPaintEvent,
@@ -45,6 +47,12 @@ def wrappable(text: str) -> str:
 
 def joined(*parts: str | None) -> str:
     return SEPARATOR.join(part for part in parts if part)
+
+
+def elided(text: str, metrics: QFontMetrics | QFontMetricsF, width_px: int) -> str:
+    """Cut at its end to fit, with no separator left hanging before the ellipsis."""
+    shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, width_px)
+    return shown if shown == text else re.sub(r"[ ·]+…$", "…", shown)
 
 
 class Label(QLabel):
@@ -103,7 +111,7 @@ class ClampedParagraph(Label):
             if len(lines) <= most:
                 return [line.rstrip() for line in lines], version == self.text()
         rest = "".join(lines[most - 1 :])
-        last = self.fontMetrics().elidedText(rest, Qt.TextElideMode.ElideRight, width_px)
+        last = elided(rest, self.fontMetrics(), width_px)
         return [*lines[: most - 1], last], False
 
     def heightForWidth(self, width_px: int) -> int:
@@ -161,7 +169,7 @@ class ElidedLabel(Label):
         return QSize(0, self.fontMetrics().height())
 
     def _shown_text(self) -> str:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        text = elided(self.text(), self.fontMetrics(), self.width())
         return "" if text == "…" else text
 
     def setText(self, text: str) -> None:
