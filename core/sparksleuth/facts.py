@@ -248,6 +248,7 @@ class RunFacts:
             self.writes,
             self.driver_waits,
             self.locations,
+            self.stage_costs,
         )
 
     @cached_property

@@ -133,7 +133,7 @@ def test_each_stage_gets_its_own_part_of_a_shared_metric():
     (execution,) = log.end().run().executions
     nodes = execution.plan.nodes
     rows = [
-        [[n for _, n in execution.metrics_in_stage(node, stage, [ROWS])] for node in nodes]
+        [[n for _, n in execution.metrics_in_stage(node, stage, (ROWS,))] for node in nodes]
         for stage in (first, last)
     ]
     assert rows == [[[], [20]], [[5], [30]]]

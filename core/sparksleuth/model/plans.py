@@ -1,7 +1,7 @@
 """SQL executions, their physical plans and the plans' metrics."""
 
 from collections import defaultdict
-from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, compress, groupby
@@ -15,6 +15,8 @@ from sparksleuth.model.packed_map import PackedMap
 from sparksleuth.spark.operators import Kind, Operator, operator_of
 
 _NO_METADATA = MappingProxyType[str, str]({})
+
+MetricNames = tuple[str, ...] | frozenset[str]
 
 
 class PlanMetric(Struct, frozen=True, gc=False):
@@ -99,7 +101,7 @@ class PlanOutline(Struct, frozen=True, eq=False, dict=True):
         """Each node's first place among the metrics of all nodes, and then their count."""
         return [0, *accumulate(map(len, self.metrics))]
 
-    def metrics_named(self, index: int, names: tuple[str, ...]) -> Sequence[tuple[int, PlanMetric]]:
+    def metrics_named(self, index: int, names: MetricNames) -> Sequence[tuple[int, PlanMetric]]:
         """Those of one node, each with its place among the metrics of all nodes."""
         found = self._named_metrics.get((index, names))
         if found is None:
@@ -266,17 +268,23 @@ class Execution(Struct, frozen=True, eq=False, gc=False):
         return None
 
     def metrics_in_stage(
-        self, node: PlanNode, stage_id: int, names: Container[str]
+        self, node: PlanNode, stage_id: int, names: MetricNames
     ) -> Iterator[tuple[PlanMetric, int]]:
-        """What one stage added. Of stages that overlap, the first to end gets too much."""
-        for metric, accumulator_id in zip(node.metrics, node.accumulator_ids, strict=True):
-            if metric.name not in names:
-                continue
+        """What one stage added to a node of `plan`.
+
+        Of stages that overlap, the first to end gets too much.
+        """
+        assert self.plan
+        for place, metric in self.plan.outline.metrics_named(node.index, names):
+            accumulator_id = self.plan.accumulator_ids[place]
             updaters = self.accumulator_stage_ids.get(accumulator_id, ())
             if stage_id in updaters and (last := self.value_of(metric, accumulator_id)) is not None:
                 totals = (0, *self.earlier_totals.get(accumulator_id, ()), last)
-                place = updaters.index(stage_id)
-                yield metric, max(0, totals[place + 1] - totals[place])
+                turn = updaters.index(stage_id)
+                yield metric, max(0, totals[turn + 1] - totals[turn])
+
+    def ran_in_a_stage(self, node: PlanNode) -> bool:
+        return any(map(self.accumulator_stage_ids.get, node.accumulator_ids))
 
     def stage_ids_of(self, *nodes: PlanNode) -> list[int]:
         """The stages that updated any of the nodes' metrics, ascending."""

@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple, cast
 
@@ -111,17 +111,30 @@ def column_ids_of(node: PlanNode) -> set[str]:
 
 
 def columns_under(top: PlanNode) -> Columns:
+    joined = "\n".join(_texts_under(top))
+    return Columns(column_ids_in(joined), " more field" in joined)
+
+
+def has_columns(top: PlanNode, ids: Iterable[str | None]) -> bool:
+    """They are all among `columns_under`. It reads no further down than it must."""
+    missing = set(ids)
+    for text in _texts_under(top):
+        missing -= column_ids_in(text)
+        if not missing:
+            break
+    return not missing
+
+
+def _texts_under(top: PlanNode) -> Iterator[str]:
     """Subqueries and what a reuse or a cache stands for have columns of their own."""
-    texts, waiting = [], [top]
+    waiting = [top]
     while waiting:
         node = waiting.pop()
         if node.kind is Kind.REUSE or node.operator == CACHE_SCAN:
-            texts.append(node.text.partition("]")[0])
+            yield node.text.partition("]")[0]
         elif node.kind is not Kind.SUBQUERY:
-            texts.append(node.text)
-            waiting += node.children
-    joined = "\n".join(texts)
-    return Columns(column_ids_in(joined), " more field" in joined)
+            yield node.text
+            waiting += reversed(node.children)
 
 
 def projections_of(project: PlanNode) -> Expressions:

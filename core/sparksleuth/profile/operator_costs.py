@@ -7,6 +7,7 @@ then left goes to code of unknown cost, or to no operator.
 
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from sparksleuth.metrics.ranges import NOTHING, Range
@@ -84,13 +85,9 @@ class _Share:
     terms: _Terms
     is_beside_task: bool
     """It runs in the thread that feeds Python, whose CPU time Spark does not count."""
+    worker_ms: float
     timed_ms: float = 0.0
     estimated_ms: float = 0.0
-
-    @property
-    def worker_ms(self) -> float:
-        units = self.work.worker_units
-        return sum(_terms_of(units)) if units else 0
 
     def is_of(self, keys: Collection[Hashable]) -> bool:
         return self.work.node is not None and key_of(self.work.node) in keys
@@ -130,12 +127,14 @@ class _Pool:
         return sum(share.timed_ms for share in own) + untimed_ms * part
 
     def of(self, keys: Collection[Hashable]) -> Range:
-        own = [share for share in self.shares if share.is_of(keys)]
+        own: list[_Share] = []
+        others: list[_Share] = []
+        for share in self.shares:
+            (own if share.is_of(keys) else others).append(share)
         timed_ms = sum(share.timed_ms for share in own)
         own_ms = sum(share.estimated_ms for share in own)
         if own_ms <= 0:
             return Range.exactly(timed_ms)
-        others = [share for share in self.shares if not share.is_of(keys)]
         others_ms = sum(share.estimated_ms for share in others)
         untimed_ms = self.ms - sum(share.timed_ms for share in self.shares)
         low_ms = _least_ms(own, others)
@@ -160,12 +159,16 @@ def _least_ms(own: list[_Share], others: list[_Share]) -> float:
 
 class StageCosts:
     def __init__(self, run: Run, execution: Execution, stats: StageStats) -> None:
-        works = work_of(StageOperators(run, execution, stats.stage), stats)
-        self._writes_output = stats.output_bytes > 0
-        self._pools = _pooled(execution, works, stats.run_time_ms)
-        cpu_share = _untimed_cpu_share(works, stats)
-        for pool in self._pools:
+        self._operators, self._stats = StageOperators(run, execution, stats.stage), stats
+
+    @cached_property
+    def _pools(self) -> list[_Pool]:
+        works = work_of(self._operators, self._stats)
+        pools = _pooled(self._operators.execution, works, self._stats.run_time_ms)
+        cpu_share = _untimed_cpu_share(works, self._stats)
+        for pool in pools:
             pool.divide(cpu_share)
+        return pools
 
     def each(self) -> list[OperatorTime]:
         """They add up to no more than the tasks' run time. The rest is not attributed."""
@@ -184,13 +187,17 @@ class StageCosts:
         ]
 
     def lies_within(self, keys: Collection[Hashable]) -> bool:
-        operators = (share for share in self._shares() if share.work.node)
-        return not self._writes_output and all(share.is_of(keys) for share in operators)
+        """All its work is these operators'. Most stages tell that without a division."""
+        if self._stats.output_bytes > 0:
+            return False
+        return all(key in keys for key in self._keys) or all(
+            share.is_of(keys) for share in self._shares() if share.work.node
+        )
 
     def of(self, keys: Collection[Hashable]) -> Range:
         """The task time of these operators. Its top has their part of what is not attributed."""
         found = NOTHING
-        for pool in self._pools:
+        for pool in self._pools_with(keys):
             found = found.plus(pool.of(keys))
         return found
 
@@ -202,8 +209,20 @@ class StageCosts:
     def of_branch(self, keys: Collection[Hashable]) -> Range:
         """For operators that go with all their inputs, and so take unexplained time with them."""
         low_ms, _, high_ms = self.of(keys)
-        likely_ms = sum(pool.part_ms(keys) for pool in self._pools)
+        likely_ms = sum(pool.part_ms(keys) for pool in self._pools_with(keys))
         return Range(low_ms, likely_ms, max(likely_ms, high_ms))
+
+    def _pools_with(self, keys: Collection[Hashable]) -> list[_Pool]:
+        """A stage that ran none of these operators needs no division."""
+        return self._pools if any(key in keys for key in self._keys) else []
+
+    @cached_property
+    def _keys(self) -> list[Hashable]:
+        """Of all that can have work here. The root may stand for a write."""
+        plan = self._operators.execution.plan
+        assert plan
+        writers = [plan.root] if self._stats.output_bytes else []
+        return list(map(key_of, (*self._operators.nodes, *writers)))
 
     def _shares(self) -> Iterable[_Share]:
         return (share for pool in self._pools for share in pool.shares)
@@ -225,7 +244,8 @@ def _pooled(execution: Execution, works: Iterable[Work], run_time_ms: float) -> 
             pools.append(_Pool(min(work.with_input_ms, pool.ms)))
             pool.ms -= pools[-1].ms
             pool = pools[-1]
-        pool.shares.append(_Share(work, _terms_of(work.units), is_beside_task))
+        worker_ms = sum(_terms_of(work.worker_units)) if work.worker_units else 0
+        pool.shares.append(_Share(work, _terms_of(work.units), is_beside_task, worker_ms))
         # Spark 4, which times Python, also feeds it from the task's own thread.
         has_feeder = "python_row" in work.units and work.most_ms == float("inf")
         places[index] = pool, is_beside_task or has_feeder

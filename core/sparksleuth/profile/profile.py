@@ -1,7 +1,7 @@
 """Both accounts, rolled up by operator and by line, and as one list of parts."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from sparksleuth.metrics.allocation import Allocation
 from sparksleuth.metrics.overlap import LONGEST_MS
 from sparksleuth.metrics.scorecard import Scorecard
 from sparksleuth.metrics.stage_statistics import StageStats
+from sparksleuth.model.plans import Execution
 from sparksleuth.model.run import Run
 from sparksleuth.plans.shapes import Shapes
 from sparksleuth.plans.writes import Writes
@@ -21,6 +22,7 @@ from sparksleuth.profile.attempts import Attempts
 from sparksleuth.profile.code.locations import Certainty, CodeLocation, Locations
 from sparksleuth.profile.core_time import CoreTime
 from sparksleuth.profile.driver_waits import DriverWaits
+from sparksleuth.profile.operator_costs import StageCosts
 from sparksleuth.profile.parts import Part, joined, largest_first, unattributed
 from sparksleuth.profile.run_time import RunTime
 from sparksleuth.profile.stage_division import StageDivision
@@ -46,13 +48,16 @@ class Profile:
         writes: Writes,
         waits: DriverWaits,
         locations: Locations,
+        costs_of: Callable[[Execution, StageStats], StageCosts],
     ) -> None:
         self._run, self._locations = run, locations
         attempts = Attempts(run, stage_stats[0].roles if stage_stats else None)
         self.actions = Actions(run, shapes, waits)
         self.run_time = RunTime(run, allocation, attempts, self.actions, waits)
         self.core_time = CoreTime(run, allocation, scorecard, attempts, waits, self.run_time)
-        self._division = StageDivision(run, stage_stats, writes, self.run_time, self.core_time)
+        self._division = StageDivision(
+            run, stage_stats, writes, self.run_time, self.core_time, costs_of
+        )
 
     @property
     def why_run_time_unknown(self) -> str | None:

@@ -1,7 +1,7 @@
 """Divides the time of stages among their operators, and what their tasks did beside those."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -41,9 +41,10 @@ class StageDivision:
         writes: Writes,
         run_time: RunTime,
         core_time: CoreTime,
+        costs_of: Callable[[Execution, StageStats], StageCosts],
     ) -> None:
         self._run, self._stats, self._writes = run, stage_stats, writes
-        self._run_time, self._core_time = run_time, core_time
+        self._run_time, self._core_time, self._costs_of = run_time, core_time, costs_of
         self._times_by_row: dict[int, Sequence[OperatorTime]] = {}
 
     def parts_of(self, rows: list[int]) -> list[Part]:
@@ -115,7 +116,7 @@ class StageDivision:
             query = run.execution_of(stats.stage)
             has_plan = query and query.plan and stats.task_time_ms
             self._times_by_row[row] = (
-                StageCosts(run, query, stats).each() if query and has_plan else ()
+                self._costs_of(query, stats).each() if query and has_plan else ()
             )
         return self._times_by_row[row]
 

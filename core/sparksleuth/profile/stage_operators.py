@@ -47,10 +47,10 @@ class StageOperators:
         self._values: dict[int, dict[str, float]] = {}
         self._rows: dict[int, float] = {}
         self._nodes = {node.index: node for node in run.plan_nodes_of(stage)}
-        for node in self._nodes.values():
-            self._values[node.index] = self._values_of(node)
+        self._updated = frozenset(self._nodes)
         for node in list(self._nodes.values()):
-            self._add_above(node)
+            if (above := self._unmetered_above(node)) and not self._ends_at(node):
+                self._nodes |= above
         if stage.totals.shuffle_read_records and not any(map(self.reads_shuffle, self.nodes)):
             self._add_shuffle_readers()
 
@@ -64,7 +64,10 @@ class StageOperators:
 
     def values(self, node: PlanNode) -> dict[str, float]:
         """By name, what the stage added to its metrics. Times are in milliseconds."""
-        return self._values.get(node.index, _NOTHING)
+        if node.index not in self._values:
+            is_updated = node.index in self._updated
+            self._values[node.index] = self._values_of(node) if is_updated else _NOTHING
+        return self._values[node.index]
 
     def value(self, node: PlanNode, *names: str) -> float | None:
         values = self.values(node)
@@ -121,12 +124,13 @@ class StageOperators:
             for metric, value in self.execution.metrics_in_stage(node, self.stage.id, _READ)
         }
 
-    def _add_above(self, node: PlanNode) -> None:
+    def _ends_at(self, node: PlanNode) -> bool:
+        if node.kind is Kind.SUBQUERY or (node.kind is Kind.EXCHANGE and node.operator != EXCHANGE):
+            return True
+        return self.writes_shuffle(node)  # A limit can have its own.
+
+    def _unmetered_above(self, node: PlanNode) -> dict[int, PlanNode]:
         """Up to the shuffle that the stage writes, the cache that it fills or the plan's root."""
-        if node.kind is Kind.SUBQUERY or (node.kind is Kind.EXCHANGE and not self._feeds_on(node)):
-            return
-        if node.operator != EXCHANGE and self.writes_shuffle(node):  # A limit, with its own.
-            return
         found = {}
         for above in self._plan.ancestors(node):
             if above.index in self._nodes or above.kind in _BOUNDARIES:
@@ -134,17 +138,14 @@ class StageOperators:
             if above.operator in WRAPPERS:
                 continue
             is_shared = above.kind is Kind.WRITE or above.operator == CACHE_SCAN
-            if not is_shared and self.execution.stage_ids_of(above):
+            if not is_shared and self.execution.ran_in_a_stage(above):
                 if node.kind is Kind.EXCHANGE:  # The stage reads it through a reuse, elsewhere.
-                    return
+                    return {}
                 break
             found[above.index] = above
             if above.operator == CACHE_SCAN:
                 break
-        self._nodes |= found
-
-    def _feeds_on(self, exchange: PlanNode) -> bool:
-        return exchange.operator == EXCHANGE and not self.writes_shuffle(exchange)
+        return found
 
     def _add_shuffle_readers(self) -> None:
         """Before Spark 3, only the stage that writes a shuffle updates its metrics."""
@@ -157,6 +158,6 @@ class StageOperators:
                 if node.operator in (EXCHANGE, "ReusedExchange"):
                     self._nodes |= {each.index: each for each in (*between, node)}
                 elif node.kind not in _BOUNDARIES and (
-                    node.operator in WRAPPERS or not self.execution.stage_ids_of(node)
+                    node.operator in WRAPPERS or not self.execution.ran_in_a_stage(node)
                 ):
                     waiting += ((child, [*between, node]) for child in node.children)

@@ -87,14 +87,13 @@ def caching_of(facts: RunFacts, reuse: Reuse, spared: Container[Execution] = ())
         read_ms = read_ms.times(Range.exactly(1 / len(reader.staying)))
         for stats in reader.stages:
             costs = facts.stage_costs(reader.use.top.execution, stats)
-            gone_ms = costs.of_branch(keys)
-            if stats in reader.staying:
-                changes.append(Shorten(stats, gone_ms.minus(read_ms)))
-            elif costs.lies_within(keys):
+            stays = stats in reader.staying
+            if not stays and costs.lies_within(keys):
                 gone_ms = Range.exactly(stats.run_time_ms)
                 changes.append(DropStage(stats))
             else:
-                changes.append(Shorten(stats, gone_ms))
+                gone_ms = costs.of_branch(keys)
+                changes.append(Shorten(stats, gone_ms.minus(read_ms) if stays else gone_ms))
             spared_ms = spared_ms.plus(gone_ms)
     top = first.nodes[0]
     is_as_read = all(reader.nodes[0].operator == SCAN for reader in readers)

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cache, partial
 
 from msgspec import Struct
 
@@ -25,7 +25,7 @@ from sparksleuth.plans.scans import (
     relation_of,
     scan_columns_of,
 )
-from sparksleuth.profile.operator_costs import ASSUMPTIONS, key_of
+from sparksleuth.profile.operator_costs import ASSUMPTIONS, StageCosts, key_of
 from sparksleuth.rules import cards
 from sparksleuth.rules.contract import (
     MATERIAL_SHARE,
@@ -123,7 +123,8 @@ DUPLICATE_SUBTREE = FindingType(
 def _detect(context: Context, limits: DuplicateSubtreeThresholds) -> Iterator[Observation]:
     facts = context.facts
     floor_ms = limits.stage_floor_pct * (facts.run.duration_ms or 0)
-    for rounds in fold(index_of(facts).branching_executions(), _outline):
+    of_path = cache(partial(identity, level=Level.ANY_NUMBERS))
+    for rounds in fold(index_of(facts).branching_executions(), partial(_outline, of_path)):
         # The rounds of a loop have one plan, so only the longest is searched.
         spans_ms = [_stage_time_ms(facts, execution.stage_ids) for execution in rounds]
         if 0 < sum(spans_ms) < floor_ms:
@@ -137,11 +138,11 @@ def _detect(context: Context, limits: DuplicateSubtreeThresholds) -> Iterator[Ob
                 yield from _observe(facts, repeats, twins, group_index, limits)
 
 
-def _outline(execution: Execution) -> Hashable:
+def _outline(of_path: Callable[[str], str], execution: Execution) -> Hashable:
     assert execution.plan
-    nodes = execution.plan.nodes
-    paths = [identity(path, Level.ANY_NUMBERS) for path in map(file_index_of, nodes) if path]
-    return (*[node.name for node in nodes], *paths)
+    plan = execution.plan
+    paths = (file_index_of(plan.node(index)) for index in plan.metadata)
+    return plan.outline.names, *map(of_path, filter(None, paths))
 
 
 def _stage_time_ms(facts: RunFacts, stage_ids: Iterable[int]) -> int:
@@ -198,13 +199,17 @@ def _one_pass_claim(
         nodes, stages = site.execution.plan.nodes, stages_of(facts, site.stage_ids)
         costs = {stats: facts.stage_costs(site.execution, stats) for stats in stages}
         branches = [[key_of(nodes[node.index]) for node in each] for each in twins.occurrences]
-        branches.sort(key=lambda keys: sum(cost.of(set(keys)).likely for cost in costs.values()))
+        branches.sort(key=lambda keys: _likely_ms(costs.values(), set(keys)))
         spared = {key for keys in branches[:-1] for key in keys}
         scans = {keys[rescans.position] for keys in branches[:-1]}
         for stats, cost in costs.items():
             if most_ms := cost.of_branch(spared).high:
                 changes.append(Shorten(stats, Range(0, cost.of_branch(scans).likely, most_ms)))
     return claim_of_changes(changes, _ASSUMPTIONS) or NO_CLAIM
+
+
+def _likely_ms(costs: Iterable[StageCosts], keys: set[Hashable]) -> float:
+    return sum(each.of(keys).likely for each in costs)
 
 
 def _observe(

@@ -10,7 +10,7 @@ from sparksleuth.metrics.ranges import Range
 from sparksleuth.model.plans import Execution, PlanNode
 from sparksleuth.plans.expressions import Expression, Form
 from sparksleuth.plans.generators import EXPAND, GENERATE, generator_of, makes_grouping_sets
-from sparksleuth.plans.nodes import aggregate_of, columns_under, is_deterministic
+from sparksleuth.plans.nodes import aggregate_of, has_columns, is_deterministic
 from sparksleuth.plans.rows import descend, input_rows
 from sparksleuth.rules.plan.index import NodePlace
 from sparksleuth.rules.rows.fan_out import full_count
@@ -185,4 +185,4 @@ def _up_to_aggregate(place: NodePlace) -> list[PlanNode]:
 def _come_from_input(node: PlanNode, expressions: tuple[Expression, ...]) -> bool:
     ids = {column.own_id for column in columns_in(*expressions)}
     is_whole = not any(each.is_partial for each in expressions)
-    return is_whole and ids <= columns_under(node.children[0]).ids
+    return is_whole and has_columns(node.children[0], ids)

@@ -15,9 +15,9 @@ from sparksleuth.plans.nodes import (
     aggregate_of,
     aliases_in,
     arguments_of,
-    columns_under,
     condition_of,
     functions_of,
+    has_columns,
     is_deterministic,
     join_keys_of,
     join_type_of,
@@ -60,6 +60,8 @@ class Passage(Struct, frozen=True):
     decides: bool = False
     """It computes what is tested, so it needs every row wherever the test stands."""
     doubt: Doubt | None = None
+    side: int = 0
+    """The input that has the columns."""
 
 
 class Selection(Struct, frozen=True):
@@ -88,7 +90,7 @@ class Selection(Struct, frozen=True):
         if not self.passages:
             return self.node.children[self.side]
         last = self.passages[-1]
-        return last.node.children[_side_with(last.node, last.columns) or 0]
+        return last.node.children[last.side]
 
     @property
     def end_columns(self) -> Columns:
@@ -148,8 +150,7 @@ def _tests_of(node: PlanNode, side: int) -> Expressions:
 def passages_from(execution: Execution, node: PlanNode, columns: Columns) -> Iterator[Passage]:
     while columns and node.children and (passage := _passage(execution, node, columns)):
         yield passage
-        columns = passage.columns
-        node = node.children[_side_with(node, columns) or 0]
+        node, columns = node.children[passage.side], passage.columns
 
 
 def _passage(execution: Execution, node: PlanNode, columns: Columns) -> Passage | None:
@@ -205,7 +206,7 @@ def _through_join(execution: Execution, node: PlanNode, columns: Columns) -> Pas
         return None
     rows_in, rows_out = input_rows(execution, node.children[side]), input_rows(execution, node)
     is_level = rows_in and rows_out is not None and rows_out < _MOST_JOIN_EXPANSION * rows_in
-    return Passage(node, columns) if is_level else None
+    return Passage(node, columns, side=side) if is_level else None
 
 
 def _through_aggregate(node: PlanNode, columns: Columns) -> Passage | None:
@@ -261,6 +262,4 @@ def _side_with(node: PlanNode, columns: Columns) -> int | None:
     """The input that has all these columns."""
     ids = {column.own_id for column in columns}
     inputs = node.children[: 2 if node.kind is Kind.JOIN else 1]
-    if node.kind not in (Kind.JOIN, Kind.WINDOW) and node.operator != "Project":
-        return 0
-    return next((at for at, child in enumerate(inputs) if ids <= columns_under(child).ids), None)
+    return next((at for at, child in enumerate(inputs) if has_columns(child, ids)), None)
