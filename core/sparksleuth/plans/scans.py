@@ -1,10 +1,10 @@
 """What a scan reads: its table, files, columns and filters. `None` where it does not say."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Literal, NamedTuple, cast
 
-from sparksleuth.model.plans import PlanNode
+from sparksleuth.model.plans import Plan, PlanNode
 from sparksleuth.plans.expressions import Expression, Form
 from sparksleuth.plans.nodes import Expressions, parsed
 from sparksleuth.plans.table_names import catalog_name, split_path
@@ -149,6 +149,11 @@ def reads_listed_files(scan: PlanNode) -> bool:
 def file_index_of(scan: PlanNode) -> str:
     """The kind of index and its paths, to compare or search. Empty if the log lacks it."""
     return scan.metadata.get("Location", "")
+
+
+def file_indexes_in(plan: Plan) -> Iterator[str]:
+    """Of its scans that have one, in pre-order. It builds no nodes."""
+    return filter(None, (metadata.get("Location") for metadata in plan.metadata.values()))
 
 
 def is_iceberg_scan(node: PlanNode) -> bool:

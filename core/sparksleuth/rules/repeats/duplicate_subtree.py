@@ -20,7 +20,7 @@ from sparksleuth.plans.identity import Level, identity
 from sparksleuth.plans.loops import fold
 from sparksleuth.plans.scans import (
     delta_version_of,
-    file_index_of,
+    file_indexes_in,
     location_of,
     relation_of,
     scan_columns_of,
@@ -140,9 +140,7 @@ def _detect(context: Context, limits: DuplicateSubtreeThresholds) -> Iterator[Ob
 
 def _outline(of_path: Callable[[str], str], execution: Execution) -> Hashable:
     assert execution.plan
-    plan = execution.plan
-    paths = (file_index_of(plan.node(index)) for index in plan.metadata)
-    return plan.outline.names, *map(of_path, filter(None, paths))
+    return execution.plan.outline.names, *map(of_path, file_indexes_in(execution.plan))
 
 
 def _stage_time_ms(facts: RunFacts, stage_ids: Iterable[int]) -> int:
