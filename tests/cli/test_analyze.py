@@ -13,12 +13,13 @@ LOG = str(FORMATS / f"{SMALL_RUN}.zstd")
 def test_a_plain_run_writes_utf8_and_loads_only_what_it_needs(reference_report):
     unneeded = {"PySide6", "httpx", "mcp", "jinja2", "rich", "sparksleuth.comparison"}
     program = (
-        "import sys; from sparksleuth.cli.analyze import main; sys.stdout.reconfigure("
-        f"encoding='ascii'); sys.exit(main() or {unneeded} & set(sys.modules) or 0)"
+        "import atexit, sys; from sparksleuth.cli.analyze import main; "
+        f"atexit.register(lambda: print({unneeded} & set(sys.modules), end='', file=sys.stderr)); "
+        "sys.stdout.reconfigure(encoding='ascii'); main()"
     )
     command = [sys.executable, "-c", program, LOG, "--format", "json", "--no-cache"]
     done = subprocess.run(command, capture_output=True, check=False)
-    assert (done.returncode, done.stderr, done.stdout.decode()) == (0, b"", reference_report)
+    assert (done.returncode, done.stderr, done.stdout.decode()) == (0, b"set()", reference_report)
 
 
 def test_out_and_tables(tmp_path, capsys, reference_report):

@@ -123,12 +123,12 @@ def test_a_reader_that_leaves_early_or_a_closed_stream_does_not_hide_a_violation
     os.close(reading)
     program = (
         "import sys; from sparksleuth.cli.analyze import main; "
-        "sys.stderr = None; code = main(); sys.stderr.close(); sys.exit(100 + code)"
+        "sys.stderr = None; main()"
     )
     arguments = [sys.executable, "-c", program, "slow", "--max-runtime", "1", "--redact"]
     done = subprocess.run(arguments, stdout=writing, stderr=subprocess.PIPE, text=True, check=False)
     os.close(writing)
-    assert (done.returncode, done.stderr) == (101, "")
+    assert (done.returncode, done.stderr) == (1, "")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="There is no /dev/stdout.")

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -13,7 +12,7 @@ from msgspec import Struct
 
 from sparksleuth.cli.exits import CommandError, say
 from sparksleuth.cli.flags import Flags
-from sparksleuth.cli.progress import progress_bars
+from sparksleuth.cli.progress import ProgressBars, progress_bars
 from sparksleuth.eventlog.errors import LogError
 from sparksleuth.model.address import LogPlace, place_of
 
@@ -26,12 +25,6 @@ if TYPE_CHECKING:
 
 _EXPANDS_STARS = sys.platform == "win32"
 Role = Literal["baseline", "candidate"]
-# With the share of the read after which each is imported.
-_NEEDED_AFTER_READ = (
-    (0.2, "sparksleuth.facts"),
-    (0.45, "sparksleuth.analysis.analysis"),
-    (0.7, "sparksleuth.cli.one_run"),
-)
 
 
 class NamedLog(Struct, frozen=True):
@@ -48,7 +41,7 @@ class NamedLog(Struct, frozen=True):
         from sparksleuth.store.logs import open_log
 
         with progress_bars() as bars:
-            on_progress = _importing_ahead(bars.read)
+            on_progress = partial(_on_read, bars)
             return open_log(self.place, stores, on_progress=on_progress, use_spare_cores=True)
 
 
@@ -73,7 +66,7 @@ class ServerLog(Struct, frozen=True):
                     self.attempt_id,
                     stores,
                     on_download=bars.downloaded,
-                    on_progress=_importing_ahead(bars.read),
+                    on_progress=partial(_on_read, bars),
                     use_spare_cores=True,
                     holds_log=holds_log,
                 )
@@ -187,19 +180,19 @@ def loading_baseline(source: Source, flags: Flags) -> Iterator[Callable[[], "Run
         yield wait
 
 
-def _importing_ahead(show: Callable[["Progress"], None]) -> Callable[["Progress"], None]:
-    """Imports what follows the read during it, while the worker process has work for its core.
+def _on_read(bars: ProgressBars, progress: "Progress") -> None:
+    """Also imports what follows the read, so that the worker process has work meanwhile.
 
-    The worker can get only so far ahead, so the imports are spread over the read.
+    The worker can get only a tenth of a second ahead, so each quarter of the read takes a part.
     """
-
-    def on_progress(progress: "Progress") -> None:
-        show(progress)
-        for share, module in _NEEDED_AFTER_READ:
-            if share * progress.total_bytes < progress.read_bytes < progress.total_bytes:
-                import_module(module)
-
-    return on_progress
+    bars.read(progress)
+    match 4 * progress.read_bytes // max(1, progress.total_bytes):
+        case 1:
+            import sparksleuth.facts
+        case 2:
+            import sparksleuth.analysis.analysis
+        case 3:
+            import sparksleuth.report.build  # noqa: F401
 
 
 def _stores(*, no_cache: bool) -> list["RunStore"]:

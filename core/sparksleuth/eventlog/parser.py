@@ -1,5 +1,9 @@
 """Feeds decoded chunks to a builder, and refuses early what is no log."""
 
+# First, for speed. Many imports deep, NumPy's would run at the end of a block of Python's stack,
+# and each of its 3,500 calls there would get a new block from the system and give it back.
+import numpy  # noqa: F401
+
 from sparksleuth.eventlog.collect.builder import RunBuilder
 from sparksleuth.eventlog.decode.lines import Batch
 from sparksleuth.eventlog.errors import LogError, RefusedLogError
