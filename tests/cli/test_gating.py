@@ -121,10 +121,7 @@ def test_an_unreadable_baseline_leaves_the_output_alone(command, logs):
 def test_a_reader_that_leaves_early_or_a_closed_stream_does_not_hide_a_violation():
     reading, writing = os.pipe()
     os.close(reading)
-    program = (
-        "import sys; from sparksleuth.cli.analyze import main; "
-        "sys.stderr = None; main()"
-    )
+    program = "import sys; from sparksleuth.cli.analyze import main; sys.stderr = None; main()"
     arguments = [sys.executable, "-c", program, "slow", "--max-runtime", "1", "--redact"]
     done = subprocess.run(arguments, stdout=writing, stderr=subprocess.PIPE, text=True, check=False)
     os.close(writing)

@@ -9,10 +9,9 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 from sparksleuth.attached.layouts import FIRST_HEADER
-from sparksleuth.cancellation import check_cancelled
 from sparksleuth.eventlog.chunks import pieces_of
 from sparksleuth.eventlog.sources.archives import open_archive
-from sparksleuth.eventlog.sources.discovery import disk_part
+from sparksleuth.eventlog.sources.discovery import disk_part, files_under
 from sparksleuth.eventlog.sources.layouts import MOST_FILES, Part, StoredStream, holds_spark_events
 
 _HEAD_BYTES = 4096
@@ -42,7 +41,7 @@ def files_at(path: Path, name: str, cleanup: ExitStack) -> list[LogFile]:
     """Raises `UnusableError`, `RefusedLogError` and `OSError`."""
     location = PurePosixPath(path.resolve().as_posix())
     if path.is_dir():
-        parts = _folder_parts(path)
+        parts = files_under(path, _is_entered)
     elif path.exists() and not path.is_file():
         raise UnusableError("It is a pipe or a device. Save its output to a file, and attach that.")
     else:
@@ -66,13 +65,9 @@ def _is_of_spark(part: Part) -> bool:
     return not any(map(_OTHER_FOLDER.fullmatch, part.path.parts[:-1]))
 
 
-def _folder_parts(root: Path) -> Iterator[Part]:
-    next(root.iterdir(), None)  # `walk` would take a folder that it may not read for empty.
-    for folder, below, names in os.walk(root):
-        check_cancelled()
-        below[:] = sorted(n for n in below if n[0] != "." and not _OTHER_FOLDER.fullmatch(n))
-        files = (Path(folder, name) for name in sorted(names) if name[0] != ".")
-        yield from (disk_part(file, root) for file in files if os.path.isfile(file))  # noqa: PTH113
+def _is_entered(folder: os.DirEntry[str]) -> bool:
+    """A link such as `latest` would give the same logs twice."""
+    return not (folder.is_symlink() or _OTHER_FOLDER.fullmatch(folder.name))
 
 
 def text_of(stream: StoredStream) -> Iterator[bytes]:

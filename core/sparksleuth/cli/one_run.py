@@ -2,9 +2,8 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from sparksleuth.analysis.analysis import analysis_of
 from sparksleuth.cli.exits import ExitCode, say
@@ -12,7 +11,7 @@ from sparksleuth.cli.flags import Flags
 from sparksleuth.cli.options import Options, writes_to_terminal
 from sparksleuth.cli.output import naming_write_failures, writing
 from sparksleuth.cli.result import RunResult
-from sparksleuth.report.json_format import json_pieces
+from sparksleuth.report.formats import Format, report_pieces
 
 if TYPE_CHECKING:
     from sparksleuth.report.tables.declaration import Table
@@ -42,49 +41,18 @@ def _render(result: RunResult, flags: Flags) -> list[str]:
         from sparksleuth.report.redaction import WHAT_REMAINS
 
         note = WHAT_REMAINS
-    match flags.format:
-        case "text":
-            return [_as_text(result, flags, note)]
-        case "md":
-            return [_as_markdown(result, note)]
-        case _:
-            if note and sys.stderr.isatty():
-                say(note)
-            return list(_as_json(result))
-
-
-def _as_text(result: RunResult, flags: Flags, note: str | None) -> str:
-    from sparksleuth.report.terminal import PLAIN_WIDTH
-    from sparksleuth.report.text_format import to_text
-
-    colour = writes_to_terminal(flags)
-    width = shutil.get_terminal_size().columns if colour else PLAIN_WIDTH
-    listed = None if result.report is result.unfiltered else result.report.findings
-    text = to_text(result.unfiltered, note, width=width, colour=colour, listed=listed)
-    if result.comparison is None:
-        return text
-    from sparksleuth.report.comparison_text import comparison_text
-
-    return f"{text}\n{comparison_text(result.comparison, width=width, colour=colour)}"
-
-
-def _as_markdown(result: RunResult, note: str | None) -> str:
-    from sparksleuth.report.markdown_format import to_markdown
-
-    text = to_markdown(result.report, note)
-    if result.comparison is None:
-        return text
-    from sparksleuth.report.comparison_text import comparison_markdown
-
-    return f"{text}\n{comparison_markdown(result.comparison)}"
-
-
-def _as_json(result: RunResult) -> Iterator[str]:
-    if result.comparison is None:
-        return json_pieces(result.report)
-    from sparksleuth.report.comparison_schema import ComparedRun
-
-    return json_pieces(ComparedRun(candidate=result.report, comparison=result.comparison))
+    form = cast(Format, flags.format)
+    if note and form == "json" and sys.stderr.isatty():
+        say(note)
+    pieces = report_pieces(
+        form,
+        result.report,
+        result.comparison,
+        note=note,
+        unfiltered=result.unfiltered,
+        terminal_width=shutil.get_terminal_size().columns if writes_to_terminal(flags) else None,
+    )
+    return list(pieces)
 
 
 def _export_html(result: RunResult, folder: Path, options: Options) -> None:

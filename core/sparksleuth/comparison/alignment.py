@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sparksleuth.cancellation import checking_cancel
-from sparksleuth.comparison.queries import PairedBy
+from sparksleuth.comparison.queries import QueryPairing
 from sparksleuth.comparison.signatures import (
     MAX_COMBINATIONS,
     Signatures,
@@ -84,7 +84,7 @@ class Sort:
 
 
 Entry = tuple[Execution, Sort]
-Found = tuple[Execution, Execution, PairedBy, float]
+Found = tuple[Execution, Execution, QueryPairing, float]
 
 
 def likeness(one: Sort, other: Sort) -> float:
@@ -103,14 +103,14 @@ def align(
     """Takes the pairs from both lists. Also says whether the search was bounded."""
     found: list[Found] = []
 
-    def take(paired_by: PairedBy, key_of: Callable[[Sort], Hashable | None]) -> None:
+    def take(paired_by: QueryPairing, key_of: Callable[[Sort], Hashable | None]) -> None:
         scores: dict[tuple[Sort, Sort], float] = {}
         for (old, was), (new, now) in equal_pairs(baseline, candidate, lambda e: key_of(e[1])):
-            if paired_by is not PairedBy.PLAN and (was, now) not in scores:
+            if paired_by is not QueryPairing.PLAN and (was, now) not in scores:
                 scores[was, now] = likeness(was, now)
             found.append((old, new, paired_by, scores.get((was, now), 1)))
 
-    def take_unique(paired_by: PairedBy, key_of: Callable[[Sort], Hashable | None]) -> None:
+    def take_unique(paired_by: QueryPairing, key_of: Callable[[Sort], Hashable | None]) -> None:
         """What several sorts of one run have tells none of them."""
         if baseline and candidate:
             old, new = (
@@ -120,18 +120,20 @@ def align(
             sure = {key for key in old if key[0] and old[key] == new[key] == 1}
             take(paired_by, lambda s: key if (key := (key_of(s), s.has_stages)) in sure else None)
 
-    take(PairedBy.PLAN, lambda sort: (sort.plan, sort.has_stages, sort.description))
-    take(PairedBy.PLAN, lambda sort: (sort.plan, sort.has_stages) if sort.first.plan else None)
-    take_unique(PairedBy.OUTPUT, lambda sort: sort.outputs)
-    take_unique(PairedBy.DESCRIPTION, lambda s: s.given_name and (s.given_name, s.traits.tables))
+    take(QueryPairing.PLAN, lambda sort: (sort.plan, sort.has_stages, sort.description))
+    take(QueryPairing.PLAN, lambda sort: (sort.plan, sort.has_stages) if sort.first.plan else None)
+    take_unique(QueryPairing.OUTPUT, lambda sort: sort.outputs)
+    take_unique(
+        QueryPairing.DESCRIPTION, lambda s: s.given_name and (s.given_name, s.traits.tables)
+    )
     take(
-        PairedBy.LIKENESS,
+        QueryPairing.LIKENESS,
         lambda s: (s.round, s.has_stages, s.description) if s.first.plan else None,
     )
     old, new = _by_sort(baseline), _by_sort(candidate)
     for score, was, now in _alike(list(old), list(new), is_one_job=is_one_job):
         while old[was] and new[now]:
-            found.append((old[was].popleft(), new[now].popleft(), PairedBy.LIKENESS, score))
+            found.append((old[was].popleft(), new[now].popleft(), QueryPairing.LIKENESS, score))
     return found, len(old) * len(new) > MAX_COMBINATIONS
 
 

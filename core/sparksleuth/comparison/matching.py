@@ -25,7 +25,7 @@ from sparksleuth.comparison.pairing import (
     pair_outside_sql,
     pair_within,
 )
-from sparksleuth.comparison.queries import PairedBy, QueryPair, QuerySets, Runs
+from sparksleuth.comparison.queries import QueryPair, QueryPairing, QuerySets, Runs
 from sparksleuth.comparison.sides import ComparedStage, Side, run_time_ms, totals_of
 from sparksleuth.comparison.signatures import Signatures, reads_only_delta_log, written_plan
 from sparksleuth.model.plans import Execution
@@ -200,7 +200,7 @@ def _pair_queries(
         if old_id is not None and new_id is not None:
             old, new = base.run.executions_by_id[old_id], cand.run.executions_by_id[new_id]
             score = likeness(base.sorts[old], cand.sorts[new])
-            given.append(QueryPair(old, new, PairedBy.HAND, score, runs))
+            given.append(QueryPair(old, new, QueryPairing.HAND, score, runs))
     is_one_job = are_named_alike(base.run, cand.run)
     # With those paired by hand, or each later round of their loop would move up by one.
     found, is_bounded = align(base.entries(), cand.entries(), is_one_job=is_one_job)
@@ -235,7 +235,7 @@ def _loops(
         singles = {rounds[0] for rounds in other.rounds if len(rounds) == 1}
         for rounds in field.rounds:
             own = [pairs[query] for query in rounds if query in pairs]
-            if len(rounds) == 1 or len(own) > 1 or not own or own[0].paired_by is PairedBy.HAND:
+            if len(rounds) == 1 or len(own) > 1 or not own or own[0].paired_by is QueryPairing.HAND:
                 continue
             single = (own[0].candidate, own[0].baseline)[side]
             # With a round's own values, it only ran that round.

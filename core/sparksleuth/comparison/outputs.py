@@ -27,7 +27,9 @@ class RowsMatch(StrEnum):
     UNKNOWN = "unknown"
 
 
-class PairedBy(StrEnum):
+class OutputPairing(StrEnum):
+    """How two outputs were paired."""
+
     TARGET = "target"
     ORDER = "order"
 
@@ -37,7 +39,7 @@ class OutputPair:
     baseline_name: str | None
     candidate_name: str | None
     """`None` where that run has no such output."""
-    paired_by: PairedBy | None
+    paired_by: OutputPairing | None
     baseline_rows: int | None
     candidate_rows: int | None
     reason: str | None
@@ -74,7 +76,7 @@ class Outputs:
         return self.same_input and self.status is RowsMatch.DIFFERENT
 
 
-_Paired = tuple[DataSource | None, DataSource | None, PairedBy | None]
+_Paired = tuple[DataSource | None, DataSource | None, OutputPairing | None]
 _WORST_FIRST = (RowsMatch.DIFFERENT, RowsMatch.UNKNOWN, RowsMatch.SAME)
 
 
@@ -109,11 +111,11 @@ def _paired(before: list[DataSource], after: list[DataSource]) -> list[_Paired]:
     pairs: list[_Paired] = []
     for target_of in (str, lambda key: _DATE_OR_RUN_ID.sub("#", key)):
         old, new = _by_unique_target(before, target_of), _by_unique_target(after, target_of)
-        pairs += [(old[target], new[target], PairedBy.TARGET) for target in old if target in new]
+        pairs += [(old[key], new[key], OutputPairing.TARGET) for key in old if key in new]
         taken = {source for pair in pairs for source in pair[:2]}
         before, after = ([each for each in side if each not in taken] for side in (before, after))
     if not pairs and _are_in_one_order(before, after):
-        return [(*both, PairedBy.ORDER) for both in zip(before, after, strict=True)]
+        return [(*both, OutputPairing.ORDER) for both in zip(before, after, strict=True)]
     return [*pairs, *((s, None, None) for s in before), *((None, s, None) for s in after)]
 
 

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from sparksleuth.comparison.operators import OperatorPair
 
 
-class PairedBy(StrEnum):
+class QueryPairing(StrEnum):
+    """How two queries were paired."""
+
     HAND = "hand"
     PLAN = "plan"
     """The same plan, on any dates, paths and engine."""
@@ -34,7 +36,7 @@ class Runs(NamedTuple):
 class QueryPair:
     baseline: Execution
     candidate: Execution
-    paired_by: PairedBy
+    paired_by: QueryPairing
     score: float
     """How alike they are, from 0 to 1."""
     _runs: Runs

@@ -5,7 +5,7 @@ from pydantic import ConfigDict, Field
 from sparksleuth.comparison.changes import ChangeKind
 from sparksleuth.comparison.compare import MatchConfidence
 from sparksleuth.comparison.metrics import Trend
-from sparksleuth.comparison.outputs import PairedBy, RowsMatch
+from sparksleuth.comparison.outputs import OutputPairing, RowsMatch
 from sparksleuth.comparison.pairing import Quality
 from sparksleuth.comparison.verdict import Tone
 from sparksleuth.metrics.bands import Band
@@ -210,7 +210,7 @@ class ComparabilitySection(Mirror):
 
 class OutputRow(Mirror):
     name: str
-    paired_by: PairedBy | None
+    paired_by: OutputPairing | None
     baseline_rows: int | None
     candidate_rows: int | None
     status: RowsMatch

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from heapq import nlargest
 
 from sparksleuth.comparison.operators import Change, ComparedOperator, OperatorPair
-from sparksleuth.comparison.queries import PairedBy, QueryPair, QuerySets
+from sparksleuth.comparison.queries import QueryPair, QueryPairing, QuerySets
 from sparksleuth.report.base import Model
 from sparksleuth.text.units import shorten
 
@@ -36,7 +36,7 @@ class ChangedOperatorRow(Model):
 class QueryPairRow(Model):
     base_execution_id: int
     cand_execution_id: int
-    paired_by: PairedBy
+    paired_by: QueryPairing
     score: float
     base_duration_ms: int | None
     cand_duration_ms: int | None
@@ -60,7 +60,7 @@ def query_pair_rows(pairs: Sequence[QueryPair]) -> list[QueryPairRow]:
 
     def weight(pair: QueryPair) -> tuple[bool, int]:
         change_ms = (pair.candidate.duration_ms or 0) - (pair.baseline.duration_ms or 0)
-        return pair.paired_by is PairedBy.HAND, abs(change_ms)
+        return pair.paired_by is QueryPairing.HAND, abs(change_ms)
 
     return [_pair(pair) for pair in nlargest(MOST_PAIRS, pairs, key=weight)]
 

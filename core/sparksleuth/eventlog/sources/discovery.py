@@ -74,20 +74,13 @@ def disk_part(file: Path, root: Path) -> Part:
     return Part(relative, file.stat().st_size, lambda: file.open("rb"))
 
 
-def _local_files(path: Path, name: str) -> Part | list[Part]:
-    if path.is_dir():
-        return list(islice(_files_under(path), MOST_FILES + 1))
-    if path.exists() and not path.is_file():
-        raise RefusedLogError(name, "is a pipe or a device", "save the log to a file and open that")
-    if not path.exists() and _ADDRESS.search(path.as_posix()):
-        raise RefusedLogError(
-            name.partition("?")[0], "is an address that was given as a path", "give it as a string"
-        )
-    return replace(disk_part(path, path.parent), path=PurePosixPath(name))
+def files_under(
+    root: Path, enters: Callable[[os.DirEntry[str]], bool] = lambda _folder: True
+) -> Iterator[Part]:
+    """The nearest first, without hidden ones. Raises `OSError` if `root` cannot be listed.
 
-
-def _files_under(root: Path) -> Iterator[Part]:
-    """The nearest first. A link to a folder is followed only at the top, so none can loop."""
+    A link to a folder is followed only at the top, so none can loop.
+    """
     waiting = deque([root])
     while waiting:
         folder = waiting.popleft()
@@ -95,10 +88,25 @@ def _files_under(root: Path) -> Iterator[Part]:
             for entry in checking_cancel(sorted(listing, key=lambda entry: entry.name)):
                 if is_hidden(entry.name):
                     continue
-                if entry.is_dir(follow_symlinks=folder is root):
-                    waiting.append(folder / entry.name)
-                elif entry.is_file():
+                # Unlike the entry's methods, these two pass over a link that loops or is barred.
+                if os.path.isfile(entry):  # noqa: PTH113
                     yield disk_part(folder / entry.name, root)
+                elif entry.is_symlink() and folder is not root:
+                    continue
+                elif os.path.isdir(entry) and enters(entry):  # noqa: PTH112
+                    waiting.append(folder / entry.name)
+
+
+def _local_files(path: Path, name: str) -> Part | list[Part]:
+    if path.is_dir():
+        return list(islice(files_under(path), MOST_FILES + 1))
+    if path.exists() and not path.is_file():
+        raise RefusedLogError(name, "is a pipe or a device", "save the log to a file and open that")
+    if not path.exists() and _ADDRESS.search(path.as_posix()):
+        raise RefusedLogError(
+            name.partition("?")[0], "is an address that was given as a path", "give it as a string"
+        )
+    return replace(disk_part(path, path.parent), path=PurePosixPath(name))
 
 
 def _remote_files(address: Address) -> Part | list[Part]:
