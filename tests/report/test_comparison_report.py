@@ -3,6 +3,7 @@ import json
 import pytest
 
 from sparksleuth import analyze, compare, load
+from sparksleuth.report import long_lists
 from sparksleuth.report.build import build_report
 from sparksleuth.report.comparison_build import build_comparison
 from sparksleuth.report.comparison_text import (
@@ -10,8 +11,10 @@ from sparksleuth.report.comparison_text import (
     comparison_text,
     pull_request_markdown,
 )
+from sparksleuth.report.html.comparison import comparison_html
 from sparksleuth.report.json_format import to_json
 from sparksleuth.report.redaction import redact
+from sparksleuth.report.tables.of_comparison import comparison_tables
 from tests.support.figures import figures_in
 from tests.support.paths import LOGS
 from tests.support.synthetic import Log
@@ -24,6 +27,26 @@ def comparison():
 
 def keys(mapping):
     return " ".join(mapping)
+
+
+@pytest.mark.parametrize("redacted", [False, True])
+def test_a_long_list_keeps_the_pairs_that_moved_most_and_counts_all(
+    comparison, redacted, monkeypatch
+):
+    def written():
+        report = build_comparison(comparison, redacted=redacted)
+        tables = {each.name: each for each in comparison_tables(comparison, redacted=redacted)}
+        whole = comparison_markdown(report), comparison_html(comparison, redacted=redacted)
+        return json.loads(to_json(report)), (*whole, tables["comparison_stages"].read())
+
+    full, counts = written()
+    monkeypatch.setattr(long_lists, "MOST_LISTED", 1)
+    cut, counts_when_cut = written()
+    pairs = full["stagePairs"]
+    moved_most = max(pairs, key=lambda pair: abs(pair["deltas"]["executorRunTime"]["delta"]))
+    assert moved_most != pairs[0]
+    assert (cut["stagePairs"], cut["stagePairsOmitted"]) == ([moved_most], len(pairs) - 1)
+    assert counts_when_cut == counts
 
 
 def test_the_keys_and_their_order(comparison):

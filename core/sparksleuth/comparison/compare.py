@@ -69,7 +69,7 @@ class Comparison(Differences):
     @cached_property
     def pairs_by_change(self) -> tuple[StagePair, ...]:
         """The largest change in executor run time first, either way."""
-        return tuple(sorted(self.pairs, key=lambda p: -abs(p.deltas.executor_run_time.delta or 0)))
+        return tuple(sorted(self.pairs, key=lambda pair: -pair.moved_ms))
 
     @property
     def confidence(self) -> MatchConfidence:

@@ -55,6 +55,11 @@ class Replanned:
         sides = (self.baseline, self.candidate)
         return StageDeltas.between(*(totals_of(stages) if stages else _NO_WORK for stages in sides))
 
+    @property
+    def moved_ms(self) -> int:
+        """How far its executor run time changed, either way."""
+        return abs(run_time_ms(self.candidate) - run_time_ms(self.baseline))
+
 
 @dataclass(frozen=True, eq=False)
 class Matching:

@@ -45,6 +45,12 @@ class StagePair(Struct, eq=False):
     def deltas(self) -> StageDeltas:
         return StageDeltas.between(self.baseline.totals, self.candidate.totals)
 
+    @property
+    def moved_ms(self) -> int:
+        """How far its executor run time changed, either way. 0 if that is unknown."""
+        before, after = self.baseline.totals.run_time_ms, self.candidate.totals.run_time_ms
+        return 0 if before is None or after is None else abs(after - before)
+
 
 class Entrants(NamedTuple):
     """The stages of one query that are still to pair."""

@@ -1,5 +1,6 @@
 """A `Comparison` as its report, which every format then renders."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import TypedDict
@@ -14,7 +15,7 @@ from sparksleuth.comparison.cost import cost_change
 from sparksleuth.comparison.deltas import StageDeltas
 from sparksleuth.comparison.findings_delta import BandChange, FindingGroup
 from sparksleuth.comparison.matching import Replanned
-from sparksleuth.comparison.pairing import StagePair
+from sparksleuth.comparison.pairing import Quality, StagePair
 from sparksleuth.comparison.sides import ComparedStage, with_short_paths
 from sparksleuth.comparison.waterfall import WaterfallStep
 from sparksleuth.cost.prices import NO_PRICES, Prices
@@ -23,6 +24,7 @@ from sparksleuth.report import comparison_schema as rows
 from sparksleuth.report.build import GENERATOR
 from sparksleuth.report.cost_rows import cost_change_section
 from sparksleuth.report.finding_rows import finding_key
+from sparksleuth.report.long_lists import best_listed
 from sparksleuth.report.query_pair_rows import query_ids, query_pair_rows
 from sparksleuth.report.redaction import Redactor, redact
 from sparksleuth.report.schema import AppIdentity
@@ -32,11 +34,22 @@ _STAGES_LISTED = 20
 
 
 def build_comparison(
-    comparison: Comparison, *, redacted: bool = False, prices: Prices = NO_PRICES
+    comparison: Comparison,
+    *,
+    redacted: bool = False,
+    prices: Prices = NO_PRICES,
+    lists_all: bool = False,
 ) -> rows.ComparisonReport:
+    """Without `lists_all`, a long list of stages keeps those whose task time changed most."""
     baseline, candidate, matching = comparison.baseline, comparison.candidate, comparison.matching
     findings, cause, waterfall = comparison.findings, comparison.cause, comparison.waterfall
     cost, usages = cost_change(comparison, prices), (baseline.facts.usage, candidate.facts.usage)
+    pairs: Sequence[StagePair] = matching.pairs
+    replanned: Sequence[Replanned] = matching.replanned
+    qualities = Counter(pair.quality for pair in pairs)
+    if not lists_all:
+        pairs = best_listed(pairs, lambda pair: -pair.moved_ms)
+        replanned = best_listed(replanned, lambda group: -group.moved_ms)
     report = rows.ComparisonReport(
         generator=GENERATOR,
         baseline_app=AppIdentity.model_validate(baseline.run.app, from_attributes=True),
@@ -53,9 +66,12 @@ def build_comparison(
             resolved=[_counted(baseline, g, len(g.findings), 0) for g in findings.resolved],
             changed=[_changed(comparison, change) for change in findings.changed],
         ),
-        stage_pairs=_pairs(matching.pairs),
+        stage_pairs=_pairs(pairs),
+        stage_pairs_omitted=len(matching.pairs) - len(pairs) or None,
+        pair_counts=[(quality, qualities[quality]) for quality in Quality],
         unmatched=_stage_ids(*matching.unmatched),
-        replanned=[_replanned(group) for group in matching.replanned],
+        replanned=list(map(_replanned, replanned)),
+        replanned_omitted=len(matching.replanned) - len(replanned) or None,
         bookkeeping_stage_ids=_stage_ids(*matching.bookkeeping),
         execution_alignment=rows.ExecutionAlignment.model_validate(matching.alignment),
         comparability=rows.ComparabilitySection.model_validate(comparison.comparability),
@@ -75,10 +91,10 @@ def build_comparison(
 
 
 def build_with_rewrite(
-    comparison: Comparison, *, redacted: bool, prices: Prices = NO_PRICES
+    comparison: Comparison, *, redacted: bool, prices: Prices = NO_PRICES, lists_all: bool = False
 ) -> tuple[rows.ComparisonReport, Callable[[str], str]]:
     """For an export with more text than the report has, which must get the same pseudonyms."""
-    report = build_comparison(comparison, prices=prices)
+    report = build_comparison(comparison, prices=prices, lists_all=lists_all)
     if not redacted:
         return report, str
     redactor = Redactor(comparison.candidate, comparison.baseline)

@@ -10,7 +10,7 @@ from sparksleuth.comparison.pairing import Quality
 from sparksleuth.comparison.verdict import Tone
 from sparksleuth.metrics.bands import Band
 from sparksleuth.profile.activities import Activity, TaskUse
-from sparksleuth.report.base import Model, Number, Omittable
+from sparksleuth.report.base import Model, Number, Omittable, Unpublished
 from sparksleuth.report.cost_rows import CostChangeSection
 from sparksleuth.report.query_pair_rows import QueryIds, QueryPairRow
 from sparksleuth.report.schema import AppIdentity, Generator, Report
@@ -273,8 +273,12 @@ class ComparisonReport(Model):
     findings: FindingsSection
     comparison_schema_version: int = 1
     stage_pairs: list[StagePairRow]
+    stage_pairs_omitted: Omittable[int] = None
+    pair_counts: Unpublished[list[tuple[Quality, int]]]
+    """Of all the pairs of stages, listed or not."""
     unmatched: StageIds
     replanned: list[ReplannedRow]
+    replanned_omitted: Omittable[int] = None
     bookkeeping_stage_ids: StageIds
     execution_alignment: ExecutionAlignment
     comparability: ComparabilitySection

@@ -1,7 +1,6 @@
 """A comparison for a person: as Markdown, whose headings are a contract, and for a terminal."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
@@ -11,7 +10,6 @@ from rich.text import Text
 from sparksleuth.comparison.compare import MatchConfidence
 from sparksleuth.comparison.deltas import Delta
 from sparksleuth.comparison.metrics import METRICS, Trend, format_change
-from sparksleuth.comparison.pairing import Quality
 from sparksleuth.comparison.sentences import format_executors, format_factor
 from sparksleuth.comparison.verdict import Tone
 from sparksleuth.report import comparison_schema as rows
@@ -196,9 +194,8 @@ def _doubts(report: rows.ComparisonReport) -> Iterator[str]:
 def _coverage(report: rows.ComparisonReport) -> Iterator[str]:
     yield f"Matched coverage: {format_share(report.matched_coverage)} of stages by fingerprint"
     yield f"Runtime coverage: {format_share(report.runtime_coverage)} of executor run time"
-    qualities = Counter(pair.quality for pair in report.stage_pairs)
-    tally = ", ".join(f"{quality} {qualities[quality]:,}" for quality in Quality)
-    yield f"Stage pairs: {len(report.stage_pairs):,} ({tally})"
+    tally = ", ".join(f"{quality} {count:,}" for quality, count in report.pair_counts)
+    yield f"Stage pairs: {sum(count for _, count in report.pair_counts):,} ({tally})"
 
 
 def _comparability(checks: rows.ComparabilitySection) -> Iterator[str]:

@@ -87,7 +87,10 @@ def _compare(call: Call, arguments: CompareArguments) -> RunComparison | WithMar
         comparison = compare(baseline.analysis(), candidate.analysis(), options)
     except UnknownPairError as error:
         raise invalid_argument(error) from None
-    report = build_comparison(comparison, redacted=redact, prices=candidate.prices)
+    has_pairs = "stagePairs" in arguments.include  # Then `maxReplyKb` is their only bound.
+    report = build_comparison(
+        comparison, redacted=redact, prices=candidate.prices, lists_all=has_pairs
+    )
     result = RunComparison.model_validate(
         {
             **dict(report),
@@ -95,7 +98,8 @@ def _compare(call: Call, arguments: CompareArguments) -> RunComparison | WithMar
             "run_id_b": candidate.id,
             "findings_delta": report.findings,
             "metric_deltas": report.metrics,
-            "stage_pairs": report.stage_pairs if "stagePairs" in arguments.include else None,
+            "stage_pairs": report.stage_pairs if has_pairs else None,
+            "stage_pairs_omitted": None,
             "query_pairs": report.query_pairs if "queryPairs" in arguments.include else None,
             "tuned_thresholds": candidate.tuned_thresholds(),
         }

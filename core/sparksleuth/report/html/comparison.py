@@ -82,6 +82,8 @@ class Page:
     queries: Sequence[QueryView]
     query_count: int
     stages: Sequence[Figures]
+    pair_count: int
+    replanned_count: int
     findings: Sequence[FindingChange]
     most_settings: int
     change_words = CHANGE_WORDS
@@ -149,6 +151,8 @@ def _page(comparison: Comparison, fullness: float, *, redacted: bool, prices: Pr
         queries=queries,
         query_count=len(listed),
         stages=stages,
+        pair_count=len(comparison.pairs),
+        replanned_count=len(comparison.matching.replanned),
         findings=list(_findings(comparison)),
         most_settings=ceil(fullness * _MOST_SETTINGS),
     )

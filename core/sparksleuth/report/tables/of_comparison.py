@@ -197,5 +197,5 @@ DECLARATIONS = (
 
 def comparison_tables(comparison: Comparison, *, redacted: bool) -> list[Table]:
     """Slow, as it builds the comparison's report."""
-    source = _Source(comparison, *build_with_rewrite(comparison, redacted=redacted))
+    source = _Source(comparison, *build_with_rewrite(comparison, redacted=redacted, lists_all=True))
     return [each.of(source) for each in DECLARATIONS]
