@@ -10,7 +10,7 @@ from sparksleuth.metrics.allocation import Allocation, cores_of_tasks, task_core
 from sparksleuth.metrics.bands import Band
 from sparksleuth.metrics.intervals import merged, peak_overlap
 from sparksleuth.model.run import Run
-from sparksleuth.model.tasks import Ints
+from sparksleuth.model.tasks import Flags, Ints
 from sparksleuth.text.units import round_whole
 
 NOTABLE_UNUSED_PCT = 40
@@ -154,13 +154,20 @@ def _peak_busy_cores(run: Run, allocation: Allocation) -> int | None:
     ran = tasks.duration_ms.known
     if not ran.any():
         return None
-    spans = tasks.launch_ms[ran], tasks.finish_ms[ran]
-    if run.has_mixed_task_cores:
-        peak = peak_overlap(*spans, np.ceil(cores_of_tasks(run)[ran]).astype(np.int64))
-    else:
-        peak = math.ceil(peak_overlap(*spans) * run.cores_per_task)
+    # The widest stage mostly fills the cluster, and then the other tasks need no sorting.
+    widest = ran & (tasks.stage_row == np.bincount(tasks.stage_row).argmax())
+    if allocation.peak_cores and _peak_cores_of(run, widest) >= allocation.peak_cores:
+        return allocation.peak_cores
+    peak = _peak_cores_of(run, ran)
     # Spark stamps a task's finish after the next one's launch, so logged tasks outnumber cores.
     return min(peak, allocation.peak_cores or peak)
+
+
+def _peak_cores_of(run: Run, is_counted: Flags) -> int:
+    spans = run.tasks.launch_ms[is_counted], run.tasks.finish_ms[is_counted]
+    if run.has_mixed_task_cores:
+        return peak_overlap(*spans, np.ceil(cores_of_tasks(run)[is_counted]).astype(np.int64))
+    return math.ceil(peak_overlap(*spans) * run.cores_per_task)
 
 
 def _etl_phases(run: Run) -> EtlPhases | None:

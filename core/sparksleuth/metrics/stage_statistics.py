@@ -259,7 +259,6 @@ def _figures(run: Run, roles: AttemptRoles) -> StageFigures:
 
 
 def median_of(values: Ints | NDArray[np.float64]) -> float:
-    """`np.median` takes five times as long on a small stage, and a log has thousands."""
-    middle = (len(values) - 1) // 2, len(values) // 2
-    parted = np.partition(values, middle)
-    return (float(parted[middle[0]]) + float(parted[middle[1]])) / 2
+    """`np.median` takes ten times as long on a small stage, and first imports `numpy.ma`."""
+    ascending = np.sort(values)
+    return (float(ascending[(len(values) - 1) // 2]) + float(ascending[len(values) // 2])) / 2

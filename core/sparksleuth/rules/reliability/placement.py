@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from sparksleuth.metrics.stage_statistics import StageStats
+from sparksleuth.metrics.stage_statistics import StageStats, median_of
 from sparksleuth.model.run import Run
 from sparksleuth.model.tasks import Floats, Ints, Labels
 
@@ -28,9 +28,11 @@ class Placement:
         self.rows = stats.rows
         if None in labels.names:
             self.rows = self.rows[labels.codes[self.rows] != labels.names.index(None)]
-        codes, self.place_of_task, self.task_counts = np.unique(
-            labels.codes[self.rows], return_inverse=True, return_counts=True
-        )
+        task_codes = labels.codes[self.rows]
+        counts = np.bincount(task_codes)
+        codes = np.flatnonzero(counts)
+        self.place_of_task = ((counts > 0).cumsum() - 1).take(task_codes)
+        self.task_counts = counts[codes]
         self.names = [str(labels.names[code]) for code in codes.tolist()]
 
     def __len__(self) -> int:
@@ -45,7 +47,7 @@ class Placement:
         if logs.min() == logs.max() or alpha <= 0:
             return np.zeros(len(self), np.bool_)
         means = self.means(logs)
-        scores = (means - np.median(means)) * np.sqrt(self.task_counts) / logs.std(ddof=1)
+        scores = (means - median_of(means)) * np.sqrt(self.task_counts) / logs.std(ddof=1)
         limit = math.sqrt(2 * math.log(max(1, len(self) / (2 * alpha))))
         stands_out: NDArray[np.bool_] = scores >= limit
         return stands_out

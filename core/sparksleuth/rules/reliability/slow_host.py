@@ -219,7 +219,7 @@ def _slow_hosts(
     durations = stats.tasks.duration_ms.values[hosts.rows]
     means = hosts.means(durations)
     # With two hosts the slow one raises the median, so compare it with the faster host.
-    typical_ms = float(np.median(means) if len(hosts) > 2 else means.min())
+    typical_ms = median_of(means) if len(hosts) > 2 else float(means.min())
     if typical_ms <= 0:
         return
     for place in np.flatnonzero(means >= limits.ratio_warn * typical_ms).tolist():
@@ -231,7 +231,7 @@ def _slow_hosts(
             and not (host.read_more or is_own.all())
             and limits.is_material(facts, host.excess, host.excess / max(1, stats.slots))
             and np.quantile(durations[is_own], 0.25)
-            >= limits.ratio_warn * np.median(durations[~is_own])
+            >= limits.ratio_warn * median_of(durations[~is_own])
         )
         if is_costly or (
             len(hosts) >= limits.min_hosts
@@ -263,7 +263,7 @@ def _busy_host(
     share = float(means[place]) * task_count / stats.task_time_ms
     if share < limits.share_warn or task_count < limits.task_share_warn * stats.task_count:
         return
-    host = Suspect(hosts.names[place], task_count, float(means[place]), float(np.median(means)))
+    host = Suspect(hosts.names[place], task_count, float(means[place]), median_of(means))
     if share <= _FAIR_SHARE_SLACK * (capacity_share(facts.run, stats, host.name) or 0):
         return
     yield Observation(
@@ -318,7 +318,7 @@ def _odd_executors(
         else:
             reaches_floor = suspect.value * suspect.task_count >= limits.floor_bytes
         means_ms = executors.means(durations)
-        excess_ms = float(suspect.task_count * (means_ms[place] - np.median(means_ms)))
+        excess_ms = float(suspect.task_count * (means_ms[place] - median_of(means_ms)))
         if reaches_floor or limits.is_material(facts, excess_ms):
             yield dimension, suspect, len(executors)
 

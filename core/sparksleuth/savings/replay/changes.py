@@ -53,6 +53,10 @@ class TaskChange(Struct, frozen=True, eq=False):
     def is_certain(self) -> bool:
         return True
 
+    def has_effect_in(self, outlook: Outlook) -> bool:
+        """False only where the replay would give what it gives without the change."""
+        return True
+
     def applied(self, work: StageWork, outlook: Outlook) -> StageWork:
         raise NotImplementedError
 
@@ -103,19 +107,22 @@ class Shorten(TaskChange, frozen=True, eq=False):
     def is_certain(self) -> bool:
         return self.removed_ms.is_exact
 
+    def has_effect_in(self, outlook: Outlook) -> bool:
+        return self.removed_ms[outlook] != 0
+
     def applied(self, work: StageWork, outlook: Outlook) -> StageWork:
         tasks, rows = self.stats.tasks, work.rows
         assert rows is not None
-        logged_ms = tasks.duration_ms.values[rows].clip(1)
+        logged_ms = np.maximum(tasks.duration_ms.values[rows], 1)
         run_ms = np.where(tasks.run_time_ms.known[rows], tasks.run_time_ms.values[rows], logged_ms)
-        weights = (run_ms if self.weights is None else self.weights.values[rows]).clip(0)
+        weights = np.maximum(run_ms if self.weights is None else self.weights.values[rows], 0)
         if self.only_rows is not None:
             weights = weights * np.isin(rows, self.only_rows)
         removed_ms = weights * (self.removed_ms[outlook] / max(1, weights.sum()))
         if self.removed_ms[outlook] < 0:
             return StageWork(work.busy_ms - removed_ms, work.lost_ms, rows)
         # Starting and ending a task takes as long as before.
-        share_left = (1 - np.minimum(removed_ms, run_ms) / logged_ms).clip(0)
+        share_left = np.maximum(1 - np.minimum(removed_ms, run_ms) / logged_ms, 0)
         return StageWork(work.busy_ms * share_left, work.lost_ms * share_left, rows)
 
     def rough_saving(self) -> StageSaving:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sparksleuth.cancellation import check_cancelled, checking_cancel
 from sparksleuth.metrics.ranges import Outlook
+from sparksleuth.metrics.stage_statistics import median_of
 from sparksleuth.model.run import Run
 from sparksleuth.model.tasks import Floats, Ints
 from sparksleuth.savings.replay.capacity import capacity_of
@@ -38,9 +39,9 @@ _MOST_EPISODES_FOLLOWED = 20
 # Setting up a stage takes as long as scheduling this many tasks.
 _TASKS_PER_STAGE = 100
 _TASKS_PER_DROPPED_STAGE = 20
-# Where playing a loop's rounds side by side is quicker than playing each.
-_FEWEST_PLAYED_TOGETHER = 200
-_MOST_SLOTS_PLAYED_TOGETHER = 128
+# Where playing stages side by side is quicker than playing each.
+_FEWEST_PLAYED_TOGETHER = 60
+_MOST_SLOTS_PLAYED_TOGETHER = 512
 
 _ByStage = Mapping[int, Sequence[TaskChange]]
 _EpisodeGain = tuple[int, float, float]
@@ -115,6 +116,8 @@ class Replay:
         self, sized: _Sized, changes: Mapping[int, _ByStage], outlook: Outlook
     ) -> Iterator[_EpisodeGain]:
         for number, by_stage in changes.items():
+            if not any(c.has_effect_in(outlook) for own in by_stage.values() for c in own):
+                continue
             after = self._play(number, sized.slots, sized.levels, by_stage, outlook)
             sooner_ms = sized.lengths_ms.item(number) - after.length_ms
             yield number, sooner_ms, sized.held_slot_ms.item(number) - after.held_slot_ms
@@ -361,7 +364,7 @@ class Replay:
             next_ms <= workload.completed_ms
         )
         waits_ms = (next_ms - starts_ms)[did_wait]
-        return float(np.median(waits_ms)) if len(waits_ms) else _ASSUMED_EXECUTOR_START_MS
+        return median_of(waits_ms) if len(waits_ms) else _ASSUMED_EXECUTOR_START_MS
 
     def _held_slot_ms(self, sized: _Sized) -> float:
         """Over the whole run: as replayed in the episodes, and as logged between them."""
@@ -375,8 +378,13 @@ class Replay:
 
 
 def _alike(numbers: Ints, task_counts: Ints, slots: Ints) -> Iterator[Ints]:
-    """Many episodes with one number of tasks, on one number of slots."""
+    """Many episodes on one number of slots. None has over twice the tasks of another."""
     numbers = numbers[slots[numbers] <= _MOST_SLOTS_PLAYED_TOGETHER]
-    keys = task_counts[numbers] * (_MOST_SLOTS_PLAYED_TOGETHER + 1) + slots[numbers]
-    distinct, counts = np.unique(keys, return_counts=True)
-    return (numbers[keys == key] for key in distinct[counts >= _FEWEST_PLAYED_TOGETHER])
+    numbers = numbers[np.argsort(task_counts[numbers], kind="stable")]
+    for level in np.flatnonzero(np.bincount(slots[numbers]) >= _FEWEST_PLAYED_TOGETHER):
+        left = numbers[slots[numbers] == level]
+        while len(left):
+            counts = task_counts[left]
+            alike, left = np.split(left, [counts.searchsorted(2 * counts[0], side="right")])
+            if len(alike) >= _FEWEST_PLAYED_TOGETHER:
+                yield alike

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparksleuth.cancellation import check_cancelled
+from sparksleuth.cancellation import check_cancelled, checking_cancel
 from sparksleuth.model.tasks import Floats
 from sparksleuth.savings.replay.idle_timeout import NO_EXECUTORS, Executors, IdleTimeout
 from sparksleuth.savings.replay.waits import Wait
@@ -64,9 +64,10 @@ def makespan_ms(durations_ms: list[float], slots: int) -> float:
 
 def makespans_ms(durations_ms: Floats, slots: int) -> Floats:
     """As `makespan_ms`, for many stages at once. Each has a row."""
-    free_at, stages = durations_ms[:, :slots].copy(), np.arange(len(durations_ms))
-    for next_ms in durations_ms.T[slots:]:
-        free_at[stages, free_at.argmin(axis=1)] += next_ms
+    free_at = durations_ms[:, :slots].copy()
+    all_slots, firsts = free_at.reshape(-1), np.arange(len(free_at)) * slots
+    for next_ms in checking_cancel(durations_ms.T[slots:]):
+        all_slots[firsts + free_at.argmin(axis=1)] += next_ms
     lengths_ms: Floats = free_at.max(axis=1)
     return lengths_ms
 

@@ -94,9 +94,11 @@ class Workload:
         return durations_ms
 
     def durations_table_ms(self, rows: Ints) -> Floats:
-        """A row for each of these stages, which have one number of tasks."""
-        starts = (self.task_counts.cumsum() - self.task_counts)[rows]
-        table_ms: Floats = self._durations_ms[starts[:, None] + range(self.task_counts[rows[0]])]
+        """A row for each of these stages. Tasks that take no time fill up the shorter ones."""
+        counts = self.task_counts[rows, None]
+        starts, places = self.task_counts.cumsum()[rows, None] - counts, np.arange(counts.max())
+        table_ms: Floats = self._durations_ms.take(starts + places, mode="clip")
+        table_ms[places >= counts] = 0
         return table_ms
 
     def of_stage(self, row: int) -> StageWork:
@@ -170,15 +172,15 @@ def _time_on_core(tasks: Tasks, rows: Rows, finish_ms: Ints, capacity: Capacity)
     slots_by_executor = np.ones(len(tasks.executor.names) + 1, np.int64)
     for life in capacity.lives:
         slots_by_executor[life.code] = life.slots
-    by_launch = rows[_order_by(executors, tasks.launch_ms[rows])]
-    by_finish = rows[_order_by(executors, finish_ms[rows])]
+    by_executor = rows[stable_order(executors)]
     freed_ms = finish_ms.astype(np.float64)
     stops = np.bincount(executors).cumsum().tolist()
     for code, (start, stop) in enumerate(pairwise([0, *stops])):
         # On an executor of c cores, launch number k + c took the core that finish number k freed.
-        takers = by_launch[start + slots_by_executor[code] : stop]
-        givers = by_finish[start : start + len(takers)]
-        freed_ms[givers] = np.minimum(finish_ms[givers], tasks.launch_ms[takers])
+        own = by_executor[start:stop]
+        taken_ms = np.sort(tasks.launch_ms[own])[slots_by_executor[code] :]
+        givers = own[np.argsort(finish_ms[own], kind="stable")[: len(taken_ms)]]
+        freed_ms[givers] = np.minimum(finish_ms[givers], taken_ms)
     freed_ms -= tasks.launch_ms
     return freed_ms.clip(0, out=freed_ms)
 
