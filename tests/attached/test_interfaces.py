@@ -1,10 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 
 import sparksleuth
 from sparksleuth.cli.analyze import run_command
 from tests.support.attached import TRACEBACK, line, write_files
+from tests.support.history_mock import Fault, MockHistoryServer
 from tests.support.mcp_tools import Tools
 from tests.support.paths import LOGS
 from tests.support.synthetic import Log, Node
@@ -87,6 +89,22 @@ def test_over_mcp_the_run_with_its_logs_has_an_id_of_its_own():
     assert tools("diagnose_run", source=source) == plain
     assert tools("get_run_summary", source=source, attach=["logs"])["runId"] == attached["runId"]
     assert tools.code("diagnose_run", source=source, attach=["gone"]) == "directory-not-found"
+
+
+@pytest.mark.parametrize("attempt_id", [None, "1"])
+def test_over_mcp_a_servers_run_is_fetched_again_for_its_secrets(attempt_id):
+    with MockHistoryServer() as mock:
+        mock.add("local-1", Path("run"), attempt_id=attempt_id)
+        tools = Tools(shs_base_url=mock.base_url)
+        run_id = tools("get_run_summary", source={"appId": "local-1"})["runId"]
+        for _ in range(2):  # The id of a run with logs takes more of them.
+            attached = tools("diagnose_run", runId=run_id, attach=["logs"])
+            assert tells_the_error(json.dumps(attached))
+            run_id = attached["runId"]
+        assert mock.downloads == mock.downloads[:1] * 3
+        mock.fault = Fault.SERVER_ERROR
+        code = tools.code("diagnose_run", runId=run_id, attach=["logs"])
+        assert code == "access-or-upstream-failure"
 
 
 REAL = {

@@ -24,8 +24,8 @@ from sparksleuth.eventlog.errors import RefusedLogError
 from sparksleuth.eventlog.secrets import masker_of
 from sparksleuth.eventlog.sources.codecs import DamagedDataError
 from sparksleuth.eventlog.sources.discovery import display_name
-from sparksleuth.model.address import LogPlace
 from sparksleuth.model.attached import Attachments, UnusedFile
+from sparksleuth.model.nameless_file import Rereadable
 from sparksleuth.model.run import Run
 from sparksleuth.text.units import format_timestamp, printable
 
@@ -40,7 +40,7 @@ def read_attachments(
     paths: Sequence[Path],
     run: Run,
     *,
-    event_log: LogPlace | None = None,
+    event_log: Rereadable | None = None,
     on_progress: Callable[[float], None] | None = None,
 ) -> Attachments:
     """A file that cannot be used is named in `unused`. Raises only `Cancelled`.

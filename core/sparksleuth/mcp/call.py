@@ -12,13 +12,14 @@ from sparksleuth.history.addresses import (
     checked_attempt_id,
 )
 from sparksleuth.history.errors import HistoryError, InvalidArgumentError
-from sparksleuth.history.logs import open_application
+from sparksleuth.history.logs import OpenedApplication, download_again, open_application
 from sparksleuth.history.server import Server
 from sparksleuth.mcp.arguments import Source
 from sparksleuth.mcp.errors import ErrorCode, ToolError
 from sparksleuth.mcp.loads import Load, Loads
 from sparksleuth.mcp.runs import HeldRun, RunCache
 from sparksleuth.model.address import Address, AddressError, LogPlace, place_of
+from sparksleuth.model.nameless_file import NamelessFile
 from sparksleuth.out_of_memory import is_out_of_memory
 from sparksleuth.store.logs import OpenedLog, open_log
 from sparksleuth.store.protocol import RunStore
@@ -113,22 +114,35 @@ class Call:
             opened = self._open(origin, load, holds_log=bool(attach))
             load.status = "Storing the run"
             opened.keep()
-            held = runs.hold(opened.run)
+            if isinstance(opened, OpenedApplication):
+                origin = origin.model_copy(update={"attempt_id": opened.attempt_id})
+            held = runs.hold(opened.run, origin)
         if attach:
             from sparksleuth.attached.reader import read_attachments
 
-            load.status = "Reading the attached logs"
             try:
                 load.take_turn()
-                attachments = read_attachments(attach, held.run)
+                event_log = held.run.log_path or self._downloaded(held.source, load)
+                load.status = "Reading the attached logs"
+                attachments = read_attachments(attach, held.run, event_log=event_log)
             finally:
                 held.run.drop_download()  # It was needed for the secrets in its settings.
-            held = runs.hold(held.run, held.attachments + attachments)
+            held = runs.hold(held.run, held.source, held.attachments + attachments)
         if not held.is_analysed:
             load.status = "Analysing the run"
             load.take_turn()
             held.analysis()
         return held
+
+    def _downloaded(self, source: Source, load: Load) -> NamelessFile:
+        """Attached logs are masked with the secrets in the log, which a held run lacks."""
+        return download_again(
+            self.workspace.history_server(source.shs_base_url),
+            source.app_id or "",
+            source.attempt_id,
+            on_download=load.note_download,
+            cancel=load.cancel,
+        )
 
     def check_named(self, run_id: str | None, source: Source | None, suffix: str = "") -> None:
         """Reads and fetches nothing."""

@@ -13,6 +13,7 @@ from typing import TypeVar
 from sparksleuth.analysis.analysis import Analysis, analysis_of
 from sparksleuth.cancellation import cancellable
 from sparksleuth.cost.prices import NO_PRICES, Prices
+from sparksleuth.mcp.arguments import Source
 from sparksleuth.mcp.errors import ErrorCode, ToolError
 from sparksleuth.mcp.replies import RunReply, TunedThresholds
 from sparksleuth.model.attached import NO_ATTACHMENTS, Attachments
@@ -38,9 +39,11 @@ class HeldRun:
     """Works each result out once, however many calls ask for it at the same time."""
 
     def __init__(
-        self, run: Run, thresholds: object, attachments: Attachments, prices: Prices
+        self, run: Run, source: Source, thresholds: object, attachments: Attachments, prices: Prices
     ) -> None:
         self.id = str(uuid.uuid4())
+        self.source = source
+        """A server's run has the attempt that it turned out to be."""
         self.prices = prices
         self.run, self.attachments = run, attachments
         self.lock = threading.RLock()
@@ -135,7 +138,7 @@ class RunCache(MemoryStore):
         self._thresholds, self.prices = thresholds, prices
         self._held: dict[str, HeldRun] = {}
 
-    def hold(self, run: Run, attachments: Attachments = NO_ATTACHMENTS) -> HeldRun:
+    def hold(self, run: Run, source: Source, attachments: Attachments = NO_ATTACHMENTS) -> HeldRun:
         """The same run with the same attached logs always gets the same id."""
         with self._changed:
             of_run = [each for each in self._held.values() if each.run is run]
@@ -143,7 +146,7 @@ class RunCache(MemoryStore):
             attached = [each for each in of_run if each.attachments != NO_ATTACHMENTS]
             if held is None and len(attached) >= _MOST_ATTACHED_OF_A_RUN:
                 del self._held[attached[0].id]
-            held = held or HeldRun(run, self._thresholds, attachments, self.prices)
+            held = held or HeldRun(run, source, self._thresholds, attachments, self.prices)
             # A running application is not stored under its address, but its id has to work.
             if self._source_of(run) is None and isinstance(
                 claim := self.claim(SourceKey(held.id)), ParseClaim
