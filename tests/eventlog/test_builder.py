@@ -81,12 +81,10 @@ def test_stage_statuses():
         start["Stage Infos"].append({"Stage ID": stage_id, "Stage Attempt ID": 0})
         start["Stage IDs"].append(stage_id)
     run = log.run()
-    assert [(s.id, s.attempt, s.status) for s in (*run.stages, *run.unrun_stages)] == [
+    assert [(s.id, s.attempt, s.status) for s in run.stages] == [
         (0, 0, StageStatus.FAILED),
         (0, 1, StageStatus.COMPLETE),
         (1, 0, StageStatus.ACTIVE),
-        (7, 0, StageStatus.SKIPPED),
-        (8, 0, StageStatus.PENDING),
     ]
     assert [job.status for job in run.jobs] == ["FAILED", "SUCCEEDED", JobStatus.RUNNING]
     assert run.stages[2].duration_ms is None
@@ -98,7 +96,7 @@ def test_a_stage_completed_without_ever_starting_was_skipped():
     for event in log.events:
         event.get("Stage Info", {}).pop("Submission Time", None)
     run = log.run()
-    assert (run.stages, run.unrun_stages[0].status) == ((), StageStatus.SKIPPED)
+    assert (run.stages, run.reading.jobs_lacking_stages) == ((), 0)
 
 
 def test_dropped_task_ends_are_reported_and_clear_no_check():

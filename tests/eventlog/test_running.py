@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import sparksleuth
-from sparksleuth.eventlog.collect import running
+from sparksleuth.eventlog.collect import tasks
 from sparksleuth.eventlog.decode.task_ids import NO_ID, peek_task_ids
 from sparksleuth.model.running import RunningTask
 from tests.support.results import report_text
@@ -68,7 +68,7 @@ def test_a_broken_start_is_left_out():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_order_spelling_cuts_and_snapshots_make_no_difference(seed, monkeypatch):
-    monkeypatch.setattr(running, "_ENDS_PER_SWEEP", 3)
+    monkeypatch.setattr(tasks, "_ROWS_PER_STORE", 3)
     rng, log = random.Random(seed), Log()
     ids = sorted({rng.randrange(10 ** rng.randint(1, 15)) for _ in range(150)})
     ended = set(rng.sample(ids, len(ids) // 2))

@@ -50,6 +50,8 @@ def assert_stored_equals_fresh(path):
     reopened = stored(fresh)
     assert reopened.log_path is None
     reopened.note_log_path(path)
+    assert content(reopened.stages) == content(fresh.stages)
+    assert content(reopened.executions) == content(fresh.executions)
     assert content(reopened) == content(fresh)
     replanned = [[q.plan is not q.first_plan for q in run.executions] for run in (fresh, reopened)]
     assert replanned[0] == replanned[1]
@@ -74,10 +76,12 @@ def test_the_comparison_sees_a_field_that_is_not_stored(run):
 
 
 def test_texts_that_the_reader_shared_are_shared_again(run):
-    stage = run.stages[0]
-    twice = stored(dataclasses.replace(run, stages=(stage, stage)))
-    assert len(stage.call_stack) > 1
-    assert twice.stages[0].call_stack is twice.stages[1].call_stack
+    code = run.stage_columns.codes[0]
+    codes = (code, msgspec.structs.replace(code, name="other"))
+    stages = dataclasses.replace(run.stage_columns, codes=codes)
+    first, second = stored(dataclasses.replace(run, stage_columns=stages)).stage_columns.codes
+    assert len(code.call_stack) > 1
+    assert first.call_stack is second.call_stack
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def executor_usages(run: Run) -> tuple[ExecutorUsage, ...]:
         return found
 
     def sums(measure: Measure) -> list[int | None]:
-        return measure.reduce_by(np.add, groups, count + 1)
+        return measure.reduce_by(np.add, groups, count + 1).tolist()
 
     loss_codes = [n for n, f in enumerate(tasks.failures) if f.reason == EXECUTOR_LOST_REASON]
     lost_tasks = counts(np.isin(tasks.failure, loss_codes))

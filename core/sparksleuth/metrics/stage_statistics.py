@@ -227,7 +227,7 @@ def _figures(run: Run, roles: AttemptRoles) -> StageFigures:
     p50 = (ranked((kept.sizes - 1) // 2) + ranked(kept.sizes // 2)) / 2
     straggler_limit = np.where(p50 > 0, STRAGGLER_FACTOR * p50, np.inf)
     return StageFigures(
-        id=np.array([stage.id for stage in run.stages], np.int64),
+        id=run.stage_columns.id,
         duration_ms=run.stage_columns.duration_ms.values,
         first_kept=kept.starts,
         task_count=kept.sizes,

@@ -200,7 +200,7 @@ class Plan:
 
 
 class Execution(Struct, frozen=True, eq=False, gc=False):
-    """One SQL or DataFrame query."""
+    """One SQL or DataFrame query: a row of `QueryColumns`."""
 
     id: int
     root_id: int | None = None

@@ -5,15 +5,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from sparksleuth.model.application import Application, Executor, Job, JobStatus, LoggedError
 from sparksleuth.model.config import Config, Properties
 from sparksleuth.model.nameless_file import NamelessFile, Rereadable
 from sparksleuth.model.plans import Execution, Plan, PlanNode
+from sparksleuth.model.query_columns import QueryColumns
 from sparksleuth.model.reading import Reading
 from sparksleuth.model.running import RunningTask
 from sparksleuth.model.stages import CachedRdd, Stage, StageColumns
 from sparksleuth.model.streams import Stream
-from sparksleuth.model.tasks import Tasks
+from sparksleuth.model.tasks import Measure, Tasks, rows_in
 from sparksleuth.spark.events import Aspect
 
 
@@ -26,16 +29,13 @@ class Run:
     system_properties: Properties | None
     jvm_information: Mapping[str, str]
     jobs: tuple[Job, ...]
-    stages: tuple[Stage, ...]
-    """Every attempt that ran, by id and then attempt. A "stage row" is an index into this."""
-    unrun_stages: tuple[Stage, ...]
-    """Skipped or still pending."""
+    stage_columns: StageColumns
     tasks: Tasks
     running_tasks: tuple[RunningTask, ...] = ()
     """Where the log stops, by id. A complete run has none."""
     executors: tuple[Executor, ...]
     cached_rdds: tuple[CachedRdd, ...]
-    executions: tuple[Execution, ...]
+    query_columns: QueryColumns
     streams: tuple[Stream, ...]
     logged_errors: tuple[LoggedError, ...] = ()
     hosts: frozenset[str]
@@ -46,7 +46,17 @@ class Run:
     _stage_nodes: dict[int, dict[int, tuple[int, ...]]] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
-        return f"<Run {self.app.id}: {len(self.stages)} stages, {len(self.tasks)} tasks>"
+        return f"<Run {self.app.id}: {len(self.stage_columns)} stages, {len(self.tasks)} tasks>"
+
+    @cached_property
+    def stages(self) -> tuple[Stage, ...]:
+        """Every attempt that ran, by id and then attempt. A "stage row" is an index into this."""
+        return self.stage_columns.records
+
+    @cached_property
+    def executions(self) -> tuple[Execution, ...]:
+        """By id."""
+        return self.query_columns.records
 
     @property
     def log_path(self) -> Rereadable | None:
@@ -78,7 +88,7 @@ class Run:
             self.app.is_databricks
             and not self.reading.leaves_out_parts
             and all(job.status is not JobStatus.RUNNING for job in self.jobs)
-            and not any(execution.is_open for execution in self.executions)
+            and not self.query_columns.is_open.any()
             and all(stream.has_ended for stream in self.streams)
         )
 
@@ -90,8 +100,10 @@ class Run:
     @cached_property
     def origin_ms(self) -> int:
         """Where the run's clock starts: at the application's start, else at its first stage."""
-        starts_ms = (stage.submitted_ms for stage in self.stages if stage.submitted_ms is not None)
-        return min(starts_ms, default=0) if self.app.start_ms is None else self.app.start_ms
+        if self.app.start_ms is not None:
+            return self.app.start_ms
+        starts = self.stage_columns.submitted_ms
+        return min(starts.values[starts.known].tolist(), default=0)
 
     @cached_property
     def duration_ms(self) -> int | None:
@@ -116,8 +128,10 @@ class Run:
     @cached_property
     def cores_per_task_by_row(self) -> list[float]:
         """One for each of `stages`."""
-        usual = self.config.cores_per_task
-        return [stage.cores_per_task or usual for stage in self.stages]
+        by_row = [self.config.cores_per_task] * len(self.stage_columns)
+        for row, cores in self.stage_columns.cores_per_task.items():
+            by_row[row] = cores
+        return by_row
 
     @cached_property
     def has_mixed_task_cores(self) -> bool:
@@ -126,7 +140,7 @@ class Run:
     @cached_property
     def cores_per_task(self) -> float:
         """Of the tasks that took most time, where resource profiles make them differ."""
-        if self.stages and not self.has_mixed_task_cores:
+        if self.stage_columns and not self.has_mixed_task_cores:
             return self.cores_per_task_by_row[0]
         run_ms = Counter[float]()
         for stage, cores in zip(self.stages, self.cores_per_task_by_row, strict=True):
@@ -134,8 +148,10 @@ class Run:
         return max(run_ms, key=run_ms.__getitem__, default=self.config.cores_per_task)
 
     @cached_property
-    def stage_columns(self) -> StageColumns:
-        return StageColumns(self.stages)
+    def query_row_of_stage(self) -> Measure:
+        """By stage row: its query's index in `executions`, if the log holds that query."""
+        execution_id = self.stage_columns.execution_id
+        return rows_in(self.query_columns.id, np.where(execution_id.known, execution_id.values, -1))
 
     @cached_property
     def stage_rows_by_id(self) -> Mapping[int, list[int]]:

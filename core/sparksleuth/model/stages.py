@@ -1,6 +1,8 @@
 """Stage attempts, their totals, and the RDDs that they cached."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from itertools import compress
@@ -12,10 +14,11 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from sparksleuth.model.application import elapsed_ms
-from sparksleuth.model.tasks import Flags, Ints, Measure, read_only
+from sparksleuth.model.id_lists import IdLists
+from sparksleuth.model.records import from_columns
+from sparksleuth.model.tasks import Flags, Ints, Measure, Rows, elapsed
 
 _Answer = TypeVar("_Answer")
-_CODE = attrgetter("name", "call_stack", "scope_names", "rdd_names", "rdd_call_sites")
 
 
 class StageStatus(StrEnum):
@@ -24,11 +27,10 @@ class StageStatus(StrEnum):
     ACTIVE = "ACTIVE"
     COMPLETE = "COMPLETE"
     FAILED = "FAILED"
-    SKIPPED = "SKIPPED"
-    PENDING = "PENDING"
 
 
-_ENDED = (StageStatus.COMPLETE, StageStatus.FAILED)
+# Named once, since Python 3.11 is slow to look up an enum's member.
+_ACTIVE = StageStatus.ACTIVE
 
 
 class StageTotals(Struct, frozen=True, gc=False):
@@ -74,7 +76,7 @@ class StageTotals(Struct, frozen=True, gc=False):
 
 
 class Stage(Struct, frozen=True, gc=False):
-    """One attempt of a stage."""
+    """One attempt of a stage: a row of `StageColumns`."""
 
     id: int
     attempt: int
@@ -119,51 +121,108 @@ class Stage(Struct, frozen=True, gc=False):
 
     @property
     def has_ended(self) -> bool:
-        return self.status in _ENDED
+        return self.status is not _ACTIVE
 
 
+class StageCode(Struct, frozen=True, gc=False):
+    """The fields of `Stage` that the user's code settles, which a loop's rounds share."""
+
+    name: str | None
+    call_stack: str | None
+    rdd_names: tuple[str, ...]
+    rdd_call_sites: tuple[str, ...]
+    scope_names: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class StageColumns:
-    """What most passes over all stages ask for, with an entry for each stage."""
+    """A row for each attempt that ran, by id and then attempt. `Stage` explains the fields.
 
-    def __init__(self, stages: Sequence[Stage]) -> None:
-        self._stages = stages
-        self.execution_id = _measure([stage.execution_id for stage in stages])
-        self.submitted_ms = _measure([stage.submitted_ms for stage in stages])
-        self.completed_ms = _measure([stage.completed_ms for stage in stages])
-        elapsed = self.completed_ms.values - self.submitted_ms.values
-        is_timed = self.submitted_ms.known & self.completed_ms.known & (elapsed >= 0)
-        self.duration_ms = Measure(read_only(elapsed * is_timed), read_only(is_timed))
-        self.lacks_task_events: Flags = read_only(
-            np.array([stage.lacks_task_events for stage in stages], np.bool_)
+    A mapping is by row, for what few stages have.
+    """
+
+    id: Ints
+    attempt: Ints
+    has_ended: Flags
+    has_failed: Flags
+    codes: tuple[StageCode, ...]
+    code_number: Rows
+    """Index into `codes`."""
+    declared_tasks: Measure
+    parent_ids: IdLists
+    submitted_ms: Measure
+    completed_ms: Measure
+    failure_reasons: Mapping[int, str]
+    job_ids: IdLists
+    execution_id: Measure
+    rdd_ids: IdLists
+    source_rdd_ids: IdLists
+    is_barrier: Flags
+    cores_per_task: Mapping[int, float]
+    storage_peak_bytes: Mapping[int, Mapping[str, int]]
+    completed_line: Measure
+    totals: tuple[Measure, ...]
+    """One for each field of `StageTotals`."""
+    weighted_run_time_ms: Mapping[int, int | None] = field(default_factory=dict)
+    lacks_task_events: Flags
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    @cached_property
+    def records(self) -> tuple[Stage, ...]:
+        rows = range(len(self))
+        codes = list(map(self.codes.__getitem__, self.code_number.tolist()))
+        statuses = self.has_ended.astype(np.int8) + self.has_failed
+        rdd_ids = array("q", self.rdd_ids.ids.tobytes())
+        return from_columns(
+            Stage,
+            self,
+            **{name: map(attrgetter(name), codes) for name in StageCode.__struct_fields__},
+            status=map(list(StageStatus).__getitem__, statuses.tolist()),
+            failure_reason=map(self.failure_reasons.get, rows),
+            rdd_ids=map(rdd_ids.__getitem__, self.rdd_ids.spans()),
+            cores_per_task=map(self.cores_per_task.get, rows),
+            storage_peak_bytes=map(self.storage_peak_bytes.get, rows),
+            totals=map(StageTotals, *(total.tolist() for total in self.totals)),
+            weighted_run_time_ms=map(self.weighted_run_time_ms.get, rows),
         )
+
+    def total(self, field: str) -> Measure:
+        """For a field of `StageTotals`."""
+        return self.totals[StageTotals.__struct_fields__.index(field)]
+
+    @property
+    def is_complete(self) -> Flags:
+        return self.has_ended & ~self.has_failed
+
+    @cached_property
+    def duration_ms(self) -> Measure:
+        return elapsed(self.submitted_ms, self.completed_ms)
 
     @cached_property
     def origins(self) -> list[int]:
-        """The row of the first stage that the same code made. A loop has thousands for each."""
-        firsts: dict[Hashable, int] = {}
-        return [firsts.setdefault(code, row) for row, code in enumerate(map(_CODE, self._stages))]
+        """The row of the first stage that the same code made."""
+        _, first_rows = np.unique(self.code_number, return_index=True)
+        firsts: dict[StageCode, int] = {}  # Masking can make two codes equal.
+        for row in sorted(first_rows.tolist()):
+            firsts.setdefault(self.codes[self.code_number[row]], row)
+        rows: list[int] = np.take([firsts[code] for code in self.codes], self.code_number).tolist()
+        return rows
 
     def by_origin(self, work_out: Callable[[Stage], _Answer]) -> list[_Answer]:
-        """Asks once for each origin, so the answer must rest on the fields in `_CODE`."""
-        answers = {row: work_out(self._stages[row]) for row in set(self.origins)}
+        """Asks once for each origin, so the answer must rest on the fields of `StageCode`."""
+        answers = {row: work_out(self.records[row]) for row in set(self.origins)}
         return list(map(answers.__getitem__, self.origins))
 
     def rows_by_origin(self, test: Callable[[Stage], object]) -> list[int]:
         """Of the stages that pass such a test."""
-        return list(compress(range(len(self._stages)), self.by_origin(test)))
+        return list(compress(range(len(self)), self.by_origin(test)))
 
     def windows(self, rows: Flags | None = None) -> tuple[Ints, Ints]:
         """The starts and ends of these stages, or else of all that have a duration."""
         rows = self.duration_ms.known if rows is None else rows
         return self.submitted_ms.values[rows], self.completed_ms.values[rows]
-
-
-def _measure(values: Sequence[int | None]) -> Measure:
-    known = np.ones(len(values), np.bool_)
-    if None in values:
-        known = np.array([value is not None for value in values], np.bool_)
-        values = [value or 0 for value in values]
-    return Measure(read_only(np.array(values, np.int64)), read_only(known))
 
 
 class StorageSource(StrEnum):

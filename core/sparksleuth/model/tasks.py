@@ -1,5 +1,6 @@
 """Task attempts as columns. A log holds millions, so none is ever an object."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -47,10 +48,20 @@ class TaskFailure(Struct, frozen=True, kw_only=True, gc=False):
 
 @dataclass(frozen=True, eq=False)
 class Measure:
-    """One metric of every task. `values` holds 0 where `known` is false, so that sums are safe."""
+    """One figure of every row. `values` holds 0 where `known` is false, so that sums are safe."""
 
     values: Ints
     known: Flags
+
+    @classmethod
+    def of(cls, figures: Sequence[int | None]) -> "Measure":
+        """None may be negative."""
+        values = np.array([-1 if each is None else each for each in figures], np.int64)
+        return cls.where(values >= 0, values)
+
+    @classmethod
+    def where(cls, known: Flags, values: Ints) -> "Measure":
+        return cls(read_only(values * known), read_only(known))
 
     def at(self, row: int) -> int | None:
         return int(self.values[row]) if self.known[row] else None
@@ -61,17 +72,19 @@ class Measure:
     def peak(self, rows: Rows | slice = slice(None)) -> int | None:
         return int(self.values[rows].max()) if self.known[rows].any() else None
 
-    def reduce_by(
-        self, operation: np.ufunc, groups: Codes | Rows, group_count: int
-    ) -> list[int | None]:
+    def reduce_by(self, operation: np.ufunc, groups: Codes | Rows, group_count: int) -> "Measure":
         """Exact, where `np.bincount` adds in floating point, which nanoseconds outgrow."""
         results = np.zeros(group_count, np.int64)
-        operation.at(results, groups, self.values)
-        is_unreported = np.ones(group_count, np.bool_)
-        is_unreported[groups[self.known]] = False
-        figures: list[int | None] = [*results.tolist()]
-        for group in np.flatnonzero(is_unreported).tolist():
-            figures[group] = None
+        if self.values.any():
+            operation.at(results, groups, self.values)
+        is_reported = np.zeros(group_count, np.bool_)
+        is_reported[groups if self.known.all() else groups[self.known]] = True
+        return Measure(read_only(results), read_only(is_reported))
+
+    def tolist(self) -> list[int | None]:
+        figures: list[int | None] = (
+            self.values if self.known.all() else np.where(self.known, self.values, np.array(None))
+        ).tolist()
         return figures
 
 
@@ -140,7 +153,7 @@ class Tasks:
         """Known for the rows that are real attempts with both their times."""
         has_times = (self.launch_ms >= 0) & (self.finish_ms >= self.launch_ms)
         known = has_times & (self.outcome != TaskOutcome.RESUBMITTED)
-        return Measure(read_only(np.where(known, self.finish_ms - self.launch_ms, 0)), known)
+        return Measure.where(known, self.finish_ms - self.launch_ms)
 
     def rows_of_stage(self, stage_row: int) -> Rows:
         order, sorted_stage_rows = self._by_stage
@@ -155,6 +168,18 @@ class Tasks:
     def _by_stage(self) -> tuple[Rows, Codes]:
         order = np.argsort(self.stage_row, kind="stable")
         return read_only(order), self.stage_row[order]
+
+
+def elapsed(start_ms: Measure, end_ms: Measure) -> Measure:
+    """Unknown without both ends, or where the clock went backwards."""
+    elapsed_ms = end_ms.values - start_ms.values
+    return Measure.where(start_ms.known & end_ms.known & (elapsed_ms >= 0), elapsed_ms)
+
+
+def rows_in(ascending: Ints, wanted: Ints) -> Measure:
+    """The first row that holds each wanted number, if any does."""
+    rows = ascending.searchsorted(wanted)
+    return Measure.where(rows < ascending.searchsorted(wanted, "right"), rows)
 
 
 def read_only(array: _Array) -> _Array:

@@ -18,13 +18,13 @@ from msgspec import Struct
 
 from sparksleuth.model.application import Job
 from sparksleuth.model.packed_map import PackedMap
-from sparksleuth.model.plans import Execution, Plan
-from sparksleuth.model.records import from_columns
-from sparksleuth.model.stages import Stage
+from sparksleuth.model.plans import Plan
+from sparksleuth.model.query_columns import QueryColumns
+from sparksleuth.model.stages import StageCode
 from sparksleuth.store.chunks import ChunkReader, ChunkWriter
 
-# A log holds tens of thousands of these. Other structs are few, or hold no text, and stay whole.
-_SPLIT_STRUCTS = (Job, Stage, Execution)
+# A log can hold tens of thousands of these. Other structs are few, or hold no text, and stay whole.
+_SPLIT_STRUCTS = (Job, StageCode)
 
 
 class Column(Protocol):
@@ -42,11 +42,11 @@ def column_of(hint: Any) -> Column:  # noqa: ANN401
         return _Numbers("q")
     if get_origin(hint) is PackedMap:
         return _PackedMaps(_Numbers("Q") if arguments[0] is int else _Tuples(_Shared(arguments[0])))
-    if hint is Execution:
-        return _Executions()
+    if hint is QueryColumns:
+        return _Queries()
     if hint in _SPLIT_STRUCTS or dataclasses.is_dataclass(hint):
         return _Records(hint)
-    if get_origin(hint) is tuple and arguments[0] in _SPLIT_STRUCTS:
+    if get_origin(hint) is tuple and arguments[-1] is ...:
         return _Tuples(column_of(arguments[0]))
     return _Shared(hint) if _holds_text(hint) else _Plain(hint)
 
@@ -141,9 +141,9 @@ class _Tuples:
 class _Records:
     """Structs or dataclasses: a column for each field that their constructor takes."""
 
-    def __init__(self, record_type: type, apart: Sequence[str] = (), **special: Column) -> None:
+    def __init__(self, record_type: type, apart: Sequence[str] = ()) -> None:
         self._type = record_type
-        self._columns = _field_columns(record_type, apart) | special
+        self._columns = _field_columns(record_type, apart)
 
     def write(self, values: Sequence[Any], writer: ChunkWriter) -> None:
         for name, column in self._columns.items():
@@ -155,20 +155,21 @@ class _Records:
     def _read(self, reader: ChunkReader, **apart: Sequence[Any]) -> Sequence[Any]:
         fields = {name: column.read(reader) for name, column in self._columns.items()} | apart
         if issubclass(self._type, _SPLIT_STRUCTS):
-            return from_columns(self._type, fields)
+            return list(map(self._type, *fields.values()))
         rows = zip(*fields.values(), strict=True)
         return [self._type(**row) for row in map(dict, map(zip, repeat(fields), rows))]
 
 
-class _Executions(_Records):
+class _Queries(_Records):
     """A query that was never replanned has one object for both of its plans."""
 
     def __init__(self) -> None:
-        super().__init__(Execution, apart=("first_plan", "plan"))
-        self._plans = _Records(Plan, texts=_Tuples(_Shared(str)))
+        super().__init__(QueryColumns, apart=("first_plan", "plan"))
+        self._plans = _Records(Plan)
 
     def write(self, values: Sequence[Any], writer: ChunkWriter) -> None:
-        used = [query.first_plan for query in values] + [query.plan for query in values]
+        (queries,) = values
+        used = queries.first_plan + queries.plan
         plans: list[Plan] = [plan for plan in dict.fromkeys(used) if plan is not None]
         codes = {plan: code for code, plan in enumerate((None, *plans))}
         self._plans.write(plans, writer)
@@ -177,9 +178,9 @@ class _Executions(_Records):
 
     def read(self, reader: ChunkReader) -> Sequence[Any]:
         plans = (None, *self._plans.read(reader))
-        used = [plans[code] for code in reader.data(list[int])]
+        used = tuple([plans[code] for code in reader.data(list[int])])
         count = len(used) // 2
-        return self._read(reader, first_plan=used[:count], plan=used[count:])
+        return self._read(reader, first_plan=[used[:count]], plan=[used[count:]])
 
 
 def _field_columns(record_type: type, apart: Sequence[str]) -> dict[str, Column]:

@@ -158,20 +158,22 @@ def totals_by(facts: RunFacts, stage_row: int, place: Place) -> list[PlaceTotals
         return found
 
     def sums(measure: Measure) -> list[int | None]:
-        return _part(measure, rows).reduce_by(np.add, groups, count)
+        return _part(measure, rows).reduce_by(np.add, groups, count).tolist()
 
     memory, disk = _spills(facts, stage_row, rows)
     figures = {
         "task_time_ms": sums(tasks.duration_ms),
-        "longest_task_ms": _part(tasks.duration_ms, rows).reduce_by(np.maximum, groups, count),
+        "longest_task_ms": _part(tasks.duration_ms, rows)
+        .reduce_by(np.maximum, groups, count)
+        .tolist(),
         "gc_time_ms": sums(tasks.gc_time_ms),
         "fetch_wait_ms": sums(tasks.fetch_wait_ms),
         "input_bytes": sums(tasks.input_bytes),
         "output_bytes": sums(tasks.output_bytes),
         "shuffle_read_bytes": sums(tasks.shuffle_read_bytes),
         "shuffle_write_bytes": sums(tasks.shuffle_write_bytes),
-        "memory_spill_bytes": memory.reduce_by(np.add, groups, count),
-        "disk_spill_bytes": disk.reduce_by(np.add, groups, count),
+        "memory_spill_bytes": memory.reduce_by(np.add, groups, count).tolist(),
+        "disk_spill_bytes": disk.reduce_by(np.add, groups, count).tolist(),
     }
     failed = counts(tasks.outcome[rows] == TaskOutcome.FAILED)
     killed = counts(tasks.outcome[rows] == TaskOutcome.KILLED)

@@ -2,7 +2,7 @@
 
 from array import array
 
-from sparksleuth.eventlog.decode.stages import Completion
+from sparksleuth.eventlog.decode.stages import SqlValues
 from sparksleuth.model.packed_map import PackedMap
 
 _NO_VALUES = PackedMap[int]((), ())
@@ -20,13 +20,13 @@ class StageAccumulators:
         self.earlier_totals: dict[int, tuple[int, ...]] = {}
         """Of an accumulator that stages share: its total after each of them but the last."""
 
-    def add(self, stage: Completion) -> None:
+    def add(self, stage: SqlValues) -> None:
         """Each value is a running total across stages, so it replaces the one before."""
         if self._changing is None:
             self._changing = self._packed[0].unpacked(), self._packed[1].unpacked()
         values, stage_ids = self._changing
         this_stage = (stage.stage_id,)
-        for accumulator_id, value in stage.sql_values.items():
+        for accumulator_id, value in stage.values.items():
             if accumulator_id not in stage_ids:
                 stage_ids[accumulator_id] = this_stage
             elif stage.stage_id not in stage_ids[accumulator_id]:

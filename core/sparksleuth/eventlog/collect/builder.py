@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from operator import attrgetter
 
@@ -19,6 +20,7 @@ from sparksleuth.eventlog.collect.late_masking import masked_again
 from sparksleuth.eventlog.collect.operations import OperationCollector
 from sparksleuth.eventlog.collect.running import RunningCollector
 from sparksleuth.eventlog.collect.skipped import SkippedLines
+from sparksleuth.eventlog.collect.stage_events import key_numbers
 from sparksleuth.eventlog.collect.stages import StageCollector
 from sparksleuth.eventlog.collect.streams import StreamCollector
 from sparksleuth.eventlog.collect.tasks import TaskCollector
@@ -26,7 +28,7 @@ from sparksleuth.eventlog.decode import events, stream_events
 from sparksleuth.eventlog.decode.decoder import BadLineError, Event, EventDecoder, Line
 from sparksleuth.eventlog.decode.lines import Batch, LineOrEvent
 from sparksleuth.eventlog.decode.queries import QueryStart
-from sparksleuth.eventlog.decode.stages import Completion, StartedJob, Submission
+from sparksleuth.eventlog.decode.stages import PersistedRdds, SqlValues, StartedJob
 from sparksleuth.eventlog.decode.task_rows import TaskRows
 from sparksleuth.eventlog.sources.layouts import Layout
 from sparksleuth.masking.masker import SecretMasker
@@ -35,6 +37,7 @@ from sparksleuth.model.run import Run
 from sparksleuth.spark.events import CONNECT, CORE, SQL, STREAM, THRIFT
 
 _WHOLE = Layout(())
+_decode_stream_end = EventDecoder(stream_events.QueryTerminated).decode
 _LineHandler = Callable[[Line, int], None]
 
 
@@ -47,15 +50,15 @@ class RunBuilder:
         )
         masker = self._masker = SecretMasker()
         self.skipped = SkippedLines()
-        self._tasks = TaskCollector(masker)
         self.running = RunningCollector()
+        self._tasks = TaskCollector(masker, self.running.sweep)
         self._app = ApplicationCollector(masker)
         self._executors = ExecutorCollector(masker)
         self._jobs = JobCollector(masker)
         self._stages = StageCollector(masker)
         self._cache = CacheCollector(masker)
         self._executions = ExecutionCollector(masker, self.skipped)
-        self._streams = StreamCollector(masker, (self._stages.clock, self._executions))
+        self._streams = StreamCollector(masker)
         self._operations = OperationCollector(masker)
         self.has_events = False
         self.line_count = 0
@@ -90,7 +93,7 @@ class RunBuilder:
             ),
             STREAM + "StartedEvent": _on(stream_events.QueryStarted, self._streams.start),
             STREAM + "ProgressEvent": _on(stream_events.QueryProgress, self._streams.add_progress),
-            STREAM + "TerminatedEvent": _on(stream_events.QueryTerminated, self._streams.end),
+            STREAM + "TerminatedEvent": partial(_end_stream, self._streams, self._executions),
             CONNECT + "OperationFailed": _on(
                 events.ConnectOperationFailed, self._operations.fail_connect
             ),
@@ -109,10 +112,15 @@ class RunBuilder:
             self.skipped.add(earlier_lines + number, reason)
         for execution_id in batch.unreadable_query_ids:
             self._executions.note_unreadable_start(execution_id)
+        if batch.stage_rows:
+            self._stages.note_executions(batch.stage_rows)
         for event_name, event, number in batch.events:
             self._add_event(event_name, event, earlier_lines + number)
         self.running.lines += batch.task_starts
-        # After the other events, which say what is secret in a task's error.
+        # After the other events, which say what is secret in a stage's or a task's error.
+        if batch.stage_rows:
+            self.has_events = True
+            self._stages.add(batch.stage_rows, earlier_lines)
         if batch.task_rows:
             self._add_task_ends(batch.task_rows, earlier_lines)
         self.line_count += batch.line_count
@@ -121,12 +129,10 @@ class RunBuilder:
         if isinstance(event, StartedJob):
             self._jobs.start(event)
             self._stages.announce(event)
-        elif isinstance(event, Submission):
-            self._stages.submit(event)
+        elif isinstance(event, PersistedRdds):
             self._cache.note_rdds(event)
-        elif isinstance(event, Completion):
-            execution_id = self._stages.complete(event, number)
-            if execution_id is not None:
+        elif isinstance(event, SqlValues):
+            if (execution_id := self._stages.execution_id_of(event)) is not None:
                 self._executions.add_stage_values(execution_id, event)
         elif isinstance(event, QueryStart):
             self._executions.start(event, number)
@@ -145,31 +151,32 @@ class RunBuilder:
         self.has_events = True
         for number, reason in rows.unreadable:
             self.skipped.add(earlier_lines + number, reason)
-        if rows.line_numbers:
+        if rows.numbers:
             self._tasks.add(rows, earlier_lines)
-            self.running.note_ends(rows)
             self._executors.note_python(rows.python_peaks)
 
     def snapshot(self) -> Run:
         """The run so far. Later events leave it unchanged."""
         jobs = self._jobs.snapshot()
-        stage_keys = self._stages.keys_that_ran(self._tasks.stage_keys())
-        tasks = self._tasks.snapshot(stage_keys)
+        keys_with_tasks = key_numbers(self._tasks.stage_keys())
+        stage_events = self._stages.events(keys_with_tasks)
+        has_run = stage_events.have_run(keys_with_tasks)
+        tasks = self._tasks.snapshot(stage_events.keys[has_run].searchsorted(keys_with_tasks))
         check_cancelled()
-        stages, unrun_stages = self._stages.snapshot(stage_keys, tasks, jobs)
+        stages = self._stages.snapshot(stage_events, has_run, tasks, jobs)
         check_cancelled()
-        executions = self._executions.snapshot(
+        queries = self._executions.snapshot(
             jobs, stages, self._jobs.query_settings(self._app.spark_properties)
         )
         check_cancelled()
-        executors = self._executors.snapshot(tasks, self._tasks.heap_peak_bytes)
+        executors = self._executors.snapshot(tasks)
         app = self._app.snapshot()
         timestamps = [
             self._app.last_timestamp_ms,
             int(tasks.finish_ms.max()) if len(tasks) else None,
             *_columns(jobs, "submitted_ms", "completed_ms"),
-            *_columns(stages, "submitted_ms", "completed_ms"),
-            *_columns(executions, "start_ms", "end_ms"),
+            *(ms.peak() for ms in (stages.submitted_ms, stages.completed_ms)),
+            *(ms.peak() for ms in (queries.start_ms, queries.end_ms)),
             *_columns(executors, "added_ms", "removed_ms"),
         ]
         properties = self._app.spark_properties
@@ -180,13 +187,12 @@ class RunBuilder:
             system_properties=self._app.system_properties,
             jvm_information=self._app.jvm_information,
             jobs=jobs,
-            stages=stages,
-            unrun_stages=unrun_stages,
+            stage_columns=stages,
             tasks=tasks,
             executors=executors,
             cached_rdds=self._cache.snapshot(),
-            executions=executions,
-            streams=self._streams.snapshot(),
+            query_columns=queries,
+            streams=self._streams.snapshot(stage_events),
             logged_errors=(*self._jobs.errors_without_job(), *self._operations.errors),
             hosts=frozenset(filter(None, (*tasks.host.names, *self._executors.hosts, driver_host))),
             last_timestamp_ms=max([ms for ms in timestamps if ms is not None], default=None),
@@ -197,9 +203,10 @@ class RunBuilder:
                 unknown_events=self.unread.unknown(),
                 counts=EventCounts(
                     environment_updates=self._app.environment_updates,
-                    stage_submissions=self._stages.submissions,
-                    rdd_storage_snapshots=self._cache.rdd_snapshots,
-                    executor_metric_rows=self._executors.metric_rows + self._tasks.heap_samples,
+                    stage_submissions=int(stage_events.is_submission.sum()),
+                    rdd_storage_snapshots=int(stage_events["rdd_count"].sum()),
+                    executor_metric_rows=self._executors.metric_rows
+                    + int((tasks.heap_bytes > 0).sum()),
                     block_updates=self._cache.block_updates,
                 ),
             ),
@@ -208,12 +215,18 @@ class RunBuilder:
             run = masked_again(run, self._masker)
         run = without_core_weights(run)
         running = () if run.is_complete else self.running.snapshot(tasks, stages, executors)
-        reading = with_gaps(run, self._stages.clock.step_back_ms)
+        reading = with_gaps(run, stage_events)
         return replace(run, running_tasks=running, reading=reading)
 
 
 def _columns(records: Sequence[object], *names: str) -> Iterator[int | None]:
     return chain.from_iterable(map(attrgetter(name), records) for name in names)
+
+
+def _end_stream(
+    streams: StreamCollector, executions: ExecutionCollector, line: Line, number: int
+) -> None:
+    streams.end(_decode_stream_end(line), number, executions.latest_ms)
 
 
 def _on(event_type: type[Event], *receivers: Callable[[Event], None]) -> _LineHandler:

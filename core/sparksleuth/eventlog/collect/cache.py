@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from sparksleuth.eventlog.decode import events
-from sparksleuth.eventlog.decode.stages import Submission
+from sparksleuth.eventlog.decode.stages import PersistedRdds
 from sparksleuth.masking.masker import SecretMasker
 from sparksleuth.model.stages import CachedRdd, StorageSource
 
@@ -60,12 +60,10 @@ class CacheCollector:
     def __init__(self, masker: SecretMasker) -> None:
         self._masker = masker
         self._rdds: dict[int, _Rdd] = {}
-        self.rdd_snapshots = 0
         self.block_updates = 0
 
-    def note_rdds(self, stage: Submission) -> None:
-        self.rdd_snapshots += len(stage.rdd_ids)
-        for info in stage.persisted_rdds:
+    def note_rdds(self, persisted: PersistedRdds) -> None:
+        for info in persisted.rdds:
             level = info.storage_level
             assert level
             rdd = self._rdds[info.rdd_id] = self._rdds.get(info.rdd_id) or _Rdd(level)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from msgspec import structs
 
+from sparksleuth.eventlog.collect.stage_totals import totals_of
 from sparksleuth.model.run import Run
 from sparksleuth.model.tasks import Measure
 
@@ -19,14 +19,10 @@ def without_core_weights(run: Run) -> Run:
     cores = np.take(run.cores_per_task_by_row, tasks.stage_row)
     values = np.rint(np.minimum(weighted.values / cores, 1 << 62)).astype(np.int64)
     values.flags.writeable = False
-    run_time_ms = Measure(values, weighted.known)
-    totals_ms = run_time_ms.reduce_by(np.add, tasks.stage_row, len(run.stages))
-    stages = tuple(
-        structs.replace(
-            stage,
-            totals=structs.replace(stage.totals, run_time_ms=total_ms),
-            weighted_run_time_ms=stage.totals.run_time_ms,
-        )
-        for stage, total_ms in zip(run.stages, totals_ms, strict=True)
+    tasks = replace(tasks, run_time_ms=Measure(values, weighted.known))
+    stages = replace(
+        run.stage_columns,
+        totals=totals_of(tasks, len(run.stage_columns)),
+        weighted_run_time_ms=dict(enumerate(run.stage_columns.total("run_time_ms").tolist())),
     )
-    return replace(run, tasks=replace(tasks, run_time_ms=run_time_ms), stages=stages)
+    return replace(run, tasks=tasks, stage_columns=stages)

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 from msgspec import Struct, field
-from msgspec.structs import replace
 
 from sparksleuth.eventlog.collect.accumulators import StageAccumulators
 from sparksleuth.eventlog.collect.plans import PlanReader
@@ -16,20 +16,31 @@ from sparksleuth.eventlog.decode.queries import (
     flattened,
     leading_execution_id,
 )
-from sparksleuth.eventlog.decode.stages import Completion
+from sparksleuth.eventlog.decode.stages import SqlValues
 from sparksleuth.eventlog.decode.values import as_texts, known_time, whole_number
 from sparksleuth.masking.masker import SecretMasker
 from sparksleuth.model.application import Job
 from sparksleuth.model.config import Properties
-from sparksleuth.model.plans import Execution, Plan
-from sparksleuth.model.stages import Stage
+from sparksleuth.model.id_lists import IdLists
+from sparksleuth.model.plans import Plan
+from sparksleuth.model.query_columns import QueryColumns
+from sparksleuth.model.stages import StageColumns
+from sparksleuth.model.tasks import Ints, Measure, read_only
 
 _NO_VALUES: Mapping[int, int] = {}
 _NO_TOTALS: Mapping[int, tuple[int, ...]] = {}
 
 
 class _Draft(Struct, gc=False):
-    started: Execution | None = None
+    is_started: bool = False
+    start_was_unreadable: bool = False
+    root_id: int | None = None
+    description: str | None = None
+    call_stack: str | None = None
+    start_ms: int | None = None
+    modified_properties: Properties | None = None
+    first_plan: Plan | None = None
+    command_arguments: str | None = None
     end_ms: int | None = None
     error_message: str | None = None
     updated_plan: Plan | None = None
@@ -67,20 +78,18 @@ class ExecutionCollector:
             return
         mask = self._masker.optional_text
         self.latest_ms = max(self.latest_ms, event.start_ms or 0)
-        self._draft(event.execution_id).started = Execution(
-            id=event.execution_id,
-            root_id=event.root_id,
-            description=mask(event.description),
-            call_stack=mask(event.details),
-            start_ms=event.start_ms,
-            modified_properties=modified_properties,
-            first_plan=self._first_plan(event),
-            command_arguments=mask(event.command_arguments),
-        )
+        draft = self._draft(event.execution_id)
+        draft.is_started, draft.start_was_unreadable = True, False
+        draft.root_id, draft.start_ms = event.root_id, event.start_ms
+        draft.description, draft.call_stack = mask(event.description), mask(event.details)
+        draft.modified_properties = modified_properties
+        draft.first_plan = self._first_plan(event)
+        draft.command_arguments = mask(event.command_arguments)
 
     def note_unreadable_start(self, execution_id: int) -> None:
         draft = self._draft(execution_id)
-        draft.started = draft.started or Execution(id=execution_id, start_was_unreadable=True)
+        if not draft.is_started:
+            draft.is_started = draft.start_was_unreadable = True
 
     def update_plan(self, line: Line, number: int) -> None:
         execution_id = leading_execution_id(line)
@@ -105,63 +114,61 @@ class ExecutionCollector:
             if (value := whole_number(logged)) is not None:
                 values[accumulator_id] = values.get(accumulator_id, 0) + value
 
-    def add_stage_values(self, execution_id: int, stage: Completion) -> None:
+    def add_stage_values(self, execution_id: int, stage: SqlValues) -> None:
         self._draft(execution_id).accumulators.add(stage)
 
     def snapshot(
-        self, jobs: Sequence[Job], stages: Sequence[Stage], job_settings: Mapping[int, Properties]
-    ) -> tuple[Execution, ...]:
+        self, jobs: Sequence[Job], stages: StageColumns, job_settings: Mapping[int, Properties]
+    ) -> QueryColumns:
         """Before Spark 3.3 a query logs no settings, and takes `job_settings` by its id."""
-        job_ids: dict[int | None, list[int]] = {}
-        for job in jobs:
-            job_ids.setdefault(job.execution_id, []).append(job.id)
-        stage_ids: dict[int | None, dict[int, None]] = {}
-        for stage in stages:
-            stage_ids.setdefault(stage.execution_id, {})[stage.id] = None
-
-        executions = []
-        for execution_id in sorted(self._drafts):
-            draft = self._drafts[execution_id]
+        logged = {}
+        for execution_id, draft in sorted(self._drafts.items()):
             self._decode_waiting_update(draft)
-            if draft.started is None and draft.updated_plan is None and not draft.error_message:
-                continue  # Jobs can name an execution of which Spark logged nothing.
-            draft.driver_values_are_shared = True
-            if draft.late_rules < self._masker.late_rules:
-                self._mask_again(draft)
-            executor_values, accumulator_stage_ids = draft.accumulators.pack()
-            started = draft.started or Execution(id=execution_id)
-            executions.append(
-                replace(
-                    started,
-                    modified_properties=started.modified_properties
-                    or job_settings.get(execution_id),
-                    end_ms=draft.end_ms,
-                    error_message=draft.error_message,
-                    plan=draft.updated_plan or started.first_plan,
-                    job_ids=tuple(job_ids.get(execution_id, ())),
-                    stage_ids=tuple(stage_ids.get(execution_id, ())),
-                    driver_values=draft.driver_values or _NO_VALUES,
-                    executor_values=executor_values,
-                    accumulator_stage_ids=accumulator_stage_ids,
-                    earlier_totals=dict(draft.accumulators.earlier_totals) or _NO_TOTALS,
-                )
-            )
-        return tuple(executions)
+            # Jobs can name an execution of which Spark logged nothing.
+            if draft.is_started or draft.updated_plan or draft.error_message:
+                logged[execution_id] = draft
+                draft.driver_values_are_shared = True
+                if draft.late_rules < self._masker.late_rules:
+                    self._mask_again(draft)
+        ids, drafts = np.array(list(logged), np.int64), logged.values()
+        packed = [draft.accumulators.pack() for draft in drafts]
+        job_ids = np.array([job.id for job in jobs], np.int64)
+        return QueryColumns(
+            id=read_only(ids),
+            root_id=Measure.of([draft.root_id for draft in drafts]),
+            description=tuple([draft.description for draft in drafts]),
+            call_stack=tuple([draft.call_stack for draft in drafts]),
+            start_ms=Measure.of([draft.start_ms for draft in drafts]),
+            end_ms=Measure.of([draft.end_ms for draft in drafts]),
+            error_message=tuple([draft.error_message for draft in drafts]),
+            modified_properties=tuple(
+                [draft.modified_properties or job_settings.get(at) for at, draft in logged.items()]
+            ),
+            start_was_unreadable=read_only(
+                np.array([draft.start_was_unreadable for draft in drafts], np.bool_)
+            ),
+            first_plan=tuple([draft.first_plan for draft in drafts]),
+            plan=tuple([draft.updated_plan or draft.first_plan for draft in drafts]),
+            command_arguments=tuple([draft.command_arguments for draft in drafts]),
+            job_ids=_by_query(job_ids, Measure.of([job.execution_id for job in jobs]), ids),
+            stage_ids=_by_query(stages.id, stages.execution_id, ids),
+            driver_values=tuple([draft.driver_values or _NO_VALUES for draft in drafts]),
+            executor_values=tuple([values for values, _ in packed]),
+            accumulator_stage_ids=tuple([stage_ids for _, stage_ids in packed]),
+            earlier_totals=tuple(
+                [dict(draft.accumulators.earlier_totals) or _NO_TOTALS for draft in drafts]
+            ),
+        )
 
     def _mask_again(self, draft: _Draft) -> None:
         """What the session sets is logged with a later query, or with a job after its plan."""
         draft.late_rules, mask = self._masker.late_rules, self._masker.optional_text
         draft.error_message = draft.error_message and mask(draft.error_message)
         draft.updated_plan = draft.updated_plan and self._plans.masked_again(draft.updated_plan)
-        if started := draft.started:
-            draft.started = replace(
-                started,
-                description=mask(started.description),
-                modified_properties=self._masker.properties_again(started.modified_properties),
-                call_stack=mask(started.call_stack),
-                command_arguments=mask(started.command_arguments),
-                first_plan=started.first_plan and self._plans.masked_again(started.first_plan),
-            )
+        draft.description, draft.call_stack = mask(draft.description), mask(draft.call_stack)
+        draft.modified_properties = self._masker.properties_again(draft.modified_properties)
+        draft.command_arguments = mask(draft.command_arguments)
+        draft.first_plan = draft.first_plan and self._plans.masked_again(draft.first_plan)
 
     def _first_plan(self, event: QueryStart) -> Plan | None:
         late_rules = self._masker.late_rules
@@ -201,3 +208,11 @@ class ExecutionCollector:
         if logged != self._last_configs[0]:
             self._last_configs = (logged, self._masker.properties(as_texts(logged)))
         return self._last_configs[1]
+
+
+def _by_query(ids: Ints, query_ids: Measure, wanted_ids: Ints) -> IdLists:
+    """The ids ascend. One that comes twice for a query, as a retried stage's does, counts once."""
+    ids, owners = ids[query_ids.known], query_ids.values[query_ids.known]
+    order = np.lexsort((owners, ids))
+    is_new = (np.diff(ids[order], prepend=-1) | np.diff(owners[order], prepend=-1)) != 0
+    return IdLists.grouped(ids[order[is_new]], owners[order[is_new]], wanted_ids)

@@ -1,6 +1,6 @@
 """When executors came and went, and how full their heaps were."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec.structs import replace
@@ -69,9 +69,11 @@ class ExecutorCollector:
             if size_bytes > self._python_peak_bytes.get(executor_id, 0):
                 self._python_peak_bytes[executor_id] = size_bytes
 
-    def snapshot(
-        self, tasks: Tasks, task_heap_peak_bytes: Mapping[str | None, int]
-    ) -> tuple[Executor, ...]:
+    def snapshot(self, tasks: Tasks) -> tuple[Executor, ...]:
+        sampled = np.flatnonzero(tasks.heap_bytes)
+        peaks = np.zeros(len(tasks.executor.names), np.int64)
+        np.maximum.at(peaks, tasks.executor.codes[sampled], tasks.heap_bytes[sampled])
+        task_heap_peak_bytes = dict(zip(tasks.executor.names, peaks.tolist(), strict=True))
         executors = dict(self._executors)
         for code, executor_id in enumerate(tasks.executor.names):
             if executor_id is not None and executor_id not in executors:

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Collection
 
+import numpy as np
 from msgspec.structs import replace
 
+from sparksleuth.eventlog.collect.stage_events import StageEvents
 from sparksleuth.masking.masker import SecretMasker
 from sparksleuth.model.application import JobStatus
 from sparksleuth.model.reading import Reading
 from sparksleuth.model.run import Run
-from sparksleuth.model.stages import Stage, StageStatus
+from sparksleuth.model.stages import Stage
 from sparksleuth.model.tasks import TaskOutcome
 from sparksleuth.spark.events import EXCLUDED_EVENTS, TELLS, is_routine
 from sparksleuth.text.units import shorten
@@ -45,40 +47,24 @@ class UnreadEvents:
         return dict(named)
 
 
-class ClockWatch:
-    """One thread stamps and logs all starts and ends of stages, so their times only rise."""
-
-    def __init__(self) -> None:
-        self.step_back_ms = 0
-        self.latest_ms = 0
-        self._newest_stage_id = -1
-
-    def note_start(self, stage_id: int, at_ms: int | None) -> None:
-        # Parts that were joined out of order go back in time too, but to older stages.
-        if stage_id > self._newest_stage_id and at_ms is not None and at_ms > 0:
-            self.step_back_ms = max(self.step_back_ms, self.latest_ms - at_ms)
-        self.note_end(stage_id, at_ms)
-
-    def note_end(self, stage_id: int, at_ms: int | None) -> None:
-        self._newest_stage_id = max(self._newest_stage_id, stage_id)
-        self.latest_ms = max(self.latest_ms, at_ms or 0)
-
-
-def with_gaps(run: Run, step_between_stages_ms: int) -> Reading:
+def with_gaps(run: Run, stage_events: StageEvents) -> Reading:
     """The run's reading, with the gaps that only the whole run shows."""
     has_ended, running = run.app.end_ms is not None, JobStatus.RUNNING
+    stages = run.stage_columns
+    open_rows = np.flatnonzero(~stages.has_ended).tolist()
     return replace(
         run.reading,
         lacks_start=run.app.start_ms is None,
         excluded_events=_excluded_events(run),
-        stages_lacking_tasks=sum(stage.lacks_task_events for stage in run.stages),
-        stages_lacking_end=sum(_lacks_end(run, each) for each in run.stages if not each.has_ended),
-        jobs_lacking_stages=_jobs_lacking_last_stage(run) + _vanished_jobs(run),
-        stages_lacking_job=0 if run.jobs else len(run.stages),
+        stages_lacking_tasks=int(stages.lacks_task_events.sum()),
+        stages_lacking_end=sum(_lacks_end(run, run.stages[row]) for row in open_rows),
+        jobs_lacking_stages=_jobs_lacking_last_stage(run, stage_events)
+        + _vanished_jobs(run, stage_events),
+        stages_lacking_job=0 if run.jobs else len(stages),
         executors_lacking_start=_executors_lacking_start(run),
         jobs_lacking_end=has_ended * sum(job.status is running for job in run.jobs),
-        queries_lacking_end=has_ended * sum(execution.is_open for execution in run.executions),
-        clock_step_back_ms=_step_back_ms(run, step_between_stages_ms),
+        queries_lacking_end=has_ended * int(run.query_columns.is_open.sum()),
+        clock_step_back_ms=_step_back_ms(run, stage_events.step_back_ms()),
     )
 
 
@@ -106,19 +92,18 @@ def _executors_lacking_start(run: Run) -> int:
     return len(unseen.intersection(run.tasks.executor.names))
 
 
-def _jobs_lacking_last_stage(run: Run) -> int:
+def _jobs_lacking_last_stage(run: Run, stage_events: StageEvents) -> int:
     """Spark logs the end of a job's last stage even when nothing is left to compute."""
-    logged_ids = {stage.id for stage in run.stages}
-    logged_ids.update(stage.id for stage in run.unrun_stages if stage.completed_line)
+    logged_ids = set(stage_events["stage_id"].tolist())
     lacking = [job for job in run.jobs if job.stage_ids and job.stage_ids[-1] not in logged_ids]
     return sum(job.status is JobStatus.SUCCEEDED for job in lacking)
 
 
-def _vanished_jobs(run: Run) -> int:
+def _vanished_jobs(run: Run, stage_events: StageEvents) -> int:
     """A job that is empty or refused can use up an id unlogged, but no ids of tasks."""
     if run.reading.is_compacted or not (count := _skipped_ids(run.jobs_by_id)):
         return 0
-    stage_ids = {stage.id for stage in (*run.stages, *run.unrun_stages)}
+    stage_ids = set(stage_events["stage_id"].tolist()).union(*(job.stage_ids for job in run.jobs))
     task_ids = set(run.tasks.task_id.tolist())
     return count if _skipped_ids(stage_ids) and _skipped_ids(task_ids) else 0
 
@@ -134,20 +119,18 @@ def _step_back_ms(run: Run, between_stages_ms: int) -> int:
     timed &= (tasks.launch_ms > 0) & (tasks.finish_ms > 0)
     shortfalls_ms = tasks.run_time_ms.values - tasks.finish_ms
     shortfalls_ms += tasks.launch_ms
-    spans_ms = [
-        (stage.submitted_ms, stage.completed_ms)
-        for stage in run.stages
-        if stage.submitted_ms and stage.completed_ms
-    ]
-    if run.app.end_ms and spans_ms:
-        complete = StageStatus.COMPLETE
-        ends_ms = [stage.completed_ms or 0 for stage in run.stages if stage.status is complete]
-        last_ms = max(ends_ms, default=0) - _STOPPING_MS
-        spans_ms.append((max(last_ms, spans_ms[-1][0]), run.app.end_ms))
-    step_ms = max(
+    stages = run.stage_columns
+    starts_ms, ends_ms = stages.windows(
+        (stages.submitted_ms.values > 0) & (stages.completed_ms.values > 0)
+    )
+    steps_ms = [
         between_stages_ms,
         int(shortfalls_ms.max(initial=0, where=timed)),
-        *[start_ms - end_ms for start_ms, end_ms in spans_ms],
-    )
+        int((starts_ms - ends_ms).max(initial=0)),
+    ]
+    if run.app.end_ms and len(starts_ms):
+        last_ms = int(stages.completed_ms.values.max(initial=0, where=stages.is_complete))
+        steps_ms.append(max(last_ms - _STOPPING_MS, int(starts_ms[-1])) - run.app.end_ms)
+    step_ms = max(steps_ms)
     least_ms = max(_LEAST_STEP_MS, _LEAST_STEP_SHARE * (run.duration_ms or 0))
     return step_ms if step_ms >= least_ms else 0

@@ -1,7 +1,5 @@
 """Jobs. As in the History Server, one whose start was never logged does not exist."""
 
-from operator import attrgetter
-
 from msgspec.structs import astuple, replace
 
 from sparksleuth.eventlog.collect.failures import format_frame
@@ -21,7 +19,6 @@ _NO_PROPERTIES = events.JobStartProperties()
 _NO_EXCEPTION = events.JobException()
 _FRAMES_KEPT = 40
 _SUCCEEDED = "JobSucceeded"
-_stage_id = attrgetter("stage_id")
 
 
 class JobCollector:
@@ -44,8 +41,6 @@ class JobCollector:
                     FOR_OPTIONS: properties.options_pattern or "",
                 }
             )
-        last_stage = max(event.stage_infos, key=_stage_id, default=None)
-        call_site = properties.call_site or (last_stage.stage_name if last_stage else None)
         execution_id = event.execution_id
         if execution_id is not None and execution_id not in self._query_ids:
             self._query_ids.add(execution_id)
@@ -59,7 +54,7 @@ class JobCollector:
             description=self._mask(properties.description),
             group=self._mask(properties.group),
             tags=self._mask(properties.tags),
-            call_site=self._mask(call_site),
+            call_site=self._mask(properties.call_site or event.last_stage_name),
         )
         if end := self._ends_before_start.pop(event.job_id, None):
             self.end(end)

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from sparksleuth.masking.masker import SecretMasker
 from sparksleuth.model.run import Run
+from sparksleuth.model.stages import StageCode
 
 _Record = TypeVar("_Record", bound=Struct)
 
@@ -25,14 +26,9 @@ def masked_again(run: Run, masker: SecretMasker) -> Run:
     def each(records: tuple[_Record, ...], *fields: str) -> tuple[_Record, ...]:
         return tuple(again(record, *fields) for record in records)
 
-    of_stages = (
-        "name",
-        "call_stack",
-        "failure_reason",
-        "rdd_names",
-        "rdd_call_sites",
-        "scope_names",
-    )
+    stages = run.stage_columns
+    codes = each(stages.codes, *StageCode.__struct_fields__)
+    reasons = {row: masker.text(reason) for row, reason in stages.failure_reasons.items()}
     failures = each(run.tasks.failures, "message", "loss_reason", "trace", "stack_excerpt")
     return replace(
         run,
@@ -43,8 +39,7 @@ def masked_again(run: Run, masker: SecretMasker) -> Run:
         jobs=each(
             run.jobs, "description", "group", "tags", "call_site", "exception", "exception_frames"
         ),
-        stages=each(run.stages, *of_stages),
-        unrun_stages=each(run.unrun_stages, *of_stages),
+        stage_columns=replace(stages, codes=codes, failure_reasons=reasons),
         tasks=replace(run.tasks, failures=failures),
         executors=tuple(
             structs.replace(one, log_urls=tuple((n, masker.text(url)) for n, url in one.log_urls))

@@ -7,14 +7,12 @@ import numpy as np
 from sparksleuth.eventlog.decode import events
 from sparksleuth.eventlog.decode.decoder import BadLineError, EventDecoder
 from sparksleuth.eventlog.decode.task_ids import NO_ID, peek_task_ids
-from sparksleuth.eventlog.decode.task_rows import FACTS, ROW_WIDTH, TaskRows
 from sparksleuth.eventlog.decode.values import known_time
 from sparksleuth.model.application import Executor
 from sparksleuth.model.running import RunningTask
-from sparksleuth.model.stages import Stage
+from sparksleuth.model.stages import StageColumns
 from sparksleuth.model.tasks import Ints, Tasks
 
-_ENDS_PER_SWEEP = 2048
 _decode = EventDecoder(events.TaskStart).decode
 
 
@@ -23,24 +21,16 @@ class RunningCollector:
         self.lines: list[bytes] = []
         """Append a task start here."""
         self._ids: Ints = np.zeros(0, np.int64)  # Of the lines that have been through a sweep.
-        self._ended: list[Ints] = []
-        self._ended_count = 0
-
-    def note_ends(self, rows: TaskRows) -> None:
-        ids = np.frombuffer(rows.numbers, np.int64)[FACTS.index("task_id") :: ROW_WIDTH]
-        self._ended.append(ids.copy())
-        self._ended_count += len(ids)
-        if self._ended_count >= _ENDS_PER_SWEEP:
-            self._sweep(np.concatenate(self._ended))
 
     def snapshot(
-        self, tasks: Tasks, stages: Sequence[Stage], executors: Sequence[Executor]
+        self, tasks: Tasks, stages: StageColumns, executors: Sequence[Executor]
     ) -> tuple[RunningTask, ...]:
         """By id. All ends are looked at, since one can stand before its start."""
-        self._sweep(tasks.task_id)
+        self.sweep(tasks.task_id)
         gone = {executor.id for executor in executors if executor.removed_ms is not None}
         # Their tasks did end, and the log lost the events.
-        gapped = {(stage.id, stage.attempt) for stage in stages if stage.lacks_task_events}
+        lacks = stages.lacks_task_events
+        gapped = set(zip(stages.id[lacks].tolist(), stages.attempt[lacks].tolist(), strict=True))
         started = {task.id: task for task in map(_task_of, self.lines) if task}
         return tuple(
             task
@@ -48,12 +38,12 @@ class RunningCollector:
             if task.executor_id not in gone and (task.stage_id, task.stage_attempt) not in gapped
         )
 
-    def _sweep(self, ended_ids: Ints) -> None:
+    def sweep(self, ended_ids: Ints) -> None:
         lines = self.lines
         ids = np.concatenate((self._ids, _ids_of(lines[len(self._ids) :])))
         kept = np.flatnonzero(np.isin(ids, ended_ids, invert=True) & (ids != NO_ID))
         lines[:] = [lines[place] for place in kept.tolist()]
-        self._ids, self._ended, self._ended_count = ids[kept], [], 0
+        self._ids = ids[kept]
 
 
 def _ids_of(lines: list[bytes]) -> Ints:

@@ -1,62 +1,56 @@
-"""Stage attempts, from the jobs that announce them to their completion."""
+"""Gathers the rows of stages' events, and merges those of each attempt."""
 
-from array import array
-from collections.abc import Iterable, Sequence
-from itertools import repeat
-from operator import attrgetter
+from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
-from msgspec import Struct
 
-from sparksleuth.eventlog.collect.gaps import ClockWatch
+from sparksleuth.eventlog.collect.chunk_tables import ChunkTables
+from sparksleuth.eventlog.collect.stage_events import (
+    NO_EVENT,
+    StageEvents,
+    ids_and_attempts,
+    key_numbers,
+)
+from sparksleuth.eventlog.collect.stage_totals import totals_of, with_lacking_tasks
 from sparksleuth.eventlog.decode import events
-from sparksleuth.eventlog.decode.stages import Completion, StageRecord, StartedJob, Submission
-from sparksleuth.eventlog.decode.task_rows import StageKey
-from sparksleuth.eventlog.decode.values import known_time
+from sparksleuth.eventlog.decode.stages import (
+    NO_LINEAGE,
+    NO_TEXT,
+    STAGE_FIELDS,
+    UNLOGGED,
+    Lineage,
+    SqlValues,
+    StagePacker,
+    StageRows,
+    StartedJob,
+    announced_stages,
+)
+from sparksleuth.eventlog.decode.task_rows import Numbering, StageKey
 from sparksleuth.masking.masker import SecretMasker
-from sparksleuth.model.application import Job, JobStatus
-from sparksleuth.model.records import from_columns
-from sparksleuth.model.stages import Stage, StageStatus, StageTotals
-from sparksleuth.model.tasks import Measure, TaskOutcome, Tasks
+from sparksleuth.model.application import Job
+from sparksleuth.model.id_lists import IdLists
+from sparksleuth.model.stages import StageCode, StageColumns
+from sparksleuth.model.tasks import Flags, Ints, Measure, Rows, Tasks, read_only, rows_in
 
-_COUNT_FIELDS = 3
-# Named once, since Python 3.11 is slow to look up an enum's member.
-_ACTIVE, _COMPLETE, _SKIPPED = StageStatus.ACTIVE, StageStatus.COMPLETE, StageStatus.SKIPPED
-
-
-class _Draft(Struct, gc=False):
-    """A field that `Stage` has too goes there as it is, unless `_stages` gives another."""
-
-    status: StageStatus = StageStatus.PENDING
-    name: str | None = None
-    call_stack: str | None = None
-    declared_tasks: int | None = None
-    parent_ids: tuple[int, ...] = ()
-    submitted_ms: int | None = None
-    completed_ms: int | None = None
-    failure_reason: str | None = None
-    execution_id: int | None = None
-    rdd_ids: Sequence[int] = ()
-    source_rdd_ids: tuple[int, ...] = ()
-    rdd_names: tuple[str, ...] = ()
-    rdd_call_sites: tuple[str, ...] = ()
-    scope_names: tuple[str, ...] = ()
-    is_barrier: bool = False
-    profile_id: int = 0
-    storage_peak_bytes: dict[str, int] | None = None
-    completed_line: int | None = None
-    declared_run_time_ms: int | None = None
+_Texts = tuple[str, ...]
+_MaskedLineage = tuple[str | None, _Texts, _Texts, _Texts]
 
 
 class StageCollector:
     def __init__(self, masker: SecretMasker) -> None:
         self._masker = masker
-        self._drafts: dict[StageKey, _Draft] = {}
+        self._waiting = ChunkTables(STAGE_FIELDS)
+        self._columns = self._waiting.take()
+        self._ids = bytearray()
+        self._texts = Numbering[str | None]({None: NO_TEXT})
+        self._lineages = Numbering[_MaskedLineage]({NO_LINEAGE: 0})
+        self._masked_names: dict[tuple[str | None, ...], _Texts] = {}
+        self._announcements: list[bytes] = []
+        self._execution_of_attempt: dict[StageKey, int] = {}
         self._execution_of_stage: dict[int, int] = {}
-        self._masked_names: dict[tuple[str | None, ...], tuple[str, ...]] = {}
+        self._storage_peak_bytes: dict[StageKey, dict[str, int]] = {}
         self._task_cores_by_profile: dict[int, float] = {}
-        self.submissions = 0
-        self.clock = ClockWatch()
 
     def add_profile(self, event: events.ResourceProfileAdded) -> None:
         """Profile 0 only repeats spark.task.cpus."""
@@ -65,201 +59,143 @@ class StageCollector:
             self._task_cores_by_profile[event.resource_profile_id] = cpus.amount
 
     def announce(self, event: StartedJob) -> None:
-        for info in event.stage_infos:
-            if (info.stage_id, info.stage_attempt_id) not in self._drafts:
-                self._describe(info)
+        self._announcements.append(event.announcement)
         if event.execution_id is not None:
             for stage_id in event.stage_ids:
                 self._execution_of_stage.setdefault(stage_id, event.execution_id)
 
-    def submit(self, info: Submission) -> None:
-        draft = self._describe(info)
-        self.submissions += 1
-        self.clock.note_start(info.stage_id, info.submission_time)
-        if draft.completed_line is None:
-            draft.status = _ACTIVE
-            draft.submitted_ms = known_time(info.submission_time)
-        draft.call_stack = self._masker.optional_text(info.details)
-        # A stage carries its job's properties, and so keeps its query when the job's start is lost.
-        draft.execution_id = info.execution_id
-        draft.rdd_ids = array("q", info.rdd_ids) if info.rdd_ids else ()
-        draft.is_barrier = info.is_barrier
-        draft.profile_id = info.resource_profile_id
-        draft.source_rdd_ids = info.source_rdd_ids
-        draft.rdd_names = self._distinct(info.rdd_names)
-        draft.rdd_call_sites = self._distinct(info.rdd_call_sites)
-        draft.scope_names = self._distinct(info.scope_names)
+    def note_executions(self, rows: StageRows) -> None:
+        self._execution_of_attempt |= rows.execution_ids
 
-    def complete(self, info: Completion, line: int) -> int | None:
-        """Returns the id of the stage's SQL execution."""
-        draft = self._describe(info)
-        self.clock.note_end(info.stage_id, info.completion_time)
-        if info.submission_time is not None:
-            draft.submitted_ms = known_time(info.submission_time)
-        if info.failure_reason is not None:
-            draft.status = StageStatus.FAILED
-        else:
-            # Spark completes a stage with nothing left to compute without ever starting it.
-            never_started = draft.submitted_ms is None
-            draft.status = _SKIPPED if never_started else _COMPLETE
-        draft.completed_ms = known_time(info.completion_time)
-        draft.completed_line = draft.completed_line or line
-        draft.failure_reason = self._masker.optional_text(info.failure_reason)
-        if info.run_time_ms is not None:
-            draft.declared_run_time_ms = info.run_time_ms
-        return self._execution_id(info.stage_id, draft)
+    def execution_id_of(self, stage: SqlValues) -> int | None:
+        """A stage carries its job's properties, and so keeps its query if that start is lost."""
+        of_job = self._execution_of_stage.get(stage.stage_id)
+        return self._execution_of_attempt.get((stage.stage_id, stage.attempt), of_job)
+
+    def add(self, rows: StageRows, earlier_lines: int) -> None:
+        """The rows' lines are numbered from the end of `earlier_lines`."""
+        texts = [self._texts[text and self._masker.text(text)] for text in rows.texts]
+        lineages = [self._lineages[self._masked(each)] for each in rows.lineages]
+        self._waiting.add(rows.numbers, earlier_lines, name=texts, failure=texts, lineage=lineages)
+        self._ids += rows.ids
 
     def note_storage(self, event: events.StageExecutorMetrics) -> None:
-        draft = self._drafts.setdefault((event.stage_id, event.stage_attempt_id), _Draft())
+        peaks = self._storage_peak_bytes.setdefault((event.stage_id, event.stage_attempt_id), {})
         metrics = event.executor_metrics
-        if draft.storage_peak_bytes is None:
-            draft.storage_peak_bytes = {}
         stored_bytes = metrics.on_heap_storage_bytes + metrics.off_heap_storage_bytes
-        draft.storage_peak_bytes[event.executor_id] = max(0, stored_bytes)
+        peaks[event.executor_id] = max(0, stored_bytes)
 
-    def keys_that_ran(self, keys_with_tasks: Iterable[StageKey]) -> list[StageKey]:
-        unrun = (StageStatus.PENDING, StageStatus.SKIPPED)
-        started = {key: None for key, draft in self._drafts.items() if draft.status not in unrun}
-        return sorted(started | dict.fromkeys(keys_with_tasks))  # Nearly in order, unlike a set.
+    def events(self, keys_with_tasks: Ints) -> StageEvents:
+        """Task ends prove that an attempt ran. If its own events are lost, its job describes it."""
+        logged = self._events()
+        ids, attempts = ids_and_attempts(np.setdiff1d(keys_with_tasks, logged.keys, True))
+        if not len(ids):
+            return logged
+        lost = {
+            key: events.StageInfo(*key) for key in zip(ids.tolist(), attempts.tolist(), strict=True)
+        }
+        for info in chain.from_iterable(map(announced_stages, reversed(self._announcements))):
+            if (info.stage_id, info.stage_attempt_id) in lost:
+                lost[info.stage_id, info.stage_attempt_id] = info
+        packer = StagePacker()
+        for info in lost.values():
+            packer.announce(info)
+        self.add(packer.rows(), 0)
+        return self._events()
 
     def snapshot(
-        self, keys_that_ran: Sequence[StageKey], tasks: Tasks, jobs: Sequence[Job]
-    ) -> tuple[tuple[Stage, ...], tuple[Stage, ...]]:
-        """The attempts that ran, and those that did not."""
-        job_ids: dict[int, list[int]] = {}
-        for job in jobs:
-            for stage_id in job.stage_ids:
-                job_ids.setdefault(stage_id, []).append(job.id)
+        self, logged: StageEvents, has_run: Flags, tasks: Tasks, jobs: Sequence[Job]
+    ) -> StageColumns:
+        """`has_run` has a mark for each of `logged.keys`."""
 
-        drafts = [self._drafts.get(key) or _Draft() for key in keys_that_ran]
-        totals = _totals(tasks, len(drafts))
-        ran = self._stages(
-            keys_that_ran,
-            drafts,
-            job_ids,
-            status=[_STATUS_WITH_TASKS.get(draft.status, draft.status) for draft in drafts],
-            totals=totals,
-            lacks_task_events=_lacking_tasks(keys_that_ran, drafts, totals, tasks),
+        def last(marks: Flags) -> Rows:
+            return logged.last(marks)[has_run]
+
+        keys = logged.keys[has_run]
+        ids, attempts = ids_and_attempts(keys)
+        submission, completion = last(logged.is_submission), last(logged.is_completion)
+        names = logged.numbers("name", last(logged["name"] != NO_TEXT))
+        codes, code_numbers = self._codes(names, logged.numbers("lineage", submission))
+        failures = logged.numbers("failure", completion)
+        texts = list(self._texts)
+        job_ids, execution_id = _of_jobs(ids, jobs, logged.measure("execution_id", submission))
+        stages = StageColumns(
+            id=read_only(ids),
+            attempt=read_only(attempts),
+            has_ended=read_only(completion != NO_EVENT),
+            has_failed=read_only(failures != NO_TEXT),
+            codes=codes,
+            code_number=read_only(code_numbers),
+            declared_tasks=logged.measure("declared_tasks", last(logged["stage_id"] >= 0)),
+            parent_ids=logged.id_lists("parent_count", last(logged["parent_count"] > 0)),
+            submitted_ms=logged.measure("submitted_ms", logged.starts[has_run]),
+            completed_ms=logged.measure("completed_ms", completion),
+            failure_reasons={
+                row: reason
+                for row in np.flatnonzero(failures).tolist()
+                if (reason := texts[failures[row]])
+            },
+            job_ids=job_ids,
+            execution_id=execution_id,
+            rdd_ids=logged.id_lists("rdd_count", submission),
+            source_rdd_ids=logged.id_lists("source_count", submission),
+            is_barrier=read_only(logged.numbers("is_barrier", submission) != 0),
+            cores_per_task=self._task_cores(logged.numbers("profile_id", submission)),
+            storage_peak_bytes=self._storage_peaks_by_row(keys),
+            completed_line=logged.measure("line", logged.first_completions[has_run]),
+            totals=totals_of(tasks, len(keys)),
+            lacks_task_events=np.zeros(len(keys), np.bool_),
         )
+        declared_run_ms = logged.numbers("run_time_ms", last(logged["run_time_ms"] != UNLOGGED))
+        return with_lacking_tasks(stages, declared_run_ms, tasks)
 
-        running = JobStatus.RUNNING
-        ended_ids = {each for job in jobs if job.status is not running for each in job.stage_ids}
-        keys = sorted(self._drafts.keys() - keys_that_ran)
-        unrun = self._stages(
-            keys,
-            [self._drafts[key] for key in keys],
-            job_ids,
-            status=[_SKIPPED if key[0] in ended_ids else self._drafts[key].status for key in keys],
-            totals=repeat(StageTotals()),
-            lacks_task_events=repeat(False),
-        )
-        return ran, unrun
-
-    def _stages(
-        self,
-        keys: Sequence[StageKey],
-        drafts: Sequence[_Draft],
-        job_ids: dict[int, list[int]],
-        **given: Iterable[object],
-    ) -> tuple[Stage, ...]:
-        ids = [stage_id for stage_id, _ in keys]
-        drafted = {name: map(attrgetter(name), drafts) for name in _Draft.__struct_fields__}
-        derived: dict[str, Iterable[object]] = {
-            "id": ids,
-            "attempt": [attempt for _, attempt in keys],
-            "job_ids": [tuple(job_ids.get(stage_id, ())) for stage_id in ids],
-            "execution_id": map(self._execution_id, ids, drafts),
-            "cores_per_task": map(self._task_cores_by_profile.get, drafted["profile_id"]),
-            "storage_peak_bytes": [
-                peaks and dict(peaks) for peaks in drafted["storage_peak_bytes"]
-            ],
-            "weighted_run_time_ms": repeat(None),
+    def _events(self) -> StageEvents:
+        added = self._waiting.take()
+        self._columns = {
+            field: np.concatenate((earlier, added[field])) if len(earlier) else added[field]
+            for field, earlier in self._columns.items()
         }
-        return from_columns(Stage, {**drafted, **derived, **given})
+        return StageEvents(self._columns, np.frombuffer(bytes(self._ids), np.int64))
 
-    def _execution_id(self, stage_id: int, draft: _Draft) -> int | None:
-        if draft.execution_id is None:
-            return self._execution_of_stage.get(stage_id)
-        return draft.execution_id
+    def _masked(self, lineage: Lineage) -> _MaskedLineage:
+        call_stack, names, call_sites, scopes = lineage
+        masked, distinct = self._masker.optional_text(call_stack), self._distinct
+        return masked, distinct(names), distinct(call_sites), distinct(scopes)
 
-    def _describe(self, info: events.StageInfo | StageRecord) -> _Draft:
-        key = (info.stage_id, info.stage_attempt_id)
-        draft = self._drafts.get(key)
-        if draft is None:
-            draft = self._drafts[key] = _Draft()
-        if info.stage_name:
-            draft.name = self._masker.text(info.stage_name)
-        draft.declared_tasks = info.number_of_tasks
-        draft.parent_ids = info.parent_ids or draft.parent_ids
-        return draft
-
-    def _distinct(self, names: tuple[str | None, ...]) -> tuple[str, ...]:
+    def _distinct(self, names: tuple[str | None, ...]) -> _Texts:
         distinct = self._masked_names.get(names)
         if distinct is None:
             masked = (self._masker.text(name.strip()) for name in names if name)
             distinct = self._masked_names[names] = tuple(dict.fromkeys(masked))
         return distinct
 
+    def _codes(self, names: Ints, lineages: Ints) -> tuple[tuple[StageCode, ...], Rows]:
+        texts, known = list(self._texts), list(self._lineages)
+        pairs, numbers = np.unique(names * len(known) + lineages, return_inverse=True)
+        distinct = (divmod(pair, len(known)) for pair in pairs.tolist())
+        return tuple(StageCode(texts[name], *known[each]) for name, each in distinct), numbers
 
-# Task ends prove that a stage ran, whichever of its own events were lost.
-_STATUS_WITH_TASKS = {
-    StageStatus.PENDING: StageStatus.ACTIVE,
-    StageStatus.SKIPPED: StageStatus.COMPLETE,
-}
+    def _task_cores(self, profile_ids: Ints) -> Mapping[int, float]:
+        by_profile = self._task_cores_by_profile
+        rows = np.flatnonzero(profile_ids).tolist()
+        return {row: cores for row in rows if (cores := by_profile.get(profile_ids[row]))}
 
-
-def _lacking_tasks(
-    keys: Sequence[StageKey], drafts: Sequence[_Draft], totals: Sequence[StageTotals], tasks: Tasks
-) -> list[bool]:
-    """It goes by the sums of all a stage's attempts: a late task of an earlier attempt can finish
-    a partition for this one, and brings its own attempt's accumulators along.
-    """
-    successes: dict[int, int] = {}
-    run_times_ms: dict[int, int] = {}
-    for (stage_id, _), own in zip(keys, totals, strict=True):
-        successes[stage_id] = successes.get(stage_id, 0) + own.complete_tasks
-        run_times_ms[stage_id] = run_times_ms.get(stage_id, 0) + (own.run_time_ms or 0)
-    return [
-        (draft.declared_run_time_ms or 0) > run_times_ms[stage_id]
-        or (
-            draft.status is _COMPLETE
-            and (
-                successes[stage_id] < (draft.declared_tasks or 0)
-                or retries > own.failed_tasks + own.killed_tasks
-            )
-        )
-        for (stage_id, _), draft, own, retries in zip(
-            keys, drafts, totals, _retries(tasks, len(keys)), strict=True
-        )
-    ]
+    def _storage_peaks_by_row(self, keys: Ints) -> dict[int, Mapping[str, int]]:
+        rows = rows_in(keys, key_numbers(self._storage_peak_bytes)).tolist()
+        peaks = zip(rows, self._storage_peak_bytes.values(), strict=True)
+        return {row: dict(by_executor) for row, by_executor in peaks if row is not None}
 
 
-def _retries(tasks: Tasks, stage_count: int) -> list[int]:
-    """By stage, the tasks that succeeded only after an earlier attempt."""
-    rows = np.flatnonzero(tasks.attempt)
-    rows = rows[(tasks.outcome[rows] == TaskOutcome.SUCCEEDED) & ~tasks.speculative[rows]]
-    counts: list[int] = np.bincount(tasks.stage_row[rows], minlength=stage_count).tolist()
-    return counts
-
-
-def _totals(tasks: Tasks, stage_count: int) -> list[StageTotals]:
-    rows = tasks.stage_row.astype(np.intp)  # Else NumPy converts them for each measure.
-
-    def count(*outcomes: TaskOutcome) -> list[int]:
-        matching = rows[np.isin(tasks.outcome, outcomes)]
-        counts: list[int] = np.bincount(matching, minlength=stage_count).tolist()
-        return counts
-
-    measures: list[Measure] = [
-        getattr(tasks, name) for name in StageTotals.__struct_fields__[_COUNT_FIELDS:-1]
-    ]
-    return list(
-        map(
-            StageTotals,
-            count(TaskOutcome.SUCCEEDED),
-            count(TaskOutcome.FAILED, TaskOutcome.RESUBMITTED),
-            count(TaskOutcome.KILLED),
-            *(measure.reduce_by(np.add, rows, stage_count) for measure in measures),
-            tasks.peak_execution_memory_bytes.reduce_by(np.maximum, rows, stage_count),
-        )
+def _of_jobs(stage_ids: Ints, jobs: Sequence[Job], own_query: Measure) -> tuple[IdLists, Measure]:
+    """Each stage's jobs, and its query: its own, or else that of its first job that has one."""
+    listed = IdLists.of([job.stage_ids for job in jobs])
+    job_rows = IdLists.grouped(listed.rows, listed.ids, stage_ids)
+    job_ids = np.array([job.id for job in jobs], np.int64)[job_rows.ids]
+    of_jobs = Measure.of([job.execution_id for job in jobs])
+    in_query = of_jobs.known[job_rows.ids]
+    first_query = rows_in(job_rows.rows[in_query], np.arange(len(stage_ids)))
+    inherited = np.append(of_jobs.values[job_rows.ids[in_query]], 0)[first_query.values]
+    query_ids = np.where(own_query.known, own_query.values, inherited)
+    return IdLists(job_ids, job_rows.sizes), Measure.where(
+        own_query.known | first_query.known, query_ids
     )

@@ -4,10 +4,12 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
+import numpy as np
 from msgspec.structs import replace
 
+from sparksleuth.eventlog.collect.stage_events import StageEvents
 from sparksleuth.eventlog.decode import stream_events as events
 from sparksleuth.eventlog.decode.values import whole_number
 from sparksleuth.masking.masker import SecretMasker
@@ -30,14 +32,9 @@ _BACKLOG_KEYS = {
 _SOURCE_KIND = re.compile(r"(?:\w+\.)*(\w{1,60})")
 
 
-class Clock(Protocol):
-    latest_ms: int
-    """Of the events that it has seen so far."""
-
-
 class StreamCollector:
-    def __init__(self, masker: SecretMasker, clocks: Sequence[Clock]) -> None:
-        self._clocks = clocks
+    def __init__(self, masker: SecretMasker) -> None:
+        self._end_lines: dict[str, int] = {}
         self._mask = masker.optional_text
         self._streams: dict[str, Stream] = {}
         self._batches: dict[str, dict[int, Batch]] = {}
@@ -50,12 +47,14 @@ class StreamCollector:
         if event.name and not stream.name:
             self._streams[event.run_id] = replace(stream, name=self._mask(event.name))
 
-    def end(self, event: events.QueryTerminated) -> None:
+    def end(self, event: events.QueryTerminated, line: int, latest_query_ms: int) -> None:
+        """The event has no time, so it takes the latest of any query or stage before it."""
         self.start(event)
+        self._end_lines[event.run_id] = line
         self._streams[event.run_id] = replace(
             self._streams[event.run_id],
             has_ended=True,
-            ended_after_ms=max(clock.latest_ms for clock in self._clocks) or None,
+            ended_after_ms=latest_query_ms or None,
             started_by_its_end=len(self._streams),
             exception=self._mask(event.exception),
         )
@@ -76,10 +75,16 @@ class StreamCollector:
         if batch := _batch_of(progress, stream.backlog_unit, batches.get(progress.batch_id - 1)):
             batches[batch.id] = batch
 
-    def snapshot(self) -> tuple[Stream, ...]:
+    def snapshot(self, stages: StageEvents) -> tuple[Stream, ...]:
+        end_lines = np.array([self._end_lines.get(run_id, 0) for run_id in self._streams], np.int64)
+        latest_stage_ms = stages.latest_ms_before(end_lines).tolist()
         return tuple(
-            replace(stream, batches=tuple(batch for _, batch in sorted(batches.items())))
-            for stream, batches in zip(self._streams.values(), self._batches.values(), strict=True)
+            replace(
+                stream,
+                batches=tuple(batch for _, batch in sorted(self._batches[stream.run_id].items())),
+                ended_after_ms=max(stream.ended_after_ms or 0, stage_ms) or None,
+            )
+            for stream, stage_ms in zip(self._streams.values(), latest_stage_ms, strict=True)
         )
 
 

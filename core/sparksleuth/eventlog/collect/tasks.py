@@ -1,29 +1,38 @@
 """Gathers rows of task ends into growing columns."""
 
 import mmap
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sparksleuth.eventlog.collect.chunk_tables import ChunkTables
 from sparksleuth.eventlog.collect.failures import FailureTable
 from sparksleuth.eventlog.decode.task_rows import (
     FACTS,
     MEASURES,
-    ROW_WIDTH,
     Numbering,
     Placement,
     StageKey,
     TaskRows,
 )
 from sparksleuth.masking.masker import SecretMasker
-from sparksleuth.model.tasks import NO_FAILURE, Ints, Labels, Measure, TaskOutcome, Tasks, read_only
+from sparksleuth.model.tasks import (
+    NO_FAILURE,
+    Ints,
+    Labels,
+    Measure,
+    Rows,
+    TaskOutcome,
+    Tasks,
+    read_only,
+)
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
 # Storing rows has a cost of its own, however few they are.
-_ROWS_PER_STORE = 1024
+_ROWS_PER_STORE = 2048
 _KNOWN = "known_"
 _COLUMN_TYPES: dict[str, type[np.generic]] = {
     **dict.fromkeys(
@@ -43,18 +52,19 @@ _OUTCOMES = {
 class TaskCollector:
     """Columns only grow at their end, so a snapshot shares their memory and stays unchanged."""
 
-    def __init__(self, masker: SecretMasker) -> None:
+    def __init__(self, masker: SecretMasker, note_ended: Callable[[Ints], None]) -> None:
+        """`note_ended` gets the ids of the tasks, some thousands at a time."""
+        self._note_ended = note_ended
         self._failures = FailureTable(masker)
         self._stages = Numbering[StageKey]()
         self._placements = Numbering[Placement]()
         self._stored = 0
-        self._waiting: list[tuple[TaskRows, int]] = []
-        self._waiting_count = 0
+        self._waiting = ChunkTables((*FACTS, *MEASURES))
+        self._unsuccessful: list[tuple[int, TaskOutcome, int]] = []
+        """Among the waiting: the row, its outcome and its failure."""
         self._columns: dict[str, NDArray[np.generic]] = {
             name: np.zeros(0, dtype) for name, dtype in _COLUMN_TYPES.items()
         }
-        self.heap_peak_bytes: dict[str | None, int] = {}
-        self.heap_samples = 0
 
     def stage_keys(self) -> list[StageKey]:
         self._store_waiting()
@@ -62,72 +72,49 @@ class TaskCollector:
 
     def add(self, rows: TaskRows, earlier_lines: int) -> None:
         """The rows' lines are numbered from the end of `earlier_lines`."""
-        self._waiting.append((rows, earlier_lines))
-        self._waiting_count += len(rows.line_numbers)
-        if self._waiting_count >= _ROWS_PER_STORE:
+        first = len(self._waiting)
+        self._unsuccessful += [
+            (
+                first + row,
+                _OUTCOMES.get(reason.reason, TaskOutcome.FAILED),
+                self._failures.code_of(reason),
+            )
+            for row, reason in rows.unsuccessful
+        ]
+        self._waiting.add(
+            rows.numbers,
+            earlier_lines,
+            stage=map(self._stages.__getitem__, rows.stages),
+            placement=map(self._placements.__getitem__, rows.placements),
+        )
+        if len(self._waiting) >= _ROWS_PER_STORE:
             self._store_waiting()
 
     def _store_waiting(self) -> None:
-        waiting, count = self._waiting, self._waiting_count
-        self._waiting, self._waiting_count = [], 0
-        if not count:
+        start, stop = self._stored, self._stored + len(self._waiting)
+        if start == stop:
             return
-        numbers = b"".join([rows.numbers for rows, _ in waiting])
-        table = np.frombuffer(numbers, np.int64).reshape(-1, ROW_WIDTH).T.copy()
-        facts, measures = dict(zip(FACTS, table, strict=False)), table[len(FACTS) :]
-        heap_bytes = facts.pop("heap_bytes")
-        line = facts["line"] = np.empty(count, np.int64)
-        outcome = facts["outcome"] = np.full(count, TaskOutcome.SUCCEEDED)
-        failure = facts["failure"] = np.full(count, NO_FAILURE)
-        first = 0
-        for rows, earlier_lines in waiting:
-            span = slice(first, first + len(rows.line_numbers))
-            stage, placement = facts["stage"][span], facts["placement"][span]
-            stage[:] = np.take([self._stages[key] for key in rows.stages], stage)
-            self._note_heaps(rows, placement, heap_bytes[span])
-            placement[:] = np.take([self._placements[key] for key in rows.placements], placement)
-            line[span] = np.add(rows.line_numbers, earlier_lines)
-            for row, reason in rows.unsuccessful:
-                outcome[first + row] = _OUTCOMES.get(reason.reason, TaskOutcome.FAILED)
-                failure[first + row] = self._failures.code_of(reason)
-            first = span.stop
-
-        start, stop = self._stored, self._stored + count
         if stop > len(self._columns["task_id"]):
             self._grow(4 * stop)
-        for name, values in facts.items():
-            self._columns[name][start:stop] = values
-        if heap_bytes.any():
-            self._columns["heap_bytes"][start:stop] = heap_bytes
-        are_known = measures >= 0
-        has_values = measures.max(axis=1, initial=0) > 0
-        for name, values, known, needs_writing in zip(
-            MEASURES, measures * are_known, are_known, has_values, strict=True
-        ):
-            if needs_writing:  # Many metrics are 0 for whole stages, and then cost no memory.
-                self._columns[name][start:stop] = values
-            self._columns[_KNOWN + name][start:stop] = known
-        self._stored = stop
+        stored = {name: column[start:stop] for name, column in self._columns.items()}
+        for name, values in self._waiting.take().items():
+            if name in MEASURES:
+                values *= np.greater_equal(values, 0, out=stored[_KNOWN + name])
+            if values.any():  # Many metrics are 0 for whole stages, and then cost no memory.
+                stored[name][:] = values
+        rows, outcomes, failures = np.array(self._unsuccessful, np.intp).reshape(-1, 3).T
+        stored["failure"][:] = NO_FAILURE
+        stored["outcome"][rows], stored["failure"][rows] = outcomes, failures
+        self._stored, self._unsuccessful = stop, []
+        self._note_ended(stored["task_id"].view(np.int64))
 
-    def _note_heaps(self, rows: TaskRows, placement: Ints, heap_bytes: Ints) -> None:
-        if not heap_bytes.any():
-            return
-        self.heap_samples += int((heap_bytes > 0).sum())
-        peaks = np.zeros(len(rows.placements), np.int64)
-        np.maximum.at(peaks, placement, heap_bytes)
-        for (executor, _, _), peak in zip(rows.placements, peaks.tolist(), strict=True):
-            if peak > self.heap_peak_bytes.get(executor, 0):
-                self.heap_peak_bytes[executor] = peak
-
-    def snapshot(self, stage_keys: Sequence[StageKey]) -> Tasks:
-        """`stage_keys` lists the run's stage attempts in their final order."""
+    def snapshot(self, stage_rows: Rows) -> Tasks:
+        """Takes the run's row for each of `stage_keys`."""
         self._store_waiting()
         self._drop_repeats()
-        row_of_stage = {key: row for row, key in enumerate(stage_keys)}
-        stage_rows = np.array([row_of_stage[key] for key in self._stages], np.int32)
         return Tasks(
             task_id=self._view("task_id", np.int64),
-            stage_row=read_only(stage_rows[self._view("stage", np.int32)]),
+            stage_row=read_only(stage_rows.astype(np.int32)[self._view("stage", np.int32)]),
             index=self._view("index", np.int32),
             attempt=self._view("attempt", np.int32),
             line=self._view("line", np.int64),

@@ -13,12 +13,12 @@ from sparksleuth.eventlog.decode import events
 from sparksleuth.eventlog.decode.decoder import BadLineError, EventDecoder, Line
 from sparksleuth.eventlog.decode.queries import QueryStart, QueryStarts, leading_execution_id
 from sparksleuth.eventlog.decode.stages import (
-    Completion,
+    PersistedRdds,
+    SqlValues,
+    StagePacker,
+    StageRows,
     StartedJob,
-    Submission,
-    completion_in,
     job_in,
-    submission_in,
 )
 from sparksleuth.eventlog.decode.task_rows import TaskRows, decode_task_ends
 from sparksleuth.model.reading import SkipReason
@@ -44,7 +44,7 @@ _SPACE = b" \t\r\n\x0b\x0c"
 _BRACKET, _CLOSING_BRACKET, _CLOSING_BRACE, _LINE_FEED = b"[]}\n"
 _decode_envelope = EventDecoder(events.Envelope).decode
 
-LineOrEvent = memoryview | StartedJob | Submission | Completion | QueryStart
+LineOrEvent = memoryview | StartedJob | PersistedRdds | SqlValues | QueryStart
 
 
 class Batch(Struct, array_like=True, tag=True):
@@ -52,7 +52,8 @@ class Batch(Struct, array_like=True, tag=True):
 
     slice: Slice
     events: list[tuple[str, LineOrEvent, int]] = []
-    """The type, content and number of each that is not a task's. Short and rare ones stay lines."""
+    """The type, content and number of what is in no row. Short and rare events stay lines."""
+    stage_rows: StageRows | None = None
     task_starts: list[bytes] = []
     task_rows: TaskRows | None = None
     unreadable: list[tuple[int, SkipReason]] = []
@@ -81,11 +82,13 @@ class _LineSorter:
         self._batch = batch
         self._task_text = bytearray()
         self._task_numbers: list[int] = []
-        self._long_events: dict[str, Callable[[Line], LineOrEvent]] = {
-            CORE + "JobStart": job_in,
-            CORE + "StageSubmitted": submission_in,
-            CORE + "StageCompleted": completion_in,
-            _QUERY_START: QueryStarts().decode,
+        self._stages = StagePacker()
+        query_starts = QueryStarts()
+        self._long_events: dict[str, Callable[[Line, int], LineOrEvent | None]] = {
+            CORE + "JobStart": lambda line, _number: job_in(line),
+            CORE + "StageSubmitted": self._stages.submit,
+            CORE + "StageCompleted": self._stages.complete,
+            _QUERY_START: lambda line, _number: query_starts.decode(line),
         }
 
     def sort(self, chunk: Chunk) -> None:
@@ -135,8 +138,13 @@ class _LineSorter:
                 continue
             self._sort_line(line, number)
         self._batch.line_count = number
-        if task_text:
-            self._batch.task_rows = decode_task_ends(task_text, self._task_numbers)
+        self._add_rows()
+
+    def _add_rows(self) -> None:
+        if (stage_rows := self._stages.rows()).numbers:
+            self._batch.stage_rows = stage_rows
+        if self._task_text:
+            self._batch.task_rows = decode_task_ends(self._task_text, self._task_numbers)
 
     def _sort_line(self, data: bytes, number: int) -> None:
         opening = _LINE_OPENING.match(data)
@@ -162,7 +170,8 @@ class _LineSorter:
     def _add_event(self, name: str, line: memoryview, number: int) -> None:
         if decode_long := self._long_events.get(name):
             try:
-                self._batch.events.append((name, decode_long(line), number))
+                if event := decode_long(line, number):
+                    self._batch.events.append((name, event, number))
             except BadLineError as error:
                 self._batch.unreadable.append((number, error.reason))
                 if name == _QUERY_START and (query_id := leading_execution_id(line)) is not None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from sparksleuth.eventlog.decode import events
 from sparksleuth.eventlog.decode.decoder import BadLineError, EventDecoder, Line, Record
-from sparksleuth.eventlog.decode.values import known_time, whole_number
+from sparksleuth.eventlog.decode.values import known_time, whole_amount
 from sparksleuth.model.reading import SkipReason
 from sparksleuth.spark.write_commands import Command, arguments_line, command_lacking_arguments
 
@@ -80,7 +80,7 @@ class QueryStarts:
         command = self._last_command if plan or repeats_plan else None
         return QueryStart(
             event.execution_id,
-            whole_number(event.root_execution_id),
+            whole_amount(event.root_execution_id),
             event.description,
             event.details,
             known_time(event.time),

@@ -22,7 +22,7 @@ _Key = TypeVar("_Key")
 
 # A row's numbers, in the order in which `_pack` writes them.
 FACTS = (
-    *("task_id", "stage", "index", "attempt", "launch_ms", "finish_ms"),
+    *("line", "task_id", "stage", "index", "attempt", "launch_ms", "finish_ms"),
     *("placement", "speculative", "heap_bytes"),
 )
 MEASURES = (
@@ -33,9 +33,8 @@ MEASURES = (
     *("shuffle_read_bytes", "shuffle_remote_read_bytes", "shuffle_read_records", "fetch_wait_ms"),
     *("shuffle_write_bytes", "shuffle_write_records", "shuffle_write_time_ns"),
 )
-ROW_WIDTH = len(FACTS) + len(MEASURES)
 
-_pack_row = struct.Struct(f"{ROW_WIDTH}q").pack
+_pack_row = struct.Struct(f"{len(FACTS) + len(MEASURES)}q").pack
 _decode_lines = msgspec.json.Decoder(events.TaskEnd, strict=False).decode_lines
 _decode_with_repairs = EventDecoder(events.TaskEnd).decode
 _NO_METRICS = events.TaskMetrics(
@@ -55,9 +54,8 @@ class Numbering(dict[_Key, int], Generic[_Key]):
 
 
 class TaskRows(Struct, array_like=True):
-    line_numbers: list[int]
     numbers: bytes
-    """`ROW_WIDTH` 64-bit integers for each task. `stage` and `placement` index the lists below."""
+    """`FACTS` and `MEASURES` of each task, in 64 bits. `stage` and `placement` index the lists."""
     stages: list[StageKey]
     placements: list[Placement]
     unsuccessful: list[tuple[int, events.TaskEndReason]]
@@ -93,7 +91,7 @@ def _pack(
     rows: list[bytes] = []
     unsuccessful = []
     python_peaks: dict[str | None, int] = {}
-    for end in ends:
+    for line_number, end in zip(line_numbers, ends, strict=True):
         if end.task_end_reason.reason != "Success":
             unsuccessful.append((len(rows), end.task_end_reason))
         info, sample = end.task_info, end.task_executor_metrics
@@ -105,6 +103,7 @@ def _pack(
         remote_bytes, local_bytes = read.remote_bytes_read, read.local_bytes_read
         rows.append(
             _pack_row(
+                line_number,
                 info.task_id,
                 stages[end.stage_id, end.stage_attempt_id],
                 info.index,
@@ -138,7 +137,6 @@ def _pack(
             )
         )
     return TaskRows(
-        line_numbers,
         b"".join(rows),
         list(stages),
         list(placements),

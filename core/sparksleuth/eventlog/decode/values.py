@@ -14,8 +14,14 @@ def whole_number(value: object) -> int | None:
     return value if type(value) is int and 0 <= value < 10**_MAX_DIGITS else None
 
 
+def whole_amount(value: object) -> int | None:
+    """The same for a column, which holds no larger number than a query's id can be."""
+    number = whole_number(value)
+    return number if number is None or number < 1 << 62 else None
+
+
 def execution_id_of(properties: JobProperties | None) -> int | None:
-    return whole_number(properties.execution_id) if properties else None
+    return whole_amount(properties.execution_id) if properties else None
 
 
 def as_texts(logged: LoggedProperties) -> dict[str, str]:

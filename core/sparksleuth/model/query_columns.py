@@ -1,0 +1,51 @@
+"""All SQL executions of a run, as columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from sparksleuth.model.config import Properties
+from sparksleuth.model.id_lists import IdLists
+from sparksleuth.model.packed_map import PackedMap
+from sparksleuth.model.plans import Execution, Plan
+from sparksleuth.model.records import from_columns
+from sparksleuth.model.tasks import Flags, Ints, Measure, elapsed
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class QueryColumns:
+    """A row for each execution, by id. `Execution` explains the fields."""
+
+    id: Ints
+    root_id: Measure
+    description: tuple[str | None, ...]
+    call_stack: tuple[str | None, ...]
+    start_ms: Measure
+    end_ms: Measure
+    error_message: tuple[str | None, ...]
+    modified_properties: tuple[Properties | None, ...]
+    start_was_unreadable: Flags
+    first_plan: tuple[Plan | None, ...]
+    plan: tuple[Plan | None, ...]
+    command_arguments: tuple[str | None, ...]
+    job_ids: IdLists
+    stage_ids: IdLists
+    driver_values: tuple[Mapping[int, int], ...]
+    executor_values: tuple[PackedMap[int], ...]
+    accumulator_stage_ids: tuple[PackedMap[tuple[int, ...]], ...]
+    earlier_totals: tuple[Mapping[int, tuple[int, ...]], ...]
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    @cached_property
+    def records(self) -> tuple[Execution, ...]:
+        return from_columns(Execution, self)
+
+    @cached_property
+    def duration_ms(self) -> Measure:
+        return elapsed(self.start_ms, self.end_ms)
+
+    @property
+    def is_open(self) -> Flags:
+        return self.start_ms.known & ~self.end_ms.known
