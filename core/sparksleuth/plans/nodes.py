@@ -4,9 +4,10 @@
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
-from typing import NamedTuple, cast
+from functools import wraps
+from typing import NamedTuple, TypeVar, cast
 
 from sparksleuth.model.plans import PlanNode
 from sparksleuth.plans.expressions import (
@@ -28,6 +29,7 @@ from sparksleuth.spark.operators import (
 from sparksleuth.text.units import KIB, round_whole
 
 Expressions = tuple[Expression, ...]
+_Read = TypeVar("_Read")
 
 # Spark puts ! before an operator that names a column which its inputs lack.
 _OPERATOR_NAME = re.compile(r"!?(?:Execute )?\w*(?:\(skew=true\))?")
@@ -52,11 +54,25 @@ def parsed(node: PlanNode, text: str) -> Expressions:
     return cast(Expressions, node.parses[text])
 
 
+def once_per_text(read: Callable[[PlanNode], _Read]) -> Callable[[PlanNode], _Read]:
+    """For what several rules ask, and an operator's name and text alone decide."""
+
+    @wraps(read)
+    def kept(node: PlanNode) -> _Read:
+        key = read, node.name, node.text
+        if key not in node.parses:
+            node.parses[key] = read(node)
+        return cast(_Read, node.parses[key])
+
+    return kept
+
+
+@once_per_text
 def arguments_of(node: PlanNode) -> Expressions:
     """What follows the operator's name: `SortMergeJoin [a], [b], Inner` gives three."""
     name = _OPERATOR_NAME.match(node.text)
     assert name
-    arguments = parsed(node, node.text[name.end() :])
+    arguments = parse(node.text[name.end() :])
     while arguments and _TAG.fullmatch(arguments[-1].source, arguments[-1].start):
         arguments = arguments[:-1]
     return arguments
@@ -90,6 +106,7 @@ def has_computed_number(node: PlanNode) -> bool:
     return _COMPUTED_NUMBER.search(node.text) is not None
 
 
+@once_per_text
 def is_deterministic(node: PlanNode) -> bool | None:
     if any(each.function in _NON_DETERMINISTIC for each in _within(node)):
         return False
@@ -161,6 +178,7 @@ class JoinKeys(NamedTuple):
         return ", ".join(" = ".join(dict.fromkeys(pair)) for pair in pairs)
 
 
+@once_per_text
 def join_keys_of(join: PlanNode) -> JoinKeys:
     """Empty for a join without an equality."""
     lists = _lists_of(join)
@@ -171,10 +189,12 @@ def _as_join_type(argument: Expression) -> JoinType | None:
     return _JOIN_TYPES.get(argument.name if argument.form is Form.CALL else argument.text)
 
 
+@once_per_text
 def join_type_of(join: PlanNode) -> JoinType | None:
     return next(filter(None, map(_as_join_type, arguments_of(join))), None)
 
 
+@once_per_text
 def condition_of(node: PlanNode) -> Expression | None:
     """A filter's, or what a join asks of a pair of rows beside equal keys."""
     arguments = arguments_of(node)
@@ -222,14 +242,8 @@ class Aggregate(NamedTuple):
         return (each.text.partition("(")[0] for each in self.functions or ())
 
 
+@once_per_text
 def aggregate_of(node: PlanNode) -> Aggregate:
-    key = Aggregate, node.operator_info.engine, node.text
-    if key not in node.parses:
-        node.parses[key] = _parse_aggregate(node)
-    return cast(Aggregate, node.parses[key])
-
-
-def _parse_aggregate(node: PlanNode) -> Aggregate:
     lists = (each for each in _within(node) if each.form is Form.LIST)
     labelled = {each.name: each.operands for each in lists}
     if "functions=" in labelled or node.operator_info.engine is not Engine.COMET:

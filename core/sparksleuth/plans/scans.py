@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, cast
 
 from sparksleuth.model.plans import Plan, PlanNode
 from sparksleuth.plans.expressions import Expression, Form
-from sparksleuth.plans.nodes import Expressions, parsed
+from sparksleuth.plans.nodes import Expressions, once_per_text, parsed
 from sparksleuth.plans.table_names import catalog_name, split_path
 from sparksleuth.spark.operators import CACHE_SCAN, SCAN, Kind
 
@@ -61,6 +61,7 @@ class Relation(NamedTuple):
         return f"{self.format}:{self.name}"
 
 
+@once_per_text
 def scan_columns_of(scan: PlanNode) -> Expressions:
     field = _FIELD.search(scan.text)
     head = parsed(scan, scan.text[: field.start() if field else None])

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import cast
 
 from msgspec import Struct
 
@@ -15,6 +14,7 @@ from sparksleuth.plans.nodes import (
     arguments_of,
     condition_of,
     functions_of,
+    once_per_text,
     projections_of,
 )
 from sparksleuth.plans.patterns import backtracks, pattern_call_of
@@ -140,15 +140,9 @@ def opaque_calls(node: PlanNode) -> frozenset[str]:
     return frozenset(call.function for call in calls_of(node) if call.family not in _CHEAP)
 
 
+@once_per_text
 def calls_of(node: PlanNode) -> Counter[Call]:
-    """For one row. It is worked out once for all the rounds of a query."""
-    key = f"calls of {node.text}"
-    if key not in node.parses:
-        node.parses[key] = _count_calls(node)
-    return cast(Counter[Call], node.parses[key])
-
-
-def _count_calls(node: PlanNode) -> Counter[Call]:
+    """For one row."""
     if node.kind is Kind.FILTER and _CLOSURE.search(node.text):
         return Counter([Call("lambda", Family.UNKNOWN)])
     text = node.text.partition(" " if node.kind is not Kind.AGGREGATE else "(")[2]

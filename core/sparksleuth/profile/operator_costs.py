@@ -190,7 +190,7 @@ class StageCosts:
         """All its work is these operators'. Most stages tell that without a division."""
         if self._stats.output_bytes > 0:
             return False
-        return all(key in keys for key in self._keys) or all(
+        return self._keys.issubset(keys) or all(
             share.is_of(keys) for share in self._shares() if share.work.node
         )
 
@@ -214,15 +214,15 @@ class StageCosts:
 
     def _pools_with(self, keys: Collection[Hashable]) -> list[_Pool]:
         """A stage that ran none of these operators needs no division."""
-        return self._pools if any(key in keys for key in self._keys) else []
+        return [] if self._keys.isdisjoint(keys) else self._pools
 
     @cached_property
-    def _keys(self) -> list[Hashable]:
+    def _keys(self) -> set[Hashable]:
         """Of all that can have work here. The root may stand for a write."""
         plan = self._operators.execution.plan
         assert plan
         writers = [plan.root] if self._stats.output_bytes else []
-        return list(map(key_of, (*self._operators.nodes, *writers)))
+        return set(map(key_of, (*self._operators.nodes, *writers)))
 
     def _shares(self) -> Iterable[_Share]:
         return (share for pool in self._pools for share in pool.shares)

@@ -119,8 +119,8 @@ class _StageWork:
     def _native(self, node: PlanNode) -> Work | None:
         """The rates are the JVM's, and say nothing of another engine."""
         values = self._operators.values(node)
-        for names in OWN_TIMERS[node.operator_info.engine]:
-            if ms := sum(values.get(name, 0) for name in names):
+        for names in OWN_TIMERS[node.operator_info.engine] if values else ():
+            if ms := sum([values[name] for name in names if name in values]):
                 if node.operator == EXCHANGE and EXCLUSIVE_TIME not in names:
                     ms += values.get("fetch wait time", 0)
                 return Work(node, timed_ms=ms)

@@ -22,6 +22,7 @@ from sparksleuth.plans.nodes import (
     condition_of,
     is_subquery,
     join_keys_of,
+    once_per_text,
     udf_names_of,
     window_keys_of,
 )
@@ -187,6 +188,7 @@ def is_plain_step(node: PlanNode) -> bool:
     return is_light or node.operator_info.is_plumbing
 
 
+@once_per_text
 def step_of(node: PlanNode) -> Step | None:
     keys: Iterable[Expression]
     match node.kind:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from sparksleuth.metrics.ordering import stable_order
 from sparksleuth.model.run import Run
@@ -17,7 +16,7 @@ from sparksleuth.savings.replay.capacity import Capacity
 UNTIMED = -1
 # A stage that waits longer for its first task waits for a core, which the replay must work out.
 LONGEST_OPENING_MS = 100.0
-_MOST_TIES = 1024
+_TIE_BITS = 10
 _LOCALITY_RANKS = {"NODE_LOCAL": 1, "RACK_LOCAL": 2, "ANY": 3}
 
 
@@ -130,9 +129,7 @@ def _in_launch_order(
     lost_ms = np.zeros(len(tasks))
     stands_for = _fold_attempts(tasks, rows, busy_ms, lost_ms)
     firsts = rows[stands_for[rows] >= 0]
-    # A wave starts within a millisecond. The log has it by end, but Spark launched it by index.
-    turns = tasks.launch_ms[firsts] * _MOST_TIES + tasks.index[firsts] % _MOST_TIES
-    firsts = firsts[_order_by(tasks.stage_row[firsts], turns)]
+    firsts = firsts[_launch_order(tasks, firsts)]
     lasts = stands_for[firsts]
     return firsts, lasts, busy_ms[lasts], lost_ms[lasts]
 
@@ -155,15 +152,21 @@ def _locality_waits(
         yield place, wait_ms * count
 
 
-def _order_by(groups: NDArray[np.int32], times_ms: Ints) -> Rows:
-    if not len(times_ms):
-        return np.empty(0, np.intp)
-    times_ms = times_ms - times_ms.min()
-    time_bits = int(times_ms.max()).bit_length()
-    if time_bits + int(groups.max()).bit_length() + len(groups).bit_length() < 64:
-        return stable_order(groups.astype(np.int64) << time_bits | times_ms)
-    by_time = stable_order(times_ms)
-    return by_time[stable_order(groups[by_time])]
+def _launch_order(tasks: Tasks, rows: Rows) -> Rows:
+    """By stage, and then by launch."""
+    if not len(rows):
+        return rows
+    stage_rows, turns = tasks.stage_row[rows], tasks.launch_ms[rows]
+    turns -= turns.min()
+    # A wave starts within a millisecond. The log has it by end, but Spark launched it by index.
+    turns <<= _TIE_BITS
+    turns |= tasks.index[rows] & (1 << _TIE_BITS) - 1
+    turn_bits = int(turns.max()).bit_length()
+    if turn_bits + int(stage_rows.max()).bit_length() + len(rows).bit_length() < 64:
+        turns |= np.left_shift(stage_rows, turn_bits, dtype=np.int64)
+        return stable_order(turns)
+    by_turn = stable_order(turns)
+    return by_turn[stable_order(stage_rows[by_turn])]
 
 
 def _time_on_core(tasks: Tasks, rows: Rows, finish_ms: Ints, capacity: Capacity) -> Floats:
