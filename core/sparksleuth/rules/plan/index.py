@@ -1,7 +1,7 @@
 """One walk over all plans, shared by the plan detectors: a streaming log holds thousands."""
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 from sparksleuth.facts import RunFacts, derived
@@ -40,52 +40,89 @@ class NodePlace(NamedTuple):
         return self.plan.ancestors(self.node)
 
 
+_Indexes = dict[PlanOutline, list[int]]
+
+
 class PlanIndex:
-    """The operators that detectors start from, without the copies that reuse makes."""
+    """The operators that detectors start from, without the copies that reuse makes.
+
+    Only the nodes that are asked for are built.
+    """
 
     def __init__(self, run: Run) -> None:
-        self._places: dict[str, list[NodePlace]] = {}
-        self._headed: dict[PlanOutline, list[tuple[int, str]]] = {}
-        self.executions: list[Execution] = []
-        """Those that did work. A command's plan is logged again by the query nested in it."""
         links_stages = any(execution.stage_ids for execution in run.executions)
-        for execution in run.executions:
-            did_work = execution.stage_ids or execution.driver_values or execution.error_message
-            if execution.plan and (did_work or not links_stages):
-                self.executions.append(execution)
-                self._add(execution, execution.plan)
-
-    def _add(self, execution: Execution, plan: Plan) -> None:
-        if plan.outline not in self._headed:
-            self._headed[plan.outline] = list(_headed_indexes(plan.outline))
-        headed = self._headed[plan.outline]
-        copies = plan.originals_by_copy if headed else ()
-        for index, heading in headed:
-            if index not in copies:
-                place = NodePlace(execution, plan, plan.node(index))
-                self._places.setdefault(heading, []).append(place)
+        self.executions = [
+            each
+            for each in run.executions
+            if each.plan
+            and (each.stage_ids or each.driver_values or each.error_message or not links_stages)
+        ]
+        """Those that did work. A command's plan is logged again by the query nested in it."""
+        self._outlines = [each.plan.outline for each in self.executions if each.plan]
+        self._indexes: dict[str, _Indexes] = {}
+        for outline in set(self._outlines):
+            for index, heading in _headed_indexes(outline):
+                self._indexes.setdefault(heading, {}).setdefault(outline, []).append(index)
+        self._places: dict[str, list[NodePlace]] = {}
 
     def places(self, *operators: str) -> list[NodePlace]:
-        return [place for operator in operators for place in self._places.get(operator, ())]
+        for operator in set(operators) - self._places.keys():
+            self._places[operator] = list(self._places_at(self._indexes.get(operator, {})))
+        return [place for operator in operators for place in self._places[operator]]
 
     def joins(self) -> list[NodePlace]:
-        return self.places(*sorted(filter(is_join, self._places)))
+        return self.places(*sorted(filter(is_join, self._indexes)))
+
+    def scans_with(self, metric_names: tuple[str, ...]) -> Iterator[NodePlace]:
+        """Those that have any of these metrics."""
+        metered = {
+            outline: own
+            for outline, indexes in self._indexes.get(SCAN, {}).items()
+            if (own := [each for each in indexes if outline.metrics_named(each, metric_names)])
+        }
+        return self._places_at(metered)
+
+    def scans_in(self, is_wanted: Callable[[Execution], bool]) -> Iterator[NodePlace]:
+        scans = self._indexes.get(SCAN, {})
+        for execution, outline in self._queries_with(scans):
+            if is_wanted(execution):
+                yield from _places_in(execution, scans[outline])
+
+    def unlike_scans(self) -> Iterator[NodePlace]:
+        """One of the scans that a loop's rounds repeat with the same text and kinds of metric."""
+        scans, seen = self._indexes.get(SCAN, {}), set[tuple[PlanOutline, int, str]]()
+        for execution, outline in self._queries_with(scans):
+            assert execution.plan
+            for index in scans[outline]:
+                if (key := (outline, index, execution.plan.texts[index])) not in seen:
+                    seen.add(key)
+                    yield from _places_in(execution, [index])
 
     def branching_executions(self) -> list[Execution]:
         """Those with a join, a union or several scans."""
-        ids = {
-            place.execution.id
-            for heading, places in self._places.items()
-            if is_join(heading) or heading == "Union"
-            for place in places
-        }
-        scans = self.places(SCAN)
-        ids.update(
-            one.execution.id
-            for one, following in pairwise(scans)
+        found = {place.execution for place in (*self.joins(), *self.places("Union"))}
+        several = {outline: own for outline, own in self._indexes.get(SCAN, {}).items() if own[1:]}
+        found.update(
+            one.execution
+            for one, following in pairwise(self._places_at(several))
             if one.execution is following.execution
         )
-        return [execution for execution in self.executions if execution.id in ids]
+        return [execution for execution in self.executions if execution in found]
+
+    def _places_at(self, indexes: _Indexes) -> Iterator[NodePlace]:
+        for execution, outline in self._queries_with(indexes):
+            yield from _places_in(execution, indexes[outline])
+
+    def _queries_with(self, indexes: _Indexes) -> Iterator[tuple[Execution, PlanOutline]]:
+        queries = zip(self.executions, self._outlines, strict=True) if indexes else ()
+        return compress(queries, map(indexes.__contains__, self._outlines))
+
+
+def _places_in(execution: Execution, indexes: list[int]) -> list[NodePlace]:
+    plan = execution.plan
+    assert plan
+    copies = plan.originals_by_copy
+    return [NodePlace(execution, plan, plan.node(each)) for each in indexes if each not in copies]
 
 
 def _headed_indexes(outline: PlanOutline) -> Iterator[tuple[int, str]]:
@@ -114,9 +151,15 @@ def needs_plans(facts: RunFacts) -> str | None:
 def needs_plan_metric(
     what: str, operators: tuple[str, ...], is_blind: Callable[[NodePlace], bool]
 ) -> Callable[[RunFacts], str | None]:
-    def blind_spot(facts: RunFacts) -> str | None:
-        if any(map(is_blind, index_of(facts).places(*operators))):
-            return f"This log does not report {what}."
-        return needs_plans(facts)
+    return lambda facts: _blind_spot(facts, what, map(is_blind, index_of(facts).places(*operators)))
 
-    return blind_spot
+
+def needs_scan_metric(
+    what: str, lacks_it: Callable[[NodePlace], bool]
+) -> Callable[[RunFacts], str | None]:
+    """`lacks_it` may read a scan's text and which metrics it has, but not their values."""
+    return lambda facts: _blind_spot(facts, what, map(lacks_it, index_of(facts).unlike_scans()))
+
+
+def _blind_spot(facts: RunFacts, what: str, are_blind: Iterator[bool]) -> str | None:
+    return f"This log does not report {what}." if any(are_blind) else needs_plans(facts)

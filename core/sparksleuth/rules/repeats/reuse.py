@@ -79,8 +79,8 @@ def find_reuse(facts: RunFacts, min_executions: float) -> Iterator[Reuse]:
 
 
 def _reads(facts: RunFacts) -> Iterator[Read]:
-    for scan in index_of(facts).places(SCAN):
-        if describes_batch(scan.execution.description) or not _has_run(scan):
+    for scan in index_of(facts).scans_in(lambda query: not describes_batch(query.description)):
+        if not _has_run(scan):
             continue
         relation = relation_of(scan.node)
         if relation is None or relation.hides_its_files or _is_cached_or_peeked(scan):

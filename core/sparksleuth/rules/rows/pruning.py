@@ -34,7 +34,6 @@ from sparksleuth.spark.operators import (
     FILES_READ,
     OUTPUT_ROWS,
     PARTITIONS_READ,
-    SCAN,
     WRAPPERS,
     JoinType,
     Kind,
@@ -70,7 +69,7 @@ def full_scans_of(facts: RunFacts, min_partitions: float) -> Iterator[FullScan]:
         for each in sorted(selections_of(facts), key=lambda each: -each.kept_share)
         if (scan := each.scan) and _is_hidden_from_scan(each)
     }
-    for place in index_of(facts).places(SCAN):
+    for place in index_of(facts).scans_with(PARTITIONS_READ):
         found = full_scan_at(place, min_partitions)
         selection = later.get(place.node)
         if selection and not (found and (found.kept_share or 0) < selection.kept_share):

@@ -31,7 +31,7 @@ from sparksleuth.rules.contract import (
     Scope,
     Thresholds,
 )
-from sparksleuth.rules.plan.index import NodePlace, needs_plan_metric
+from sparksleuth.rules.plan.index import NodePlace, needs_scan_metric
 from sparksleuth.rules.plan.sites import Site, is_material, repeats_of, stage_ids_of, task_time_ms
 from sparksleuth.rules.rows import row_waste
 from sparksleuth.rules.rows.pruning import (
@@ -46,7 +46,7 @@ from sparksleuth.rules.rows.selection_wording import name_of_selection, shown
 from sparksleuth.rules.spared_work import spared_branch
 from sparksleuth.savings.claims import NO_CLAIM
 from sparksleuth.savings.replay.changes import Shorten
-from sparksleuth.spark.operators import FILE_BYTES_READ, SCAN, Kind
+from sparksleuth.spark.operators import FILE_BYTES_READ, Kind
 from sparksleuth.text.units import GIB, format_bytes, format_count, format_percent, format_share
 
 _AFTER_THE_FIX = "The kept rows are taken to fill whole partitions, and only those are then read."
@@ -224,9 +224,8 @@ DETECTOR = Detector(
     thresholds_type=UnprunedScanThresholds,
     detect=_detect,
     summarize=_summarize,
-    blind_spot=needs_plan_metric(
+    blind_spot=needs_scan_metric(
         "the size of the files of every scan",
-        (SCAN,),
         lambda place: reads_listed_files(place.node) and not place.has_metric(FILE_BYTES_READ),
     ),
 )

@@ -21,7 +21,6 @@ from sparksleuth.spark.operators import (
     ICEBERG_FILES_READ,
     PARTITIONS_READ,
     PARTITIONS_WRITTEN,
-    SCAN,
 )
 from sparksleuth.text.units import MIB, round_whole
 
@@ -66,7 +65,7 @@ class FileSet(Site, frozen=True, eq=False):
 
 
 def files_read(facts: RunFacts, fewest: float) -> Iterator[FileSet]:
-    for place in index_of(facts).places(SCAN):
+    for place in index_of(facts).scans_with(FILE_BYTES_READ + ICEBERG_FILE_BYTES_READ):
         count = place.metric(FILES_READ + ICEBERG_FILES_READ) or 0
         if count <= fewest:
             continue

@@ -23,7 +23,7 @@ from sparksleuth.rules.contract import (
     Scope,
     Thresholds,
 )
-from sparksleuth.rules.plan.index import NodePlace, needs_plan_metric
+from sparksleuth.rules.plan.index import NodePlace, needs_scan_metric
 from sparksleuth.rules.plan.sites import (
     RepeatedSite,
     is_material,
@@ -50,7 +50,6 @@ from sparksleuth.rules.storage.rdd_files import rdd_files
 from sparksleuth.spark.operators import (
     FILE_BYTES_READ,
     FILES_READ,
-    SCAN,
     ScanSource,
     scan_source_of,
 )
@@ -190,7 +189,7 @@ DETECTOR = Detector(
     thresholds_type=SmallFilesThresholds,
     detect=_detect,
     summarize=_summarize,
-    blind_spot=needs_plan_metric(
-        "the number and size of the files of every scan", (SCAN,), _lacks_file_sizes
+    blind_spot=needs_scan_metric(
+        "the number and size of the files of every scan", _lacks_file_sizes
     ),
 )
