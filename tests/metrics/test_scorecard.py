@@ -62,3 +62,12 @@ def test_idle_time_is_split_by_whether_a_stage_ran():
 def test_local_mode_holds_only_the_drivers_heap(conf, mib):
     log = Log(conf={"spark.master": "local[4]", "spark.executor.memory": "10g", **conf})
     assert log.end(1000).analysis().facts.allocation.container_mib == mib
+
+
+def test_the_peak_of_busy_cores_need_not_be_in_the_widest_stage():
+    log = Log()
+    log.stage(
+        [100], extra=[{"index": n, "launch_ms": 200 * n, "duration_ms": 100} for n in range(1, 6)]
+    )
+    log.stage([1000] * 3)
+    assert log.end().analysis().scorecard.peak_busy_cores == 3

@@ -34,6 +34,17 @@ def test_tasks_run_in_waves(cores, expected_ms):
     assert run_ms(log.end(), cores) == expected_ms
 
 
+def test_many_stages_of_unlike_sizes_each_take_their_own_waves():
+    log = Log()
+    # By the first task's time and the number of tasks after it, the stage's time on four cores.
+    shapes = {(2000, 4): 2000, (1000, 8): 3000, (2500, 9): 3000, (1000, 30): 8000}
+    for _ in range(25):
+        for first_ms, short_count in shapes:
+            log.stage([first_ms] + [1000] * short_count)
+    replay = log.end().analysis().facts.forecaster.replay
+    assert replay.replayed_active_ms == 25 * sum(shapes.values())
+
+
 def test_driver_time_does_not_scale():
     log = Log()
     log.stage([1000] * 8, at_ms=3000)
