@@ -205,7 +205,7 @@ def test_a_finding_says_how_sure_it_is(show):
 def test_failures_are_grouped_with_their_excerpts(open_log):
     card = unfolded(open_log(LOGS / "job-failure.zstd"), FAILURES)
     (group,) = card.listings[0].entries[0].finding.evidence.failure_groups
-    assert f"1 attempt: {group.class_name}\n{group.message}" in text_of(card)
+    assert f"1 attempt: {group.class_name}\n{group.message}" in card.heading.accessibleName()
     click(card, "Stack excerpt")
     click(card, "Copy")
     assert QApplication.clipboard().text() == group.stack_excerpt
@@ -234,6 +234,18 @@ def test_the_cache_card_lists_every_persisted_rdd(show):
     rdds, _advice = visible(unfolded(show(logs.cached(blocks=1)), CACHE_UTILIZATION), Table)
     assert column_texts(rdds.model(), "Flagged") == ["Cache storage (warning)", ""]
     assert column_texts(rdds.model(), "Cached")[0] == "1\nof 4"
+
+
+def test_a_card_leads_with_the_saving_that_the_verdict_leads_with(show):
+    log = Log()
+    log.stage([60_000] * 4, gc_ms=40_000)
+    view = show(log.end())
+    (step,) = view.analysis.verdict.steps
+    click(view.findings, "Evidence by tag")
+    card = unfolded(view, step.lead.kind)
+    assert step.likely_saving == "about 39.0s"
+    assert column_texts(card.listings[0].model, "Saving") == ["about 39.0s\n27.3s to 50.7s"]
+    assert "about 39.0s of run time" in card.heading.accessibleName()
 
 
 def test_hidden_skew_says_that_its_fix_saves_nothing(show):

@@ -97,7 +97,7 @@ def test_a_group_expands_ten_a_page_and_a_row_shows_its_evidence(show):
     page, group = view.findings, view.analysis.fix_groups[0]
     visible(page, BandSection)[0].fixes_link.click()
     summary = visible(page, FixRow)[0]
-    assert f"×12  ·  {group.saving}" in summary.accessibleName()
+    assert f"×12  ·  {group.saving.in_full}" in summary.accessibleName()
     summary.click()
     fixes = summary.parentWidget()
     assert sum("stage" in row.accessibleName() for row in visible(fixes, FixRow)) == 10

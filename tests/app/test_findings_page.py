@@ -124,6 +124,8 @@ def test_a_healthy_run_lists_its_longest_stages(window, show):
     click(view.findings, "Clean checks")
     check = view.analysis.clean_checks[0]
     assert button(view.findings.checks, check.kind.name)
+    tags = visible(view.findings.checks, TagButton)
+    assert len({tag.mapTo(view, QPoint()).x() for tag in tags}) == 2
     assert check.threshold_summary not in text_of(view.findings)
     assert "Data Locality" in [each.text() for each in visible(view.findings, TagButton)]
     window.commands.advanced.trigger()

@@ -426,6 +426,6 @@ def test_a_fix_shows_the_likeliest_saving_as_the_verdict_does(what_if):
     log.stage([60_000] * 4, gc_ms=40_000)
     model = what_if(log.end()).fixes.model
     (step,) = model.rows[0].analysis.verdict.steps
-    _, likely, high = map(format_duration, step.saving_range_ms)
+    low, likely, high = map(format_duration, step.saving_range_ms)
     assert likely != high
-    assert column_texts(model, "Saving")[0].startswith(likely)
+    assert column_texts(model, "Saving")[0] == f"about {likely}\n{low} to {high}"

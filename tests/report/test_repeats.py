@@ -61,7 +61,10 @@ def test_json_keeps_every_finding_and_names_the_repeats(analysis, repeat):
 
 
 def test_each_format_tells_a_repeat_once(analysis, repeat):
-    report, together = build_report(analysis), f"{SCOPE}, together {repeat.saving}"
+    report, together = (
+        build_report(analysis),
+        f"{SCOPE}, together {repeat.saving.likely} of run time",
+    )
     assert SCOPE in to_text(report)
     markdown = to_markdown(report)
     assert markdown.count(f"### {repeat.lead.kind.name} ") == 2
@@ -81,7 +84,7 @@ def test_text_tells_a_repeat_below_the_verdict(analysis, repeat):
         update={"verdict": report.verdict.model_copy(update={"steps": []})}
     )
     text = " ".join(to_text(stepless).split())
-    assert f"{SCOPE}, together {repeat.saving}" in text
+    assert f"{SCOPE}, together {repeat.saving.likely} of run time" in text
     assert "Also in stage 12 " in text
 
 

@@ -33,9 +33,13 @@ class FixGroup(Struct, frozen=True, dict=True):
     waste: RawWaste | None = None
 
     @cached_property
-    def recoverable_ms(self) -> float | None:
+    def _stated_ms(self) -> Range | None:
         estimates = [member.estimate for member in self.members]
-        return widened(self.saving_ms, estimates).high if self.saving_ms else None
+        return widened(self.saving_ms, estimates) if self.saving_ms else None
+
+    @property
+    def recoverable_ms(self) -> float | None:
+        return self._stated_ms.high if self._stated_ms else None
 
     @property
     def finding_type(self) -> FindingType:
@@ -54,11 +58,9 @@ class FixGroup(Struct, frozen=True, dict=True):
 
     @property
     def saving(self) -> Saving | None:
-        if self.recoverable_ms is not None and round_whole(self.recoverable_ms):
-            ms = self.recoverable_ms
-            likely_ms = (self.saving_ms or NOTHING).likely
+        if (ms := self._stated_ms) and round_whole(ms.high):
             meaning = time_meaning(self.members[0].estimate)
-            return Saving(format_duration(ms), meaning, raw=ms, likely_ms=likely_ms)
+            return Saving(format_duration(ms.high), meaning, raw=ms.high, range_ms=ms)
         return waste_of(self.waste) if self.waste else None
 
 

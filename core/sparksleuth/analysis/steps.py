@@ -20,9 +20,9 @@ from sparksleuth.profile.parts import Part
 from sparksleuth.rules.contract import MATERIAL_SHARE, ConfidenceLevel, Family
 from sparksleuth.rules.endings import endings_of
 from sparksleuth.savings.margin import widened
-from sparksleuth.savings.wording import Saving, time_meaning, time_saving
+from sparksleuth.savings.wording import Saving, ends_of, likely_figure, time_meaning, time_saving
 from sparksleuth.text.phrases import capitalized, first_within, word_count
-from sparksleuth.text.units import counted, format_duration, round_whole
+from sparksleuth.text.units import counted, round_whole
 
 MOST_TITLE_WORDS = 16
 MOST_STEP_WORDS = 40
@@ -211,18 +211,14 @@ class Step(Struct, frozen=True, eq=False, dict=True):
         """`about 3m 50s`. A figure of anything but time is one of waste, as `1.2 core-h`."""
         if not (saving_ms := self.saving_range_ms):
             return self.saving.amount if self.saving else None
-        if not round_whole(saving_ms.likely):
-            return f"up to {format_duration(saving_ms.high)}"
-        return f"about {format_duration(saving_ms.likely)}"
+        return likely_figure(saving_ms)
 
     @property
     def saving_range(self) -> str | None:
         """What goes beneath it: `3m 30s to 3m 55s`, or `of idle capacity`."""
         if not (saving_ms := self.saving_range_ms):
             return self.saving.meaning if self.saving else None
-        low = format_duration(saving_ms.low) if round_whole(saving_ms.low) else "0"
-        high = format_duration(saving_ms.high)
-        ends = f"{low} to {high}" if low != high and round_whole(saving_ms.likely) else ""
+        ends = ends_of(saving_ms) or ""
         meaning = "of batch time" if self.facts.pricer.is_stream else ""
         return f"{ends} {meaning}".strip() or None
 

@@ -238,6 +238,7 @@ def _recommendation(group: FixGroup) -> schema.RecommendationRow:
         by_impact_band=_band_counts(group.members) if group.kind is GroupKind.COUNT else None,
         impact=saving.figure if saving else None,
         impact_meaning=saving.meaning if saving else None,
+        likely_saving=saving.likely if saving else None,
     )
 
 
@@ -253,6 +254,7 @@ def _repeat(repeat: Repeat) -> schema.RepeatRow:
         recoverable_ms_high=repeat.joint.recoverable_ms,
         impact=saving.figure if saving else None,
         impact_meaning=saving.meaning if saving else None,
+        likely_saving=saving.likely if saving else None,
     )
 
 

@@ -44,6 +44,7 @@ def finding_row(facts: RunFacts, finding: Finding) -> schema.FindingRow:
         impact_estimate=_impact_estimate(finding.estimate),
         impact=saving.figure if saving else None,
         impact_meaning=saving.meaning if saving else None,
+        likely_saving=saving.likely if saving else None,
         estimate_provenance=provenance_of(finding.estimate),
         tuned_thresholds=tuned_row(finding.tuned),
         stage_label=facts.label(finding.stats) if finding.stats else None,

@@ -204,7 +204,7 @@ def _fixes(report: schema.Report) -> Iterator[str]:
     for number, row in enumerate(report.recommendations, 1):
         marker = f"{number}. "
         yield f"{marker}[{row.tag}] {plain(row.action_label)}"
-        facts = [f"{row.impact} {row.impact_meaning}"] if row.impact else []
+        facts = [f"{row.likely_saving} {row.impact_meaning}"] if row.impact else []
         facts += [_tally(row.by_impact_band)] if row.by_impact_band else []
         yield f"{' ' * len(marker)}- {' · '.join((*facts, counted(row.finding_count, 'finding')))}"
 

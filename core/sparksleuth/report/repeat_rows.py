@@ -24,6 +24,6 @@ def scope_of(repeat: RepeatRow) -> str:
 
 
 def describe_repeat(repeat: RepeatRow) -> str:
-    """`in 8,000 runs of this query, together 12m of run time`."""
-    saving = f", together {repeat.impact} {repeat.impact_meaning}" if repeat.impact else ""
+    """`in 8,000 runs of this query, together about 12m of run time`."""
+    saving = f", together {repeat.likely_saving} {repeat.impact_meaning}" if repeat.impact else ""
     return scope_of(repeat) + saving

@@ -275,6 +275,7 @@ class FindingRow(Model):
     impact_estimate: Omittable[ImpactEstimate] = None
     impact: Omittable[str] = None
     impact_meaning: Omittable[str] = None
+    likely_saving: Unpublished[str | None] = None
     estimate_provenance: Omittable[str] = None
     tuned_thresholds: Tuned = None
     stage_label: Omittable[str] = None
@@ -295,6 +296,7 @@ class RecommendationRow(Model):
     by_impact_band: Omittable[BandCounts] = None
     impact: str | None
     impact_meaning: str | None
+    likely_saving: Unpublished[str | None] = None
 
 
 class RepeatRow(Model):
@@ -307,6 +309,7 @@ class RepeatRow(Model):
     recoverable_ms_high: Omittable[Number] = None
     impact: str | None
     impact_meaning: str | None
+    likely_saving: Unpublished[str | None] = None
 
 
 class CheckRow(Model):

@@ -64,7 +64,7 @@ def _notes(report: schema.Report) -> Iterator[RenderableType]:
 
 
 def _saving(row: schema.FindingRow) -> str | None:
-    return row.impact and f"{row.impact} {row.impact_meaning}"
+    return row.likely_saving and f"{row.likely_saving} {row.impact_meaning}"
 
 
 def _dotted(*facts: str | None) -> str:

@@ -30,11 +30,26 @@ class Saving(NamedTuple):
     may_be_zero: bool = False
     raw: float | RawWaste | None = None
     """What `amount` rounds. A number is elapsed time, in milliseconds."""
-    likely_ms: float | None = None
-    """The likeliest figure, where the saving is of elapsed time."""
+    range_ms: Range | None = None
+    """Where the saving is of elapsed time."""
+
+    @property
+    def likely(self) -> str:
+        """The figure that leads wherever a person reads it: `about 3m 50s`, or `1.2 core-h`."""
+        return likely_figure(self.range_ms) if self.range_ms else self.amount
+
+    @property
+    def ends(self) -> str | None:
+        return ends_of(self.range_ms) if self.range_ms else None
+
+    @property
+    def in_full(self) -> str:
+        """`about 3m 50s of run time (3m 30s to 3m 55s)`."""
+        return f"{self.likely} {self.meaning}" + (f" ({self.ends})" if self.ends else "")
 
     @property
     def figure(self) -> str:
+        """The report's `impact`, which is the range."""
         if self.may_be_zero:
             return f"up to {self.amount}"
         return f"{self.low}–{self.amount}" if self.low else self.amount
@@ -45,6 +60,19 @@ class Saving(NamedTuple):
     @property
     def is_elapsed_time(self) -> bool:
         return self.meaning in (_OF_RUN_TIME, _OF_BATCH_TIME)
+
+
+def likely_figure(saving_ms: Range) -> str:
+    if not round_whole(saving_ms.likely):
+        return f"up to {format_duration(saving_ms.high)}"
+    return f"about {format_duration(saving_ms.likely)}"
+
+
+def ends_of(saving_ms: Range) -> str | None:
+    """`3m 30s to 3m 55s`. `None` where that would add nothing to `likely_figure`."""
+    low = format_duration(saving_ms.low) if round_whole(saving_ms.low) else "0"
+    high = format_duration(saving_ms.high)
+    return f"{low} to {high}" if low != high and round_whole(saving_ms.likely) else None
 
 
 def time_meaning(estimate: Estimate) -> str:
@@ -59,13 +87,13 @@ def saving_of(estimate: Estimate) -> Saving | None:
 
 
 def time_saving(saving_ms: Range, meaning: str) -> Saving | None:
-    low_ms, likely_ms, high_ms = saving_ms
+    low_ms, _, high_ms = saving_ms
     if round_whole(high_ms) == 0:
         return None
     low, high = format_duration(low_ms), format_duration(high_ms)
     if round_whole(low_ms) == 0:
-        return Saving(high, meaning, may_be_zero=True, raw=high_ms, likely_ms=likely_ms)
-    return Saving(high, meaning, None if low == high else low, raw=high_ms, likely_ms=likely_ms)
+        return Saving(high, meaning, may_be_zero=True, raw=high_ms, range_ms=saving_ms)
+    return Saving(high, meaning, None if low == high else low, raw=high_ms, range_ms=saving_ms)
 
 
 def waste_of(waste: RawWaste) -> Saving | None:

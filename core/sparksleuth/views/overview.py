@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.rollup import FixGroup
 from sparksleuth.facts import RunFacts
+from sparksleuth.metrics.ranges import NOTHING
 from sparksleuth.savings.wording import Saving
 from sparksleuth.text.phrases import capitalized
 from sparksleuth.text.units import counted, format_duration, format_timestamp
@@ -64,7 +65,7 @@ def other_findings(analysis: Analysis) -> OtherFindings | None:
         return None
     groups = analysis.other_fix_groups
     timed = (group for group in groups if group.saving and group.saving.is_elapsed_time)
-    largest = max(timed, key=lambda group: group.recoverable_ms or 0, default=None)
+    largest = max(timed, key=lambda group: (group.saving_ms or NOTHING).likely, default=None)
     count = len(analysis.repeats.fold(others))
     # Beside a failure, a finding is left out whatever its size.
     size = "other" if analysis.outcome.failures else "smaller" if steps else "small"

@@ -131,9 +131,9 @@ class FindingCard(Card):
         else:
             extent = counted(len(self._found), "finding")
         saving = next((group.saving for group in groups if group.finding_type is self.kind), None)
-        if saving and saving.is_elapsed_time:
-            return joined(extent, f"up to {saving.amount} {saving.meaning}")
-        return joined(extent, str(saving) if saving and not declared.lead else None)
+        if saving and (saving.is_elapsed_time or not declared.lead):
+            return joined(extent, f"{saving.likely} {saving.meaning}")
+        return extent
 
     def _build_body(self) -> QWidget:
         declared, first = self._declaration, (self._found or self._caveats)[0]

@@ -81,7 +81,7 @@ def _passed(run: OpenRun, checks: Sequence[Check]) -> QLayout:
         tag = reference_tag(check.kind, Tag(check.kind.name, Role.GOOD, "passed"))
         threshold = Paragraph(f"Looked for: {check.threshold_summary}", Type.SMALL, Role.MUTED)
         threshold.setIndent(TEXT_INDENT_PX)
-        line = column(tag, run.advanced_only(threshold), STRETCH, spacing=2)
+        line = column(row(tag, STRETCH), run.advanced_only(threshold), STRETCH, spacing=2)
         grid.addLayout(line, *divmod(position, _PASSED_COLUMNS))
     for place in range(_PASSED_COLUMNS):
         grid.setColumnStretch(place, 1)

@@ -73,7 +73,9 @@ class FixRow(FlatButton):
         self._dot = dot
         self._marker: QWidget | None = None
         self._tag: QWidget | None = None
-        self.setAccessibleName(joined(words.action, words.place, str(words.saving or "")))
+        self.setAccessibleName(
+            joined(words.action, words.place, words.saving.in_full if words.saving else None)
+        )
         self.setAccessibleDescription(words.advice)
         self.setToolTip(tooltip(words.advice))
         self.setFixedHeight(Type.BODY.metrics.height() + Type.CAPTION.metrics.height() + 12)
@@ -119,7 +121,7 @@ class FixRow(FlatButton):
                 center = QPointF(right_px - 5, self.height() / 2)
                 draw_chevron(painter, center, down=self.isChecked())
             if words.saving:
-                TitledCell(words.saving.figure, words.saving.meaning, type_=Type.STRONG).paint(
+                TitledCell(words.saving.likely, words.saving.meaning, type_=Type.STRONG).paint(
                     painter, stake, RIGHT
                 )
             line = QRect(room.left(), 5, room.width(), Type.BODY.metrics.height())

@@ -351,7 +351,7 @@ def _others_drawer(run: OpenRun) -> Drawer | None:
     if others is None:
         return None
     summary = joined(*dict.fromkeys(group.action for group in others.groups))
-    figure = f"up to {others.largest_saving.amount}" if others.largest_saving else ""
+    figure = others.largest_saving.likely if others.largest_saving else ""
     heading = FoldRow(others.title, summary, figure)
     return Drawer(run, "others", heading, lambda: FixList(run, others.groups, "others"))
 

@@ -51,7 +51,7 @@ def _describe_segment(drawing: Drawing, segment: Segment) -> str:
 
 
 def _finding_line(finding: Finding) -> str:
-    saving = str(finding.saving) if finding.saving else None
+    saving = finding.saving.in_full if finding.saving else None
     return joined(f"{finding.kind.tag_word} ({finding.band}): {finding.advice.action}", saving)
 
 

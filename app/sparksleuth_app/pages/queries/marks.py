@@ -92,5 +92,5 @@ def _chip_text(finding: Finding) -> str:
     observation, saving = finding.observation, finding.saving
     is_size = observation.metric.endswith("Bytes") and observation.value is not None
     size = format_bytes(observation.value) if is_size else None
-    saved = saving.figure if saving and finding.estimate.wall_clock else None
+    saved = saving.likely if saving and finding.estimate.wall_clock else None
     return " · ".join(filter(None, (finding.kind.tag_word, size, saved)))

@@ -10,11 +10,9 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from sparksleuth.analysis.analysis import Analysis
 from sparksleuth.analysis.findings import Finding
 from sparksleuth.text.phrases import capitalized
-from sparksleuth.text.units import format_duration, round_whole
 from sparksleuth.views.stage_figures import stage_number
-from sparksleuth_app.kit.tables.cells import Cell, TagsCell, TitledCell, ValuedCell
+from sparksleuth_app.kit.tables.cells import Cell, TagsCell, TitledCell
 from sparksleuth_app.kit.tables.model import Column, Heading, Index, RowsModel, name_heading
-from sparksleuth_app.kit.tables.values import Figure, Unit
 from sparksleuth_app.kit.tables.view import CELL_PADDING_PX, Table
 from sparksleuth_app.kit.theme.colors import Role
 from sparksleuth_app.kit.theme.fonts import Type
@@ -55,19 +53,6 @@ def fix_cell(entry: Entry) -> TitledCell:
     return TitledCell(finding.action, capitalized(place))
 
 
-def _likely_ms(entry: Entry) -> int:
-    return round_whole(entry.saving.likely_ms or 0) if entry.saving else 0
-
-
-def _saving_cell(entry: Entry) -> Cell:
-    """The likeliest figure, as in the verdict and in the scenario's outcome."""
-    saving, likely_ms = entry.saving, _likely_ms(entry)
-    if not (saving and likely_ms) or (likely := format_duration(likely_ms)) == saving.amount:
-        return SAVING.cell(entry)
-    words = TitledCell(likely, f"up to {saving.amount}", type_=Type.STRONG)
-    return ValuedCell(words, Figure(likely_ms, Unit.MS))
-
-
 @dataclass(frozen=True)
 class _TickCell:
     state: Tick
@@ -91,10 +76,10 @@ class FixModel(RowsModel[Entry]):
         columns: list[Column[Entry]] = [
             Column(Heading("", 18, LEFT, name="Tag"), self._tick_cell),
             Column(name_heading("Fix", 10), cache(fix_cell)),
-            Column(replace(SAVING.heading, explanation=_ALONE), _saving_cell),
+            Column(replace(SAVING.heading, explanation=_ALONE), SAVING.cell),
         ]
         self._entries = folded_entries(analysis, priced_fixes(analysis))
-        self._entries.sort(key=lambda entry: (-_likely_ms(entry), entry.priority))
+        self._entries.sort(key=lambda entry: entry.priority)
         saving = [entry for entry in self._entries if entry.saving]
         is_crowded = len(self._entries) - len(saving) > _MOST_WITHOUT_SAVING
         super().__init__(

@@ -13,6 +13,7 @@ from sparksleuth.text.units import (
     format_duration,
     format_percent,
     format_ratio,
+    round_whole,
 )
 from sparksleuth.views.stage_figures import findings_of
 from sparksleuth_app.kit.tables.cells import (
@@ -55,14 +56,13 @@ def declared_figure(number: float | None, unit: cards.Unit) -> TextCell:
 
 
 def saving_figure(entry: Entry) -> Figure:
-    """Of a range, its high end."""
-    match raw := entry.saving.raw if entry.saving else None:
-        case RawWaste():
-            return Figure(raw.value, _WASTE_UNITS[raw.unit])
-        case None:
-            return Figure(None if entry.finding.estimate.wall_clock is None else 0, Unit.MS)
-        case _:
-            return Figure(raw, Unit.MS)
+    """The one that leads."""
+    saving = entry.saving
+    if saving and saving.range_ms:
+        return Figure(round_whole(saving.range_ms.likely) or saving.range_ms.high, Unit.MS)
+    if saving and isinstance(waste := saving.raw, RawWaste):
+        return Figure(waste.value, _WASTE_UNITS[waste.unit])
+    return Figure(None if entry.finding.estimate.wall_clock is None else 0, Unit.MS)
 
 
 def column_of(declared: cards.Column | cards.Standard) -> Column[Entry]:
@@ -110,12 +110,11 @@ def _saving_words(entry: Entry) -> Cell:
     if saving is None:
         is_priced = entry.finding.estimate.wall_clock is not None
         return TextCell("None" if is_priced else UNKNOWN, role=Role.MUTED)
-    if saving.may_be_zero or saving.low:
-        bound = f"at least {saving.low}" if saving.low else "at most"
-        return TitledCell(saving.amount, bound, type_=Type.STRONG)
-    if saving.is_elapsed_time:
-        return TextCell(saving.amount, Type.STRONG)
-    return TitledCell(saving.figure, saving.meaning)
+    if not saving.range_ms:
+        return TitledCell(saving.amount, saving.meaning)
+    if saving.ends:
+        return TitledCell(saving.likely, saving.ends, type_=Type.STRONG)
+    return TextCell(saving.likely, Type.STRONG)
 
 
 def _place_cell(entry: Entry) -> Cell:
@@ -138,8 +137,8 @@ def _also_here_cell(entry: Entry) -> Cell:
 SAVING = Column(
     Heading(
         "Saving",
-        12,
-        explanation="Run time, or a stream's batch time, that the fix could return, unless marked",
+        15,
+        explanation="Run time, or a stream's batch time, that the fix likely saves, unless marked",
     ),
     _saving_cell,
 )

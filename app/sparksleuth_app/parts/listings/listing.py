@@ -37,9 +37,10 @@ class Entry(NamedTuple):
 
     @property
     def priority(self) -> tuple[float, ...]:
-        joint_ms = self.repeat.joint.saving_ms if self.repeat else None
+        """The likeliest saving first, since that is the one shown."""
+        saving_ms = (self.repeat.joint if self.repeat else self.finding.estimate).saving_ms
         own = self.finding.priority
-        return own if joint_ms is None else (-joint_ms.high, *own[1:])
+        return (own[0] if saving_ms is None else -saving_ms.likely, *own)
 
     @property
     def facts(self) -> RunFacts:

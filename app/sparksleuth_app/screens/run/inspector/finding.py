@@ -63,10 +63,12 @@ def place_line(locations: Locations, finding: Finding) -> ClampedParagraph:
 def finding_block(run: OpenRun, finding: Finding) -> QLayout:
     advice = finding.advice
     no_saving = "Saves no run time" if finding.estimate.wall_clock else ""
-    stake = ElidedLabel(str(finding.saving or no_saving), Type.SMALL_STRONG)
+    saving = finding.saving
+    figure = f"{saving.likely} {saving.meaning}" if saving else no_saving
+    stake = ElidedLabel(figure, Type.SMALL_STRONG)
     repeat, in_all = run.analysis.repeats.of(finding), None
     if repeat is not None:
-        together = f", together {repeat.saving}" if repeat.saving else ""
+        together = f", together {repeat.saving.in_full}" if repeat.saving else ""
         in_all = Paragraph(f"Found {repeat.scope}{together}.", Type.SMALL_STRONG)
     stake.setAccessibleDescription(provenance_of(finding.estimate) or "")
     links = row(
@@ -112,14 +114,16 @@ def evidence_block(entry: Entry) -> QLayout | None:
             subject = cell.cell if isinstance(cell, DottedCell) else None
             text = subject.title if isinstance(subject, TitledCell) else cell.text
             facts.append(Fact(each.heading.title, one_line(text)))
-    estimate = entry.finding.estimate
+    estimate, saving = entry.finding.estimate, entry.finding.saving
+    if saving and saving.ends:
+        facts.append(Fact("Range of the saving", saving.ends))
     basis = " ".join(filter(None, (provenance_of(estimate), estimate.claim.assumptions)))
     return column(
         rule(),
         4,
         Label("Evidence", Type.STRONG),
         FactList(facts),
-        Paragraph(basis, Type.SMALL, Role.MUTED) if entry.finding.saving else None,
+        Paragraph(basis, Type.SMALL, Role.MUTED) if saving else None,
     )
 
 
