@@ -1,6 +1,7 @@
 """One walk over all plans, shared by the plan detectors: a streaming log holds thousands."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import compress, pairwise
 from typing import NamedTuple
 
@@ -88,15 +89,18 @@ class PlanIndex:
             if is_wanted(execution):
                 yield from _places_in(execution, scans[outline])
 
-    def unlike_scans(self) -> Iterator[NodePlace]:
+    @cached_property
+    def unlike_scans(self) -> list[NodePlace]:
         """One of the scans that a loop's rounds repeat with the same text and kinds of metric."""
         scans, seen = self._indexes.get(SCAN, {}), set[tuple[PlanOutline, int, str]]()
+        found: list[NodePlace] = []
         for execution, outline in self._queries_with(scans):
             assert execution.plan
             for index in scans[outline]:
                 if (key := (outline, index, execution.plan.texts[index])) not in seen:
                     seen.add(key)
-                    yield from _places_in(execution, [index])
+                    found += _places_in(execution, [index])
+        return found
 
     def branching_executions(self) -> list[Execution]:
         """Those with a join, a union or several scans."""
@@ -158,7 +162,7 @@ def needs_scan_metric(
     what: str, lacks_it: Callable[[NodePlace], bool]
 ) -> Callable[[RunFacts], str | None]:
     """`lacks_it` may read a scan's text and which metrics it has, but not their values."""
-    return lambda facts: _blind_spot(facts, what, map(lacks_it, index_of(facts).unlike_scans()))
+    return lambda facts: _blind_spot(facts, what, map(lacks_it, index_of(facts).unlike_scans))
 
 
 def _blind_spot(facts: RunFacts, what: str, are_blind: Iterator[bool]) -> str | None:
