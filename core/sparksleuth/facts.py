@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 import numpy as np
 from msgspec.structs import replace
 
-from sparksleuth.cancellation import check_cancelled, checking_cancel
+from sparksleuth.cancellation import check_cancelled
 from sparksleuth.cost.measuring import usage_of
 from sparksleuth.cost.usage import Usage
 from sparksleuth.failures.recorded import Failures
@@ -27,7 +27,7 @@ from sparksleuth.model.config import Config
 from sparksleuth.model.plans import Execution
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import StageTotals
-from sparksleuth.model.tasks import Flags, Ints
+from sparksleuth.model.tasks import Flags, Ints, Measure, Rows
 from sparksleuth.plans.fingerprints import Fingerprints
 from sparksleuth.plans.shapes import Shapes
 from sparksleuth.plans.stage_labels import python_stage_rows, stage_label
@@ -77,28 +77,25 @@ class RunFacts:
 
     @cached_property
     def primary_by_id(self) -> dict[int, StageStats]:
-        """Of each stage, the ended attempt with most task time: a short rerun hides nothing."""
-        primary: dict[int, StageStats] = {}
-        for stats in self.stage_stats:
-            rival = primary.get(stats.id)
-            if stats.stage.has_ended and (rival is None or stats.task_time_ms > rival.task_time_ms):
-                primary[stats.id] = stats
-        return primary
+        ids = self.figures.id[self.is_primary].tolist()
+        return dict(zip(ids, self.primary_attempts, strict=True))
 
     @cached_property
     def primary_attempts(self) -> list[StageStats]:
-        return list(self.primary_by_id.values())
+        return self.stages_where(self.is_primary)
 
     @cached_property
     def is_primary(self) -> Flags:
-        """By row."""
+        """Of each stage, the ended attempt with most task time: a short rerun hides nothing."""
+        figures, ended = self.figures, np.flatnonzero(self.run.stage_columns.has_ended)
+        rows = ended[np.lexsort((-figures.task_time_ms[ended], figures.id[ended]))]
         marks = np.zeros(len(self.stage_stats), np.bool_)
-        marks[[stats.row for stats in self.primary_attempts]] = True
+        marks[rows] = np.diff(figures.id[rows], prepend=-1) != 0
         return marks
 
     def stages_where(self, marks: Flags) -> list[StageStats]:
         """For a test on `figures`, which spares a rule the visit to each of 20,000 stages."""
-        return [self.stage_stats[row] for row in np.flatnonzero(marks).tolist()]
+        return list(map(self.stage_stats.__getitem__, np.flatnonzero(marks).tolist()))
 
     def primary_where(self, marks: Flags) -> list[StageStats]:
         return self.stages_where(marks & self.is_primary)
@@ -214,7 +211,7 @@ class RunFacts:
     @cached_property
     def stage_fingerprints(self) -> list[str]:
         """By row."""
-        return list(map(self.fingerprints.of_stage, checking_cancel(self.run.stages)))
+        return self.fingerprints.of_all_stages()
 
     @cached_property
     def python_rows(self) -> set[int]:
@@ -292,6 +289,17 @@ class RunFacts:
             totals.disk_spill_bytes or 0, self.native_spill_bytes(stats)
         )
         return replace(totals, memory_spill_bytes=spill_bytes, disk_spill_bytes=disk_bytes)
+
+    def totals_by(self, groups: Rows, group_count: int) -> list[StageTotals]:
+        """Those of each group of stages. `groups` is by row."""
+        columns = dict(
+            zip(StageTotals.__struct_fields__, self.run.stage_columns.totals, strict=True)
+        )
+        if self.native_spill.stage_ids:
+            totals = list(map(self.totals_of, self.stage_stats))
+            columns["memory_spill_bytes"] = Measure.of([each.memory_spill_bytes for each in totals])
+            columns["disk_spill_bytes"] = Measure.of([each.disk_spill_bytes for each in totals])
+        return StageTotals.by_group(list(columns.values()), groups, group_count)
 
     def config_of(self, stats: StageStats) -> Config:
         return self.run.config_of(self.run.execution_of(stats.stage))

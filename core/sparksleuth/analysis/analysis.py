@@ -134,7 +134,7 @@ class Analysis:
     def critical_stage_ids(self) -> tuple[int, ...]:
         """The stages that the run's end waited for, ascending. Others ran beside these."""
         rows = self.facts.forecaster.critical_rows
-        return tuple(sorted({self.run.stages[row].id for row in rows}))
+        return tuple(sorted(set(self.run.stage_columns.id[list(rows)].tolist())))
 
     @cached_property
     def redacted_ids(self) -> Mapping[str, str]:

@@ -3,6 +3,7 @@
 import math
 from functools import cached_property
 
+import numpy as np
 from msgspec import Struct
 
 from sparksleuth.advice.first_choice import FirstChoice, first_choice
@@ -245,10 +246,11 @@ class Step(Struct, frozen=True, eq=False, dict=True):
         if node := part.node:
             kinds = ((finding, finding.kind.operator_kinds) for finding in findings)
             findings = tuple(each for each, own in kinds if own is None or node.kind in own)
-        ids = {stage_id for finding in findings for stage_id in finding.stage_ids}
-        rows = [row for row in part.stage_rows if facts.run.stages[row].id in ids]
-        stage_ms = facts.profile.run_time.stage_ms
-        if not rows or 2 * stage_ms[rows].sum() < stage_ms[list(part.stage_rows)].sum():
+        ids = set[int]().union(*(finding.stage_ids for finding in findings))
+        rows = np.array(part.stage_rows, np.intp)
+        is_own = list(map(ids.__contains__, facts.figures.id[rows].tolist()))
+        stage_ms = facts.profile.run_time.stage_ms[rows]
+        if not any(is_own) or 2 * stage_ms[is_own].sum() < stage_ms.sum():
             return False
         is_whole = any(unpriced_stake_ms(facts, finding) for finding in findings)
         smaller_ms, larger_ms = sorted((self.saving_ms or 0, part.run_ms))

@@ -56,7 +56,8 @@ def assign_roles(run: Run) -> AttemptRoles:
 
 def _ended_after_its_stage(run: Run) -> Flags:
     tasks = run.tasks
-    lines = np.array([stage.completed_line or _NEVER for stage in run.stages], np.int64)
+    completed = run.stage_columns.completed_line
+    lines = np.where(completed.known, completed.values, _NEVER)
     times = run.stage_columns.completed_ms.values
     is_late: Flags = (tasks.line > lines[tasks.stage_row]) & tasks.duration_ms.known
     return is_late & (tasks.finish_ms >= times[tasks.stage_row])

@@ -14,6 +14,7 @@ import numpy as np
 from sparksleuth.cancellation import checking_cancel
 from sparksleuth.metrics.bands import JITTER_MS
 from sparksleuth.metrics.stage_statistics import StageFigures, StageStats
+from sparksleuth.model.id_lists import IdLists
 from sparksleuth.model.tasks import Floats, Ints, Rows, Tasks
 from sparksleuth.plans.shapes import Shapes
 
@@ -26,6 +27,7 @@ _EXTREMES = 3
 _UNEVEN_RATIO = 1.5
 _MOST_HOSTS_APART = 20
 _NO_HOST = -1
+_NO_PLACE = 0
 
 StandIns = dict[int, list[int]]
 """By the row of a judged stage, the rows that it stands for, its own among them."""
@@ -46,11 +48,15 @@ def stand_ins(
 ) -> StandIns:
     """Only for the stages that stand for others. A negative round is none."""
     found: StandIns = {}
-    for rounds in _long_loops(stages, round_by_row, shapes):
-        rows, tasks = np.array(rounds).T, stages[0].tasks
-        longest = np.flatnonzero(tasks.duration_ms.values == figures.max_ms[tasks.stage_row])
+    if not (loops := list(_long_loops(stages, round_by_row, shapes))):
+        return found
+    tasks = stages[0].tasks
+    longest = np.flatnonzero(tasks.duration_ms.values == figures.max_ms[tasks.stage_row])
+    further_measures = (native_spill_bytes, *_reads(tasks, longest, len(figures.id)))
+    for rounds in loops:
+        rows = np.array(rounds).T
         measures = [each for own in rows for each in _measures(figures, own)]
-        for by_row in (native_spill_bytes, *_reads(tasks, longest, len(figures.id))):
+        for by_row in further_measures:
             measures += list(by_row[rows])
         varying = [each.clip(0) for each in measures if np.ptp(each)]
         hosts = _slowest_hosts(tasks, longest, figures, rows)
@@ -66,21 +72,27 @@ def _long_loops(
     """The rounds of each, as the rows of the same stages in the same order."""
     if len(set(round_by_row)) <= MOST_JUDGED_ROUNDS:
         return
-    numbers: dict[Hashable, int] = {}
-    rounds: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-    left_out = set()
-    for stats in checking_cancel(stages):
-        stage, number = stats.stage, round_by_row[stats.row]
-        is_sound = number >= 0 and not (stage.failure_reason or stage.lacks_task_events)
-        if is_sound and (place := shapes.place_of(stage)) is not None:
-            rounds[number].append((numbers.setdefault(place, len(numbers)), stats.row))
-        else:
-            left_out.add(number)
+    numbers: dict[Hashable, int] = {None: _NO_PLACE}
+    places = np.array(
+        [
+            numbers.setdefault(shapes.place_of(stats.stage), len(numbers))
+            if round_by_row[stats.row] >= 0
+            and not (stats.stage.failure_reason or stats.stage.lacks_task_events)
+            else _NO_PLACE
+            for stats in checking_cancel(stages)
+        ]
+    )
+    rows = np.array([stats.row for stats in stages])
+    rounds = np.take(round_by_row, rows)
+    left_out = set(rounds[places == _NO_PLACE].tolist())
+    whole = np.array([each for each in dict.fromkeys(rounds.tolist()) if each not in left_out])
+    order = np.lexsort((rows, places))
+    by_round = (
+        IdLists.grouped(ids[order], rounds[order], whole).tolist() for ids in (places, rows)
+    )
     loops: defaultdict[Hashable, list[tuple[int, ...]]] = defaultdict(list)
-    for number, own in rounds.items():
-        if number not in left_out:
-            places, rows = zip(*sorted(own), strict=True)
-            loops[places].append(rows)
+    for own_places, own_rows in zip(*by_round, strict=True):
+        loops[own_places].append(own_rows)
     yield from (each for each in loops.values() if len(each) > MOST_JUDGED_ROUNDS)
 
 
@@ -161,6 +173,6 @@ def _slices(measures: Sequence[Ints | Floats], lengths_ms: Ints, hosts: Ints) ->
     for members in np.split(order, np.flatnonzero(np.diff(classes[order])) + 1):
         share = max(len(members) / count, lengths_ms[members].sum() / total_ms)
         wanted = max(_FEWEST_IN_CLASS, round(_SAMPLE_SIZE * share))
-        for host in np.unique(hosts[members]):
+        for host in sorted(set(hosts[members].tolist())):
             own = members[hosts[members] == host]
             yield from np.array_split(own, max(1, round(wanted * len(own) / len(members))))

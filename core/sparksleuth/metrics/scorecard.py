@@ -171,15 +171,13 @@ def _peak_cores_of(run: Run, is_counted: Flags) -> int:
 
 
 def _etl_phases(run: Run) -> EtlPhases | None:
-    extract_ms = transform_ms = load_ms = 0
-    durations_ms = run.stage_columns.duration_ms.values.tolist()
-    for stage, duration_ms in zip(run.stages, durations_ms, strict=True):
-        totals = stage.totals
-        if totals.input_bytes and not totals.shuffle_read_bytes:
-            extract_ms += duration_ms
-        if totals.shuffle_read_bytes or totals.shuffle_write_bytes:
-            transform_ms += duration_ms
-        if totals.output_bytes:
-            load_ms += duration_ms
-    phases = (extract_ms, transform_ms, load_ms)
+    stages = run.stage_columns
+    scans, reads_shuffle, writes_shuffle, writes = (
+        stages.total(field).values > 0
+        for field in ("input_bytes", "shuffle_read_bytes", "shuffle_write_bytes", "output_bytes")
+    )
+    phases = [
+        int(stages.duration_ms.values[marks].sum())
+        for marks in (scans & ~reads_shuffle, reads_shuffle | writes_shuffle, writes)
+    ]
     return EtlPhases(*phases) if any(phases) else None

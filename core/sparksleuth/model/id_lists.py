@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from sparksleuth.model.tasks import Ints, Rows, read_only
+from sparksleuth.model.tasks import Flags, Ints, Measure, Rows, read_only, rows_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,11 @@ class IdLists:
     def rows(self) -> Rows:
         """One for each of `ids`."""
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    def first(self, values: Ints, marks: Flags) -> Measure:
+        """Takes an entry for each of `ids`, and gives each row's first marked value."""
+        place = rows_in(self.rows[marks], np.arange(len(self.sizes)))
+        return Measure.where(place.known, np.append(values[marks], 0)[place.values])
 
     def spans(self) -> Iterator[slice]:
         """Of each row in `ids`."""

@@ -202,6 +202,7 @@ class Plan:
 class Execution(Struct, frozen=True, eq=False, gc=False):
     """One SQL or DataFrame query: a row of `QueryColumns`."""
 
+    row: int
     id: int
     root_id: int | None = None
     """Differs from `id` in a nested execution."""

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from sparksleuth.model.config import Properties
 from sparksleuth.model.id_lists import IdLists
 from sparksleuth.model.packed_map import PackedMap
 from sparksleuth.model.plans import Execution, Plan
 from sparksleuth.model.records import from_columns
-from sparksleuth.model.tasks import Flags, Ints, Measure, elapsed
+from sparksleuth.model.tasks import Flags, Ints, Measure, Rows, elapsed, rows_in
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -40,11 +42,28 @@ class QueryColumns:
 
     @cached_property
     def records(self) -> tuple[Execution, ...]:
-        return from_columns(Execution, self)
+        return from_columns(Execution, self, row=range(len(self)))
 
     @cached_property
     def duration_ms(self) -> Measure:
         return elapsed(self.start_ms, self.end_ms)
+
+    @cached_property
+    def root_row(self) -> Rows:
+        """Its own, unless it is nested in an execution that the log holds."""
+        root = self.rows_of(self.root_id)
+        return np.where(
+            root.known & ~self.is_nested[root.values], root.values, np.arange(len(self))
+        )
+
+    @property
+    def is_nested(self) -> Flags:
+        marks: Flags = self.root_id.known & (self.root_id.values != self.id)
+        return marks
+
+    def rows_of(self, ids: Measure) -> Measure:
+        """Unknown for an id that names no query of the log."""
+        return rows_in(self.id, np.where(ids.known, ids.values, -1))
 
     @property
     def is_open(self) -> Flags:

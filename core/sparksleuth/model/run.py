@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
 from sparksleuth.model.application import Application, Executor, Job, JobStatus, LoggedError
 from sparksleuth.model.config import Config, Properties
+from sparksleuth.model.job_columns import JobColumns
 from sparksleuth.model.nameless_file import NamelessFile, Rereadable
 from sparksleuth.model.plans import Execution, Plan, PlanNode
 from sparksleuth.model.query_columns import QueryColumns
@@ -16,7 +15,7 @@ from sparksleuth.model.reading import Reading
 from sparksleuth.model.running import RunningTask
 from sparksleuth.model.stages import CachedRdd, Stage, StageColumns
 from sparksleuth.model.streams import Stream
-from sparksleuth.model.tasks import Measure, Tasks, rows_in
+from sparksleuth.model.tasks import Measure, Tasks
 from sparksleuth.spark.events import Aspect
 
 
@@ -150,14 +149,17 @@ class Run:
     @cached_property
     def query_row_of_stage(self) -> Measure:
         """By stage row: its query's index in `executions`, if the log holds that query."""
-        execution_id = self.stage_columns.execution_id
-        return rows_in(self.query_columns.id, np.where(execution_id.known, execution_id.values, -1))
+        return self.query_columns.rows_of(self.stage_columns.execution_id)
+
+    @cached_property
+    def job_columns(self) -> JobColumns:
+        return JobColumns(self.jobs)
 
     @cached_property
     def stage_rows_by_id(self) -> Mapping[int, list[int]]:
         rows: dict[int, list[int]] = {}
-        for row, stage in enumerate(self.stages):
-            rows.setdefault(stage.id, []).append(row)
+        for row, stage_id in enumerate(self.stage_columns.id.tolist()):
+            rows.setdefault(stage_id, []).append(row)
         return rows
 
     @cached_property
@@ -202,8 +204,8 @@ class Run:
             return None
         return execution.id if execution.root_id is None else execution.root_id
 
-    def execution_of(self, stage: Stage) -> Execution | None:
-        return None if stage.execution_id is None else self.executions_by_id.get(stage.execution_id)
+    def execution_of(self, work: Stage | Job) -> Execution | None:
+        return None if work.execution_id is None else self.executions_by_id.get(work.execution_id)
 
     def config_of(self, execution: Execution | None) -> Config:
         return self.config.for_query(execution.modified_properties) if execution else self.config

@@ -70,6 +70,16 @@ class StageTotals(Struct, frozen=True, gc=False):
         figures.append(max(peaks, default=None))
         return cls(*figures)
 
+    @classmethod
+    def by_group(
+        cls, columns: Sequence[Measure], groups: Rows, group_count: int
+    ) -> list["StageTotals"]:
+        """The same from a column for each field."""
+        *summed, peaks = columns
+        figures = [column.reduce_by(np.add, groups, group_count) for column in summed]
+        figures.append(peaks.reduce_by(np.maximum, groups, group_count))
+        return list(map(cls, *(column.tolist() for column in figures)))
+
     @property
     def task_ends(self) -> int:
         return self.complete_tasks + self.failed_tasks + self.killed_tasks
@@ -78,6 +88,7 @@ class StageTotals(Struct, frozen=True, gc=False):
 class Stage(Struct, frozen=True, gc=False):
     """One attempt of a stage: a row of `StageColumns`."""
 
+    row: int
     id: int
     attempt: int
     status: StageStatus
@@ -178,6 +189,7 @@ class StageColumns:
         return from_columns(
             Stage,
             self,
+            row=rows,
             **{name: map(attrgetter(name), codes) for name in StageCode.__struct_fields__},
             status=map(list(StageStatus).__getitem__, statuses.tolist()),
             failure_reason=map(self.failure_reasons.get, rows),
@@ -203,12 +215,13 @@ class StageColumns:
     @cached_property
     def origins(self) -> list[int]:
         """The row of the first stage that the same code made."""
-        _, first_rows = np.unique(self.code_number, return_index=True)
+        first_rows = np.full(len(self.codes), len(self))
+        np.minimum.at(first_rows, self.code_number, np.arange(len(self)))
         firsts: dict[StageCode, int] = {}  # Masking can make two codes equal.
-        for row in sorted(first_rows.tolist()):
-            firsts.setdefault(self.codes[self.code_number[row]], row)
-        rows: list[int] = np.take([firsts[code] for code in self.codes], self.code_number).tolist()
-        return rows
+        for number in first_rows.argsort().tolist():
+            first_rows[number] = firsts.setdefault(self.codes[number], first_rows[number])
+        origins: list[int] = first_rows[self.code_number].tolist()
+        return origins
 
     def by_origin(self, work_out: Callable[[Stage], _Answer]) -> list[_Answer]:
         """Asks once for each origin, so the answer must rest on the fields of `StageCode`."""

@@ -81,6 +81,12 @@ class Measure:
         is_reported[groups if self.known.all() else groups[self.known]] = True
         return Measure(read_only(results), read_only(is_reported))
 
+    def otherwise(self, other: "Measure") -> "Measure":
+        """With the other's figures where its own are unknown."""
+        return Measure.where(
+            self.known | other.known, np.where(self.known, self.values, other.values)
+        )
+
     def tolist(self) -> list[int | None]:
         figures: list[int | None] = (
             self.values if self.known.all() else np.where(self.known, self.values, np.array(None))

@@ -8,6 +8,9 @@ import re
 from collections.abc import Iterable
 from functools import cache, partial
 
+import numpy as np
+
+from sparksleuth.cancellation import checking_cancel
 from sparksleuth.model.plans import Execution, Plan, PlanOutline
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
@@ -33,7 +36,15 @@ class Fingerprints:
         plan_digest = ""
         if plan:
             plan_digest = self._part_digest(plan, indexes) or self._whole_plan_digest(plan)
-        return f"{self._normal_name(stage.name or '')}§{plan_digest}"
+        return self._joined(stage, plan_digest)
+
+    def of_all_stages(self) -> list[str]:
+        """By row."""
+        run = self._run
+        fingerprints = run.stage_columns.by_origin(lambda stage: self._joined(stage, ""))
+        for row in checking_cancel(np.flatnonzero(run.query_row_of_stage.known).tolist()):
+            fingerprints[row] = self.of_stage(run.stages[row])
+        return fingerprints
 
     def of_execution(self, execution: Execution) -> str:
         run = self._run
@@ -55,6 +66,9 @@ class Fingerprints:
         """Equal for stages that run the same operators. Empty for a stage without any."""
         plan, indexes = self._run.plan_part_of(stage)
         return self._part_digest(plan, indexes) if plan else ""
+
+    def _joined(self, stage: Stage, plan_digest: str) -> str:
+        return f"{self._normal_name(stage.name or '')}§{plan_digest}"
 
     def _part_digest(self, plan: Plan, indexes: Iterable[int]) -> str:
         described = self._described(plan, indexes)

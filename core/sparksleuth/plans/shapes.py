@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable
 from functools import cached_property
+from operator import attrgetter
 from statistics import median
 
 from msgspec import Struct
@@ -16,6 +17,7 @@ from sparksleuth.plans.loops import micro_batch_of, repeating
 from sparksleuth.plans.queries import Queries, Query, description_of
 
 _BARE_COMMAND = re.compile(r"(?:Execute \w+|CommandResult)(?: <empty>)?")
+_rdd_names = attrgetter("rdd_names")
 
 
 class Shape(Struct, frozen=True, eq=False, dict=True):
@@ -59,27 +61,34 @@ class Shapes:
         """Itself, unless it is nested in an execution that the log holds."""
         if isinstance(query, Job) or query.root_id is None:
             return query
-        root = self._run.executions_by_id.get(query.root_id, query)
-        return root if root.root_id in (None, root.id) else query
+        return self._run.executions[self._run.query_columns.root_row.item(query.row)]
 
     def number_of(self, query: Query) -> int:
         """Equal for the queries of this run that have one shape."""
         if id(query) not in self._numbers_by_query:
             key = self._outline(query), self._work_of(query)
-            self._numbers_by_query[id(query)] = self._numbers.setdefault(key, len(self._numbers))
+            self._numbers_by_query[id(query)] = self._numbered(key)
         return self._numbers_by_query[id(query)]
 
-    def of_stage(self, stage: Stage) -> Hashable:
+    def of_stage(self, stage: Stage) -> int:
         """Equal for the stages that do the same part of a repeated query."""
-        if execution := self._run.execution_of(stage):
+        if stage.execution_id is not None and (execution := self._run.execution_of(stage)):
             plan, indexes = self._run.plan_part_of(stage)
             if plan and indexes:
-                return self._of_plan(execution, plan, indexes)
-        return (
-            stage.name,
-            self._identities.of_names(stage.scope_names),
-            self._identities.of_names(stage.rdd_names),
+                return self._numbered(self._of_plan(execution, plan, indexes))
+        return self._numbers_by_code[stage.row]
+
+    @cached_property
+    def _numbers_by_code(self) -> list[int]:
+        of_names = self._identities.of_names
+        return self._run.stage_columns.by_origin(
+            lambda each: self._numbered(
+                (each.name, of_names(each.scope_names), of_names(each.rdd_names))
+            )
         )
+
+    def _numbered(self, key: Hashable) -> int:
+        return self._numbers.setdefault(key, len(self._numbers))
 
     def place_of(self, stage: Stage) -> Hashable | None:
         """Equal for the stages that do the same part of runs of one query."""
@@ -124,8 +133,8 @@ class Shapes:
                     query.command_arguments or "", Level.ANY_LITERALS
                 )
             return self._of_plan(query, plan, range(plan.node_count)), plan.outline.parent_indexes
-        stages = [self._run.stages[row] for row in self.queries.stage_rows_of(query)]
-        if not any(stage.rdd_names for stage in stages):
+        stages = list(map(self._run.stages.__getitem__, self.queries.stage_rows_of(query)))
+        if not any(map(_rdd_names, stages)):
             return id(query)
         # Line 0 is PySpark's way into the JVM, which all of a script's reads share.
         if (query.call_site or stages[-1].name or ":0").endswith(":0"):

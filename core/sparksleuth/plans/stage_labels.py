@@ -91,8 +91,10 @@ def is_python_stage(run: Run, stage: Stage) -> bool:
 def python_stage_rows(run: Run) -> set[int]:
     """The same for all stages."""
     rows = set(run.stage_columns.rows_by_origin(_is_called_by_python))
-    for query in run.executions:
-        if query.plan and Kind.PYTHON in query.plan.outline.indexes_by_kind:
+    outlines = {plan.outline for plan in run.query_columns.plan if plan}
+    with_python = {outline for outline in outlines if Kind.PYTHON in outline.indexes_by_kind}
+    for query in run.executions if with_python else ():
+        if query.plan and query.plan.outline in with_python:
             own = (row for each in query.stage_ids for row in run.stage_rows_by_id[each])
             rows.update(row for row in own if _has_python_operator(run, run.stages[row]))
     return rows

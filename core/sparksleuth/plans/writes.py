@@ -217,15 +217,11 @@ class Writes:
         totals, tasks = stage.totals, self._tasks
         if totals.task_ends == totals.complete_tasks == stage.declared_tasks:
             return totals.output_records, totals.output_bytes
-        rows = tasks.rows_of_stage(self._stage_rows[stage.id, stage.attempt])
+        rows = tasks.rows_of_stage(stage.row)
         rows = rows[tasks.outcome[rows] == TaskOutcome.SUCCEEDED]
         if (tasks.index[rows] != NO_INDEX).all():
             rows = rows[np.unique(tasks.index[rows], return_index=True)[1]]
         return tasks.output_records.total(rows), tasks.output_bytes.total(rows)
-
-    @cached_property
-    def _stage_rows(self) -> dict[tuple[int, int], int]:
-        return {(stage.id, stage.attempt): row for row, stage in enumerate(self._stages)}
 
     @cached_property
     def _described_merges(self) -> dict[int, Write]:

@@ -18,63 +18,52 @@ NO_ACTION = -1
 
 class Actions:
     def __init__(self, run: Run, shapes: Shapes, waits: DriverWaits) -> None:
-        self._run, self._queries = run, shapes.queries
-        self._nested: dict[int, list[Execution]] = {}
-        self._places_by_query_id: dict[int | None, int] = {}
-        roots: list[Execution] = []
-        for query in run.executions:
-            root = shapes.root_of(query)
-            if root is query:
-                self._places_by_query_id[query.id] = len(roots)
-                roots.append(query)
-            else:
-                self._nested.setdefault(root.id, []).append(query)
-        for root_id, nested in self._nested.items():
-            place = self._places_by_query_id[root_id]
-            self._places_by_query_id.update((query.id, place) for query in nested)
-        jobs = self._queries.loose_jobs
-        self._places_by_job_id = {job.id: len(roots) + n for n, job in enumerate(jobs)}
-        self.all: Sequence[Query] = [*roots, *jobs]
-        self.parent_ids = self._nested.keys()
-        """Of the queries in which others are nested."""
-
-        windows = [waits.query_windows.get(query, (0, 0)) for query in roots]
-        windows += [
-            (job.submitted_ms, job.completed_ms or run.end_ms or 0) if job.submitted_ms else (0, 0)
-            for job in jobs
+        self._run, queries, jobs = run, shapes.queries, run.job_columns
+        root_row = run.query_columns.root_row
+        roots, loose = np.flatnonzero(root_row == np.arange(len(root_row))), queries.loose_job_rows
+        self._root_count = len(roots)
+        self.all: Sequence[Query] = [
+            *map(run.executions.__getitem__, roots.tolist()),
+            *queries.loose_jobs,
         ]
-        starts_ms, ends_ms = np.array(windows, np.int64).reshape(-1, 2).T
-        self.starts_ms: Ints = starts_ms
-        self.ends_ms: Ints = np.maximum(starts_ms, ends_ms)
-        self.job_spans = Spans.between(starts_ms[len(roots) :], ends_ms[len(roots) :])
+        self._place_by_query_row = roots.searchsorted(root_row)
+        self._loose_job_ids = jobs.id[loose]
+        places = np.r_[self._place_by_query_row, np.arange(len(roots), len(self.all)), NO_ACTION]
+        self.of_stage: Rows = places[queries.place_of_stage]
+        """For each stage row, a place in `all`, or `NO_ACTION`."""
+
+        job_starts_ms, job_ends_ms = (
+            jobs.submitted_ms.values[loose],
+            jobs.completed_ms.values[loose],
+        )
+        job_ends_ms = np.where(job_ends_ms, job_ends_ms, run.end_ms or 0) * (job_starts_ms > 0)
+        query_starts_ms, query_ends_ms = waits.query_bounds_ms
+        self.starts_ms: Ints = np.r_[query_starts_ms[roots], job_starts_ms]
+        self.ends_ms: Ints = np.maximum(self.starts_ms, np.r_[query_ends_ms[roots], job_ends_ms])
+        self.job_spans = Spans.between(job_starts_ms, job_ends_ms)
 
     def place_of(self, query: Query) -> int:
-        """In `all`. A nested query has that of its root."""
-        if isinstance(query, Execution):
-            return self._places_by_query_id[query.id]
-        return self._places_by_query_id.get(
-            query.execution_id, self._places_by_job_id.get(query.id, NO_ACTION)
-        )
-
-    @cached_property
-    def of_stage(self) -> Rows:
-        """For each stage row, a place in `all`, or `NO_ACTION`."""
-        by_query, by_job = self._places_by_query_id, self._places_by_job_id
-        places = []
-        for stage in self._run.stages:
-            place = by_query.get(stage.execution_id)
-            if place is None and len(stage.job_ids) == 1:
-                place = by_job.get(stage.job_ids[0])
-            if place is None:
-                query = self._queries.of_stage(stage)
-                place = NO_ACTION if query is None else self.place_of(query)
-            places.append(place)
-        return np.array(places, np.intp)
+        """In `all`. A nested query, or a job within a query, has that of its root."""
+        execution = query if isinstance(query, Execution) else self._run.execution_of(query)
+        if execution:
+            return int(self._place_by_query_row[execution.row])
+        return self._root_count + int(self._loose_job_ids.searchsorted(query.id))
 
     def queries_of(self, place: int) -> list[Execution]:
         """The query and those nested in it. A job has none."""
         root = self.all[place]
-        return [root, *self._nested.get(root.id, ())] if isinstance(root, Execution) else []
+        return [root, *self._nested.get(place, ())] if isinstance(root, Execution) else []
+
+    @cached_property
+    def _nested(self) -> dict[int, list[Execution]]:
+        """By the place of their root."""
+        nested: dict[int, list[Execution]] = {}
+        for query, place in zip(
+            self._run.executions, self._place_by_query_row.tolist(), strict=True
+        ):
+            if query is not self.all[place]:
+                nested.setdefault(place, []).append(query)
+        return nested
 
     def totals(self, by_stage: Floats) -> Floats:
         """For each action, the sum over its stages."""

@@ -112,7 +112,7 @@ class CoreTime:
         firsts = np.flatnonzero(run.tasks.attempt == 0)
         np.maximum.at(last_launches_ms, attempts.stage_rows[firsts], attempts.starts_ms[firsts])
         slots = (self._allocation.peak_cores or 0) / np.array(run.cores_per_task_by_row)
-        is_wide = np.array([stage.declared_tasks or 0 for stage in run.stages]) >= slots
+        is_wide = run.stage_columns.declared_tasks.values >= slots
         wide = Spans.between(starts_ms[is_wide], ends_ms[is_wide])
         backlog = Spans.between(starts_ms[is_wide], last_launches_ms[is_wide])
         periods = {

@@ -13,7 +13,7 @@ from sparksleuth.metrics.spans import Spans
 from sparksleuth.model.plans import Execution
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage
-from sparksleuth.model.tasks import Ints
+from sparksleuth.model.tasks import Ints, Measure
 from sparksleuth.plans.writes import Writes
 
 # Finding a query's write takes a walk of its plan, which a quick commit is not worth.
@@ -72,11 +72,11 @@ class DriverWaits:
 
     @cached_property
     def _queries(self) -> Spans:
-        return Spans.of(self.query_windows.values())
+        return Spans.between(*self.query_bounds_ms)
 
     @cached_property
     def _commits(self) -> Spans:
-        return Spans.of(self._commit_windows.values())
+        return Spans.between(*self._commit_bounds_ms)
 
     @cached_property
     def by_phase(self) -> dict[DriverPhase, Spans]:
@@ -97,64 +97,62 @@ class DriverWaits:
 
     def longest_wait(self, phase: DriverPhase) -> QueryWait:
         """Of equal ones, that of the innermost query."""
-        windows = self._commit_windows if phase is DriverPhase.COMMIT else self.query_windows
-        waits_ms = self.by_phase[phase].ms_in_each(windows.values())
-        index = len(waits_ms) - 1 - int(waits_ms[::-1].argmax())
-        return QueryWait(list(windows)[index], int(waits_ms[index]), int((waits_ms > 0).sum()))
+        bounds_ms = self._commit_bounds_ms if phase is DriverPhase.COMMIT else self.query_bounds_ms
+        by_start_ms, by_end_ms = map(self.by_phase[phase].ms_before, bounds_ms)
+        waits_ms = (by_end_ms - by_start_ms).clip(0)
+        row = len(waits_ms) - 1 - int(waits_ms[::-1].argmax())
+        return QueryWait(self._run.executions[row], int(waits_ms[row]), int((waits_ms > 0).sum()))
 
     def is_after_its_stages(self, wait: QueryWait) -> bool:
         """Whether most of a query's wait came once its last stage was done."""
-        last_ms = self.last_stage_ends_ms.get(wait.query.id)
-        if last_ms is None:
+        if not (last_ms := self.last_stage_ends_ms.item(wait.query.row)):
             return False
         (after_ms,) = self.idle.ms_in_each([(last_ms, wait.query.end_ms or 0)])
         return bool(2 * after_ms > wait.ms)
 
     def ran_stages(self, query: Execution) -> bool:
-        return bool(self._busy.ms_in_each([self.query_windows[query]])[0])
+        return bool(self._busy.ms_in_each([self.window_of(query)])[0])
+
+    def window_of(self, query: Execution) -> tuple[int, int]:
+        starts_ms, ends_ms = self.query_bounds_ms
+        return starts_ms.item(query.row), ends_ms.item(query.row)
 
     @cached_property
-    def last_stage_ends_ms(self) -> dict[int, int]:
-        ends_ms: dict[int, int] = {}
-        for stage in self._run.stages:
-            query_id, end_ms = stage.execution_id, stage.completed_ms
-            if query_id is not None and end_ms and end_ms > ends_ms.get(query_id, 0):
-                ends_ms[query_id] = end_ms
-        return ends_ms
+    def last_stage_ends_ms(self) -> Ints:
+        """By query row, or 0."""
+        return self._peak_by_query(self._run.stage_columns.completed_ms)
 
     @cached_property
-    def query_windows(self) -> dict[Execution, tuple[int, int]]:
-        """Spark can lose a query's end, so without one it counts up to its last stage."""
-        return {
-            query: (query.start_ms, query.end_ms or self.last_stage_ends_ms.get(query.id, 0))
-            for query in self._run.executions
-            if query.start_ms
-        }
+    def query_bounds_ms(self) -> tuple[Ints, Ints]:
+        """By query row, and both 0 without a start.
+
+        Spark can lose a query's end, so without one it counts up to its last stage.
+        """
+        queries = self._run.query_columns
+        starts_ms, ends_ms = queries.start_ms.values, queries.end_ms.values
+        return starts_ms, np.where(ends_ms, ends_ms, self.last_stage_ends_ms) * (starts_ms > 0)
 
     @cached_property
-    def _commit_windows(self) -> dict[Execution, tuple[int, int]]:
-        """From a write's last stage to the end of its statement."""
-        run, windows = self._run, {}
-        writing = {
-            stage.execution_id
-            for stage in run.stages
-            if stage.totals.output_bytes or stage.totals.output_records
-        }
-        for query_id, last_ms in self.last_stage_ends_ms.items():
-            query = run.executions_by_id.get(query_id)
-            end_ms = query.end_ms if query else None
-            if query is None or end_ms is None:
-                continue
-            if query_id not in writing and end_ms - last_ms < _NOTABLE_TAIL_MS:
-                continue
-            root = run.executions_by_id.get(query.id if query.root_id is None else query.root_id)
-            if query.id in writing:
-                is_nested = root is not None and root is not query and (root.end_ms or 0) > end_ms
-                if root and is_nested and self._writes.of(root):
-                    end_ms = root.end_ms or end_ms
-                windows[query] = last_ms, end_ms
-            elif any(
-                write.command.family and not write.discards_rows for write in self._writes.of(query)
-            ):
-                windows[query] = last_ms, end_ms
-        return windows
+    def _commit_bounds_ms(self) -> tuple[Ints, Ints]:
+        """By query row: from a write's last stage to the end of its statement. Else empty."""
+        run, queries, last_ms = self._run, self._run.query_columns, self.last_stage_ends_ms
+        outputs = map(run.stage_columns.total, ("output_bytes", "output_records"))
+        has_output = np.any(list(map(self._peak_by_query, outputs)), axis=0)
+        own_ends_ms = queries.end_ms.values * (last_ms > 0)
+        root_ends_ms = queries.end_ms.values[queries.root_row]
+        ends_ms = own_ends_ms * has_output
+        for row in np.flatnonzero((ends_ms > 0) & (root_ends_ms > ends_ms)).tolist():
+            if self._writes.of(run.executions[queries.root_row[row]]):
+                ends_ms[row] = root_ends_ms[row]
+        has_tail = own_ends_ms - last_ms >= _NOTABLE_TAIL_MS
+        for row in np.flatnonzero(has_tail & ~has_output).tolist():
+            writes = self._writes.of(run.executions[row])
+            if any(write.command.family and not write.discards_rows for write in writes):
+                ends_ms[row] = own_ends_ms[row]
+        return last_ms, ends_ms
+
+    def _peak_by_query(self, of_stages: Measure) -> Ints:
+        query = self._run.query_row_of_stage
+        peaks = np.zeros(len(self._run.query_columns), np.int64)
+        np.maximum.at(peaks, query.values[query.known], of_stages.values[query.known])
+        return peaks

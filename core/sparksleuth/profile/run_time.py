@@ -170,21 +170,17 @@ class RunTime:
 
     def _in_queries(self, spans: Spans) -> Iterator[tuple[Activity, Spans]]:
         waits, run = self._waits, self._run
-        windows, last_ends_ms = waits.query_windows, waits.last_stage_ends_ms
-        starts_ms, ends_ms = np.array([*windows.values()], np.int64).reshape(-1, 2).T
-        last_ms = np.array([last_ends_ms.get(query.id, 0) for query in windows], np.int64)
+        (starts_ms, ends_ms), last_ms = waits.query_bounds_ms, waits.last_stage_ends_ms
         with_stages = Spans.between(starts_ms, ends_ms * (last_ms > 0))
         after_stages = Spans.between(np.maximum(starts_ms, last_ms), ends_ms * (last_ms > 0))
         yield Activity.RESULTS, spans.within(after_stages)
         yield Activity.PLANNING, spans.within(with_stages).without(after_stages)
         # A micro-batch that runs no stage itself has called the user's function.
-        parents = self._actions.parent_ids
-        is_batch = [query.id in parents and is_micro_batch(run, query) for query in windows]
-        is_nested = [query.root_id not in (None, query.id) for query in windows]
-        batches, nested = (
-            Spans.between(starts_ms, ends_ms * np.array(marks, np.bool_))
-            for marks in (is_batch, is_nested)
-        )
+        queries = run.query_columns
+        parents = np.flatnonzero(np.bincount(queries.root_row) > 1).tolist()
+        batch_rows = [row for row in parents if is_micro_batch(run, run.executions[row])]
+        batches = Spans.between(starts_ms[batch_rows], ends_ms[batch_rows])
+        nested = Spans.between(starts_ms, ends_ms * queries.is_nested)
         own_code = spans.without(with_stages).within(batches).without(nested)
         yield Activity.DRIVER_CODE, own_code
         yield Activity.COMMAND, spans.without(with_stages).without(own_code)

@@ -1,14 +1,15 @@
 """Divides the time of stages among their operators, and what their tasks did beside those."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 
 from sparksleuth.metrics.stage_statistics import StageStats
-from sparksleuth.model.plans import Execution, PlanOutline
+from sparksleuth.model.plans import Execution
 from sparksleuth.model.run import Run
 from sparksleuth.model.tasks import Floats
 from sparksleuth.plans.details import title_of
@@ -91,21 +92,21 @@ class StageDivision:
     def _kinds(self) -> list[int]:
         """By row, a number that is equal for like stages."""
         run = self._run
-        outlines: dict[int | None, PlanOutline] = {
-            query.id: query.plan.outline for query in run.executions if query.plan
-        }
-        stage_counts = Counter(stage.execution_id for stage in run.stages)
-        keys = (
-            (
-                outlines.get(stage.execution_id),
-                stage.name,
-                stage.scope_names,
-                stage.declared_tasks,
-                # The branches of a wide union can differ only in their source, which comes last.
-                stage_counts[stage.execution_id] > _WIDE_QUERY_STAGES
-                and run.plan_part_of(stage)[1][-1:],
-            )
-            for stage in run.stages
+        stages, query = run.stage_columns, run.query_row_of_stage
+        plans = [*run.query_columns.plan, None]
+        outlines = [plan and plan.outline for plan in plans]
+        query_rows = np.where(query.known, query.values, -1)
+        # The branches of a wide union can differ only in their source, which comes last.
+        sources: list[tuple[int, ...]] = [()] * len(stages)
+        is_wide = query.known & (np.bincount(query_rows + 1)[query_rows + 1] > _WIDE_QUERY_STAGES)
+        for row in np.flatnonzero(is_wide).tolist():
+            sources[row] = run.plan_part_of(run.stages[row])[1][-1:]
+        keys = zip(
+            map(outlines.__getitem__, query_rows.tolist()),
+            stages.by_origin(attrgetter("name", "scope_names")),
+            stages.declared_tasks.tolist(),
+            sources,
+            strict=True,
         )
         firsts: dict[Hashable, int] = {}
         return [firsts.setdefault(key, row) for row, key in enumerate(keys)]

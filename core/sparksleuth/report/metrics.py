@@ -1,15 +1,13 @@
 """The report's `metrics` block: plain figures for a pipeline to store and chart."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import compress
 from typing import Literal, TypedDict
 
 import numpy as np
 
 from sparksleuth.analysis.analysis import Analysis
-from sparksleuth.metrics.stage_statistics import StageStats
-from sparksleuth.model.stages import StageStatus, StageTotals
+from sparksleuth.facts import RunFacts
+from sparksleuth.model.stages import StageTotals
+from sparksleuth.model.tasks import Floats, Rows
 from sparksleuth.report import schema
 from sparksleuth.report.long_lists import best_listed, first_listed, omitted
 from sparksleuth.rules.catalogue import CATALOGUE
@@ -36,23 +34,20 @@ class _Data(TypedDict):
 
 def metrics_of(analysis: Analysis) -> schema.Metrics:
     run, facts = analysis.run, analysis.facts
-    stages, allocation = facts.stage_stats, facts.allocation
-    by_fingerprint: defaultdict[str, list[StageStats]] = defaultdict(list)
-    for stats, fingerprint in zip(stages, facts.stage_fingerprints, strict=True):
-        by_fingerprint[fingerprint].append(stats)
-    python_ms = sum(run.stages[row].totals.run_time_ms or 0 for row in facts.python_rows)
-    group_totals = {
-        fingerprint: StageTotals.combined(map(facts.totals_of, group))
-        for fingerprint, group in by_fingerprint.items()
-    }
+    stages, allocation = run.stage_columns, facts.allocation
+    numbers = {each: number for number, each in enumerate(dict.fromkeys(facts.stage_fingerprints))}
+    groups = np.array(list(map(numbers.__getitem__, facts.stage_fingerprints)), np.intp)
+    group_totals = dict(zip(numbers, facts.totals_by(groups, len(numbers)), strict=True))
     totals = StageTotals.combined(group_totals.values())
-    listed = best_listed([*by_fingerprint], lambda each: -(group_totals[each].run_time_ms or 0))
+    skews = _skews(analysis)
+    listed = best_listed([*numbers], lambda each: -(group_totals[each].run_time_ms or 0))
     stage_metrics = {
-        each: _stage_metrics(analysis, by_fingerprint[each], group_totals[each]) for each in listed
+        each: _stage_metrics(
+            facts, np.flatnonzero(groups == numbers[each]), group_totals[each], skews
+        )
+        for each in listed
     }
-    skews = [each.skew for each in stage_metrics.values()]
-    unlisted = (s for each in by_fingerprint.keys() - listed for s in by_fingerprint[each])
-    skews.append(_max_skew(analysis, (stats for stats in unlisted if facts.is_primary[stats.row])))
+    python_ms = int(stages.total("run_time_ms").values[list(facts.python_rows)].sum())
 
     dynamic_allocation: Literal["on", "off"] | None = None
     if run.config.is_set(DYNAMIC_ALLOCATION + "enabled"):
@@ -64,12 +59,12 @@ def metrics_of(analysis: Analysis) -> schema.Metrics:
         data=schema.DataMetrics(**_data(totals)),
         shape=schema.ShapeMetrics(
             task_count=totals.task_ends,
-            stage_count=len(run.stage_rows_by_id),
-            failed_stage_attempts=[stage.status for stage in run.stages].count(StageStatus.FAILED),
-            retried_stages=len({stage.id for stage in run.stages if stage.attempt > 0}),
+            stage_count=len(set(stages.id.tolist())),
+            failed_stage_attempts=int(stages.has_failed.sum()),
+            retried_stages=len(set(stages.id[stages.attempt > 0].tolist())),
             failed_tasks=totals.failed_tasks,
             retried_tasks=int(facts.figures.retried_attempts.sum()),
-            max_skew=max((skew for skew in skews if skew is not None), default=None),
+            max_skew=_largest(skews),
         ),
         allocation=schema.AllocationMetrics(
             core_hours=allocation.core_hours,
@@ -84,37 +79,41 @@ def metrics_of(analysis: Analysis) -> schema.Metrics:
             share_of_task_run_time=python_ms / totals.run_time_ms if totals.run_time_ms else None
         ),
         stages=stage_metrics,
-        stages_omitted=omitted(by_fingerprint),
+        stages_omitted=omitted(numbers),
     )
 
 
 def _stage_metrics(
-    analysis: Analysis, group: Sequence[StageStats], totals: StageTotals
+    facts: RunFacts, rows: Rows, totals: StageTotals, skews: Floats
 ) -> schema.StageMetrics:
-    facts, stages = analysis.facts, [stats.stage for stats in group]
-    rows = np.array([stats.row for stats in group])
-    stage_ids = sorted({stage.id for stage in stages})
+    stages = facts.run.stage_columns
+    stage_ids = list(dict.fromkeys(stages.id[rows].tolist()))
     return schema.StageMetrics(
         stage_ids=first_listed(stage_ids),
         stage_ids_omitted=omitted(stage_ids),
-        failed=StageStatus.FAILED in [stage.status for stage in stages],
-        retried=any(stage.attempt > 0 for stage in stages),
+        failed=bool(stages.has_failed[rows].any()),
+        retried=bool(stages.attempt[rows].any()),
         python=not facts.python_rows.isdisjoint(rows.tolist()),
-        duration_ms=facts.run.stage_columns.duration_ms.total(rows),
+        duration_ms=stages.duration_ms.total(rows),
         **_times(totals),
         **_data(totals),
         task_count=totals.task_ends,
         failed_tasks=totals.failed_tasks,
         retried_tasks=int(facts.figures.retried_attempts[rows].sum()),
-        skew=_max_skew(analysis, compress(group, facts.is_primary[rows].tolist())),
+        skew=_largest(skews[rows]),
     )
 
 
-def _max_skew(analysis: Analysis, stages: Iterable[StageStats]) -> float | None:
+def _skews(analysis: Analysis) -> Floats:
+    """By row. NaN for an attempt that has none, or is not its stage's primary one."""
     detector, ratio_of = next((each, each.skew_ratio) for each in CATALOGUE if each.skew_ratio)
-    limits = analysis.context.thresholds(detector.thresholds_type)
-    ratios = (ratio_of(stats, limits) for stats in stages)
-    return max((ratio for ratio in ratios if ratio is not None), default=None)
+    limits, facts = analysis.context.thresholds(detector.thresholds_type), analysis.facts
+    ratios = np.array([ratio_of(stats, limits) for stats in facts.stage_stats], np.float64)
+    return np.where(facts.is_primary, ratios, np.nan)
+
+
+def _largest(skews: Floats) -> float | None:
+    return None if np.isnan(skews).all() else float(np.nanmax(skews))
 
 
 def _times(totals: StageTotals) -> _Times:

@@ -34,7 +34,7 @@ class Endings:
         self._known = known_errors_of(facts)
         self.failures = facts.failures
         self._stopped_ids = self.failures.unneeded_job_ids
-        rows = (row for row, stage in enumerate(facts.run.stages) if stage.failure_reason)
+        rows = facts.run.stage_columns.failure_reasons
         self.failed_rows = [row for row in rows if self.has_failed(facts.run.stages[row])]
         self.failed_stages = [facts.run.stages[row] for row in self.failed_rows]
 
@@ -48,12 +48,15 @@ class Endings:
     @cached_property
     def ended_jobs(self) -> list[Job]:
         """Those that succeeded or failed."""
-        jobs = (job for job in self._run.jobs if job.status is not JobStatus.RUNNING)
-        return [job for job in jobs if job.id not in self._stopped_ids]
+        running, stopped_ids = JobStatus.RUNNING, self._stopped_ids
+        return [
+            job for job in self._run.jobs if job.status is not running and job.id not in stopped_ids
+        ]
 
     @cached_property
     def failed_jobs(self) -> dict[int, Job]:
-        return {job.id: job for job in self.ended_jobs if job.status is JobStatus.FAILED}
+        failed = JobStatus.FAILED
+        return {job.id: job for job in self.ended_jobs if job.status is failed}
 
     def _jobs_that(self, ending: Ending) -> list[Job]:
         jobs = (job for job in self.failed_jobs.values() if ending_of(job.exception) is ending)

@@ -229,10 +229,7 @@ def error_of_stage(facts: RunFacts, stage: Stage) -> ErrorChain:
     """For one that failed in its own right, its task's or its executor's."""
     if endings_of(facts).of_stage(stage) is not Ending.FAULT:
         return facts.error_of(stage.failure_reason or "")
-    rows = facts.run.stage_rows_by_id[stage.id]
-    return fault_of(
-        facts, next(s for r in rows if (s := facts.stage_stats[r]).stage is stage)
-    ).error
+    return fault_of(facts, facts.stage_stats[stage.row]).error
 
 
 def error_groups(facts: RunFacts, fatal: Failure | None) -> list[ErrorGroup]:

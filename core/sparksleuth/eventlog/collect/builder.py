@@ -1,10 +1,8 @@
 """Gathers events, and gives an immutable `Run` of them at any moment."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import chain
-from operator import attrgetter
 
 from msgspec import structs
 
@@ -32,6 +30,7 @@ from sparksleuth.eventlog.decode.stages import PersistedRdds, SqlValues, Started
 from sparksleuth.eventlog.decode.task_rows import TaskRows
 from sparksleuth.eventlog.sources.layouts import Layout
 from sparksleuth.masking.masker import SecretMasker
+from sparksleuth.model.job_columns import JobColumns
 from sparksleuth.model.reading import EventCounts, Reading
 from sparksleuth.model.run import Run
 from sparksleuth.spark.events import CONNECT, CORE, SQL, STREAM, THRIFT
@@ -158,15 +157,16 @@ class RunBuilder:
     def snapshot(self) -> Run:
         """The run so far. Later events leave it unchanged."""
         jobs = self._jobs.snapshot()
+        job_columns = JobColumns(jobs)
         keys_with_tasks = key_numbers(self._tasks.stage_keys())
         stage_events = self._stages.events(keys_with_tasks)
         has_run = stage_events.have_run(keys_with_tasks)
         tasks = self._tasks.snapshot(stage_events.keys[has_run].searchsorted(keys_with_tasks))
         check_cancelled()
-        stages = self._stages.snapshot(stage_events, has_run, tasks, jobs)
+        stages = self._stages.snapshot(stage_events, has_run, tasks, jobs, job_columns)
         check_cancelled()
         queries = self._executions.snapshot(
-            jobs, stages, self._jobs.query_settings(self._app.spark_properties)
+            job_columns, stages, self._jobs.query_settings(self._app.spark_properties)
         )
         check_cancelled()
         executors = self._executors.snapshot(tasks)
@@ -174,10 +174,10 @@ class RunBuilder:
         timestamps = [
             self._app.last_timestamp_ms,
             int(tasks.finish_ms.max()) if len(tasks) else None,
-            *_columns(jobs, "submitted_ms", "completed_ms"),
+            *(ms.peak() for ms in (job_columns.submitted_ms, job_columns.completed_ms)),
             *(ms.peak() for ms in (stages.submitted_ms, stages.completed_ms)),
             *(ms.peak() for ms in (queries.start_ms, queries.end_ms)),
-            *_columns(executors, "added_ms", "removed_ms"),
+            *(ms for each in executors for ms in (each.added_ms, each.removed_ms)),
         ]
         properties = self._app.spark_properties
         driver_host = properties.values.get("spark.driver.host") if properties else None
@@ -217,10 +217,6 @@ class RunBuilder:
         running = () if run.is_complete else self.running.snapshot(tasks, stages, executors)
         reading = with_gaps(run, stage_events)
         return replace(run, running_tasks=running, reading=reading)
-
-
-def _columns(records: Sequence[object], *names: str) -> Iterator[int | None]:
-    return chain.from_iterable(map(attrgetter(name), records) for name in names)
 
 
 def _end_stream(

@@ -1,6 +1,6 @@
 """SQL executions. Of a query's many plans only the first and the last are ever decoded."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from msgspec import Struct, field
@@ -19,9 +19,9 @@ from sparksleuth.eventlog.decode.queries import (
 from sparksleuth.eventlog.decode.stages import SqlValues
 from sparksleuth.eventlog.decode.values import as_texts, known_time, whole_number
 from sparksleuth.masking.masker import SecretMasker
-from sparksleuth.model.application import Job
 from sparksleuth.model.config import Properties
 from sparksleuth.model.id_lists import IdLists
+from sparksleuth.model.job_columns import JobColumns
 from sparksleuth.model.plans import Plan
 from sparksleuth.model.query_columns import QueryColumns
 from sparksleuth.model.stages import StageColumns
@@ -118,7 +118,7 @@ class ExecutionCollector:
         self._draft(execution_id).accumulators.add(stage)
 
     def snapshot(
-        self, jobs: Sequence[Job], stages: StageColumns, job_settings: Mapping[int, Properties]
+        self, jobs: JobColumns, stages: StageColumns, job_settings: Mapping[int, Properties]
     ) -> QueryColumns:
         """Before Spark 3.3 a query logs no settings, and takes `job_settings` by its id."""
         logged = {}
@@ -132,7 +132,6 @@ class ExecutionCollector:
                     self._mask_again(draft)
         ids, drafts = np.array(list(logged), np.int64), logged.values()
         packed = [draft.accumulators.pack() for draft in drafts]
-        job_ids = np.array([job.id for job in jobs], np.int64)
         return QueryColumns(
             id=read_only(ids),
             root_id=Measure.of([draft.root_id for draft in drafts]),
@@ -150,7 +149,7 @@ class ExecutionCollector:
             first_plan=tuple([draft.first_plan for draft in drafts]),
             plan=tuple([draft.updated_plan or draft.first_plan for draft in drafts]),
             command_arguments=tuple([draft.command_arguments for draft in drafts]),
-            job_ids=_by_query(job_ids, Measure.of([job.execution_id for job in jobs]), ids),
+            job_ids=_by_query(jobs.id, jobs.execution_id, ids),
             stage_ids=_by_query(stages.id, stages.execution_id, ids),
             driver_values=tuple([draft.driver_values or _NO_VALUES for draft in drafts]),
             executor_values=tuple([values for values, _ in packed]),

@@ -30,6 +30,7 @@ from sparksleuth.eventlog.decode.task_rows import Numbering, StageKey
 from sparksleuth.masking.masker import SecretMasker
 from sparksleuth.model.application import Job
 from sparksleuth.model.id_lists import IdLists
+from sparksleuth.model.job_columns import JobColumns
 from sparksleuth.model.stages import StageCode, StageColumns
 from sparksleuth.model.tasks import Flags, Ints, Measure, Rows, Tasks, read_only, rows_in
 
@@ -104,7 +105,12 @@ class StageCollector:
         return self._events()
 
     def snapshot(
-        self, logged: StageEvents, has_run: Flags, tasks: Tasks, jobs: Sequence[Job]
+        self,
+        logged: StageEvents,
+        has_run: Flags,
+        tasks: Tasks,
+        jobs: Sequence[Job],
+        job_columns: JobColumns,
     ) -> StageColumns:
         """`has_run` has a mark for each of `logged.keys`."""
 
@@ -118,7 +124,7 @@ class StageCollector:
         codes, code_numbers = self._codes(names, logged.numbers("lineage", submission))
         failures = logged.numbers("failure", completion)
         texts = list(self._texts)
-        job_ids, execution_id = _of_jobs(ids, jobs, logged.measure("execution_id", submission))
+        job_ids = _job_ids(ids, jobs, job_columns)
         stages = StageColumns(
             id=read_only(ids),
             attempt=read_only(attempts),
@@ -136,7 +142,9 @@ class StageCollector:
                 if (reason := texts[failures[row]])
             },
             job_ids=job_ids,
-            execution_id=execution_id,
+            execution_id=logged.measure("execution_id", submission).otherwise(
+                _first_execution_ids(job_ids, job_columns)
+            ),
             rdd_ids=logged.id_lists("rdd_count", submission),
             source_rdd_ids=logged.id_lists("source_count", submission),
             is_barrier=read_only(logged.numbers("is_barrier", submission) != 0),
@@ -186,16 +194,11 @@ class StageCollector:
         return {row: dict(by_executor) for row, by_executor in peaks if row is not None}
 
 
-def _of_jobs(stage_ids: Ints, jobs: Sequence[Job], own_query: Measure) -> tuple[IdLists, Measure]:
-    """Each stage's jobs, and its query: its own, or else that of its first job that has one."""
+def _job_ids(stage_ids: Ints, jobs: Sequence[Job], columns: JobColumns) -> IdLists:
     listed = IdLists.of([job.stage_ids for job in jobs])
-    job_rows = IdLists.grouped(listed.rows, listed.ids, stage_ids)
-    job_ids = np.array([job.id for job in jobs], np.int64)[job_rows.ids]
-    of_jobs = Measure.of([job.execution_id for job in jobs])
-    in_query = of_jobs.known[job_rows.ids]
-    first_query = rows_in(job_rows.rows[in_query], np.arange(len(stage_ids)))
-    inherited = np.append(of_jobs.values[job_rows.ids[in_query]], 0)[first_query.values]
-    query_ids = np.where(own_query.known, own_query.values, inherited)
-    return IdLists(job_ids, job_rows.sizes), Measure.where(
-        own_query.known | first_query.known, query_ids
-    )
+    return IdLists.grouped(columns.id[listed.rows], listed.ids, stage_ids)
+
+
+def _first_execution_ids(job_ids: IdLists, jobs: JobColumns) -> Measure:
+    rows = jobs.id.searchsorted(job_ids.ids)
+    return job_ids.first(jobs.execution_id.values[rows], jobs.execution_id.known[rows])

@@ -73,9 +73,10 @@ def union_of(execution: Execution, twins: Twins) -> Union | None:
 
 def union_claim(facts: RunFacts, sites: Sequence[Site], union: Union) -> Claim:
     count = len(union.branches)
-    windows = facts.driver_waits.query_windows
     lead_ms = count * _BUILDING_MS_PER_BRANCH
-    own = (windows[site.execution] for site in sites if site.execution in windows)
+    own = (
+        facts.driver_waits.window_of(site.execution) for site in sites if site.execution.start_ms
+    )
     waits = facts.driver_waits.idle.within(Spans.of((start - lead_ms, end) for start, end in own))
     return Claim(
         EstimateMethod.MODELED,

@@ -1,10 +1,10 @@
 """What the rules on sorts, shuffles, windows and aggregates share: their search and pricing."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from itertools import islice
 
+import numpy as np
 from msgspec.structs import replace
 
 from sparksleuth.advice.remedy import Advice
@@ -137,11 +137,11 @@ def columns_named(columns: Expressions) -> str:
 
 @derived
 def costly_queries(facts: RunFacts) -> list[Execution]:
-    task_ms = defaultdict[int | None, int](int)
-    for stats in facts.primary_where(facts.run.stage_columns.execution_id.known):
-        task_ms[stats.stage.execution_id] += stats.task_time_ms
-    least_ms = max(1, _LEAST_QUERY_SHARE * facts.task_time_ms)
-    return [each for each in facts.run.executions if task_ms[each.id] >= least_ms and each.plan]
+    run, query = facts.run, facts.run.query_row_of_stage
+    rows = query.known & facts.is_primary
+    task_ms = np.bincount(query.values[rows], facts.figures.task_time_ms[rows])
+    costly = np.flatnonzero(task_ms >= max(1, _LEAST_QUERY_SHARE * facts.task_time_ms)).tolist()
+    return [each for row in costly if (each := run.executions[row]).plan]
 
 
 def steps_of_kind(facts: RunFacts, kind: Kind) -> Iterator[Step]:

@@ -129,7 +129,7 @@ def _commits(facts: RunFacts, rounds: Sequence[FileSet]) -> Spans:
     """With the statement that holds the write, which registers its partitions."""
     waits = facts.driver_waits
     roots = {facts.shapes.root_of(files.execution) for files in rounds}
-    windows = Spans.of(window for query, window in waits.query_windows.items() if query in roots)
+    windows = Spans.of(waits.window_of(root) for root in roots if isinstance(root, Execution))
     return waits.by_phase[DriverPhase.COMMIT].within(windows)
 
 
