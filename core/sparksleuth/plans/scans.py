@@ -157,6 +157,11 @@ def file_indexes_in(plan: Plan) -> Iterator[str]:
     return filter(None, (metadata.get("Location") for metadata in plan.metadata.values()))
 
 
+def likeness_at(plan: Plan, index: int) -> Hashable:
+    """Equal for scans with the same text and the same kinds of metric. It builds no node."""
+    return plan.outline, index, plan.texts[index]
+
+
 def is_iceberg_scan(node: PlanNode) -> bool:
     return _ICEBERG_SCAN.search(node.text) is not None
 

@@ -1,6 +1,6 @@
 """One walk over all plans, shared by the plan detectors: a streaming log holds thousands."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from itertools import compress, pairwise
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from sparksleuth.facts import RunFacts, derived
 from sparksleuth.model.plans import Execution, Plan, PlanNode, PlanOutline
 from sparksleuth.model.run import Run
 from sparksleuth.plans.python_calls import ARROW_EVAL_PYTHON, BATCH_EVAL_PYTHON
+from sparksleuth.plans.scans import likeness_at
 from sparksleuth.spark.operators import (
     BROADCAST_EXCHANGE,
     FILES_WRITTEN,
@@ -92,12 +93,12 @@ class PlanIndex:
     @cached_property
     def unlike_scans(self) -> list[NodePlace]:
         """One of the scans that a loop's rounds repeat with the same text and kinds of metric."""
-        scans, seen = self._indexes.get(SCAN, {}), set[tuple[PlanOutline, int, str]]()
+        scans, seen = self._indexes.get(SCAN, {}), set[Hashable]()
         found: list[NodePlace] = []
         for execution, outline in self._queries_with(scans):
             assert execution.plan
             for index in scans[outline]:
-                if (key := (outline, index, execution.plan.texts[index])) not in seen:
+                if (key := likeness_at(execution.plan, index)) not in seen:
                     seen.add(key)
                     found += _places_in(execution, [index])
         return found
