@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from sparksleuth.eventlog.decode.stages import NO_TEXT, UNLOGGED, StageEvent
+from sparksleuth.eventlog.decode.stages import COMPLETED, NO_TEXT, SUBMITTED, UNLOGGED
 from sparksleuth.eventlog.decode.task_rows import StageKey
 from sparksleuth.model.id_lists import IdLists
 from sparksleuth.model.tasks import Flags, Ints, Measure, Rows
@@ -31,8 +31,8 @@ class StageEvents:
     def __init__(self, columns: Mapping[str, Ints], ids: Ints) -> None:
         self._columns = columns
         self._ids = ids
-        self.is_submission: Flags = self["event"] == StageEvent.SUBMITTED
-        self.is_completion: Flags = self["event"] == StageEvent.COMPLETED
+        self.is_submission: Flags = self["event"] == SUBMITTED
+        self.is_completion: Flags = self["event"] == COMPLETED
         numbers = self["stage_id"] << _ATTEMPT_BITS | self["attempt"]
         self.keys, self._attempt_of_event = np.unique(numbers, return_inverse=True)
         """Of all attempts, as `key_numbers`."""

@@ -2,8 +2,6 @@
 
 import struct
 from array import array
-from enum import IntEnum
-from itertools import chain
 from operator import attrgetter
 
 import msgspec
@@ -17,6 +15,8 @@ from sparksleuth.eventlog.decode.values import execution_id_of, whole_amount, wh
 UNLOGGED = -2
 """In a row, for a number that its event lacks. Early versions log -1 for an unknown time."""
 NO_TEXT = 0
+ANNOUNCED, SUBMITTED, COMPLETED = range(3)
+"""A row's `event`."""
 
 # A row's numbers, in the order in which `_add_row` writes them.
 STAGE_FIELDS = (
@@ -35,7 +35,7 @@ _NO_END = (UNLOGGED, UNLOGGED, NO_TEXT)
 _NO_SUBMISSION = (0, UNLOGGED, 0, False, 0, 0)
 _stage_id = attrgetter("stage_id")
 _rdd_id = attrgetter("rdd_id")
-_rdd_fields = attrgetter("rdd_id", "name", "callsite", "scope", "parent_ids", "barrier")
+_is_barrier = attrgetter("barrier")
 _pack_row = struct.Struct(f"{len(STAGE_FIELDS)}q").pack
 _decode_job = EventDecoder(events.JobStart).decode
 _decode_submitted = EventDecoder(events.StageSubmitted).decode
@@ -69,12 +69,6 @@ class SqlValues(Record):
     attempt: int
     values: dict[int, int | None]
     """By accumulator id. `None` for one that is unset or no number."""
-
-
-class StageEvent(IntEnum):
-    ANNOUNCED = 0
-    SUBMITTED = 1
-    COMPLETED = 2
 
 
 class StageRows(Struct, array_like=True):
@@ -127,7 +121,7 @@ class StagePacker:
         self._scope_names = _ScopeNames()
 
     def announce(self, info: events.StageInfo) -> None:
-        self._add_row(StageEvent.ANNOUNCED, 0, info, None, *_NO_END, *_NO_SUBMISSION)
+        self._add_row(ANNOUNCED, 0, info, None, *_NO_END, *_NO_SUBMISSION)
 
     def submit(self, line: Line, number: int) -> PersistedRdds | None:
         event = _decode_submitted(line)
@@ -135,17 +129,18 @@ class StagePacker:
         if execution_id is not None:
             self._execution_ids[info.stage_id, info.stage_attempt_id] = execution_id
         rdds = sorted(info.rdd_info, key=_rdd_id, reverse=True)
-        columns = zip(*map(_rdd_fields, rdds), strict=True) if rdds else ((),) * 6
-        ids, names, call_sites, scopes, parent_ids, barriers = columns
-        sources = set(chain(*parent_ids)).difference(ids) if info.parent_ids else set()
+        ids = [rdd.rdd_id for rdd in rdds]
+        parents = {each for rdd in rdds for each in rdd.parent_ids} if info.parent_ids else set()
+        sources = parents.difference(ids)
+        scope_names = self._scope_names
         lineage = (
             info.details,
-            tuple(dict.fromkeys(names)),
-            tuple(dict.fromkeys(call_sites)) if execution_id is None else (),
-            tuple(dict.fromkeys(map(self._scope_names.__getitem__, scopes))),
+            tuple({rdd.name: None for rdd in rdds}),
+            tuple({rdd.callsite: None for rdd in rdds}) if execution_id is None else (),
+            tuple({scope_names[rdd.scope]: None for rdd in rdds}),
         )
         self._add_row(
-            StageEvent.SUBMITTED,
+            SUBMITTED,
             number,
             info,
             info.submission_time,
@@ -153,7 +148,7 @@ class StagePacker:
             self._lineages[lineage],
             _logged(execution_id),
             info.resource_profile_id,
-            any(barriers),
+            any(map(_is_barrier, rdds)),
             len(ids),
             len(sources),
         )
@@ -175,7 +170,7 @@ class StagePacker:
             elif accumulable.name == _RUN_TIME_ACCUMULATOR:
                 run_time_ms = whole_amount(accumulable.value)
         self._add_row(
-            StageEvent.COMPLETED,
+            COMPLETED,
             number,
             info,
             info.submission_time,
@@ -197,7 +192,7 @@ class StagePacker:
 
     def _add_row(
         self,
-        event: StageEvent,
+        event: int,
         number: int,
         info: events.StageInfo,
         submitted_ms: int | None,
