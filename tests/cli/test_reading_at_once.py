@@ -68,7 +68,8 @@ def test_a_killed_reader_is_a_log_error(read_here, all_are_large, leaves_pipe_op
 
 
 @pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs /dev/fd")
-def test_a_path_that_is_ours_alone_is_read_here(command, read_here, all_are_large):
+def test_a_path_that_is_ours_alone_is_read_here(command, read_here, all_are_large, monkeypatch):
+    monkeypatch.setattr(apart.LogApart, "may_fork", False)  # A fork has our files open too.
     with Path("fast").open() as file:
         name = f"/dev/fd/{file.fileno()}"
         assert command("slow", "--baseline", name).json["comparison"]["verdict"]["tone"] == "worse"

@@ -233,6 +233,7 @@ def metric_deltas(baseline: Side, candidate: Side, noise_band: float) -> dict[st
     for metric in _METRICS:
         figures = metric.measure(baseline), metric.measure(candidate)
         gaps = metric.gap_in(baseline.run), metric.gap_in(candidate.run)
-        caveat = metric.caveat_of and (metric.caveat_of(baseline) or metric.caveat_of(candidate))
+        # The candidate's first, since `prepare` has done that work.
+        caveat = metric.caveat_of and (metric.caveat_of(candidate) or metric.caveat_of(baseline))
         deltas[metric.key] = MetricDelta(*figures, metric, noise_band, *gaps, caveat)
     return deltas

@@ -27,6 +27,8 @@ _IN_TRANSIT = SourceKey("")
 
 
 class LogApart(ChildProcess):
+    may_fork = True
+
     def __init__(self, path: Path, size_bytes: int, stores: _Stores) -> None:
         self._path, self._size_bytes = path, size_bytes
         # Not sent through the pipe, which nobody empties until the other log is read.
