@@ -8,6 +8,7 @@ import sparksleuth_app.kit.charts.scene  # Or a chart would be blank at first.
 import sparksleuth_app.screens.comparison.view  # Or the first tab of each kind would be.
 import sparksleuth_app.screens.fleet.view  # noqa: F401
 from sparksleuth_app.kit.theme.appearance import set_up_style
+from sparksleuth_app.shell.tabs import pressure
 from sparksleuth_app.shell.window import MainWindow
 from tests.support.paths import PAYOUTS
 
@@ -36,6 +37,12 @@ def no_store_clients(monkeypatch):
     """A fleet's rows have addresses, and opening one must reach no host."""
     for client in ("s3fs", "gcsfs", "adlfs", "pyarrow.fs"):
         monkeypatch.setitem(sys.modules, client, None)
+
+
+@pytest.fixture(autouse=True)
+def ample_memory(monkeypatch):
+    """Or a tab in the background would go to sleep whenever other programs fill the computer."""
+    monkeypatch.setattr(pressure, "available_share", lambda: 1.0)
 
 
 @pytest.fixture

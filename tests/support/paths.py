@@ -9,7 +9,7 @@ LAB_LOGS = sorted(path for path in LOGS.iterdir() if path.is_file() and path.suf
 PAYOUTS = LOGS / "payouts" / "seller-payouts.zstd"
 FORMATS = LOGS / "formats"
 SMALL_RUN = "local-1798214989314"
-CORPUS = Path(__file__).resolve().parents[3] / "shared" / "corpus"
+CORPUS = LOGS.resolve().parents[1].parent / "shared" / "corpus"  # The clone may be a drive.
 
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is not beside the clone")
 
