@@ -22,6 +22,8 @@ def main() -> None:
     uninstall = f'"{home}\\uninstall.exe" /S _?={home}'
     subprocess.run(install, check=True)
     assert shortcut.exists()
+    for program in home.glob(f"{WINDOW}*.exe"):  # Or Windows' policy for long paths is ignored.
+        assert b">true</longPathAware>" in program.read_bytes(), program
     smoke_test(home)
 
     print("Checking: a running copy is left whole", flush=True)

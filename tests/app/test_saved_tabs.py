@@ -1,8 +1,8 @@
 import json
 import re
-import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,7 +147,10 @@ def test_format_1_is_read_and_written_back_without_a_load_or_a_credential(start,
     assert window.tabs.all[2].logs[1] == ServerLog("https://shs.example", "app-2")
     assert not any(tab.is_awake for tab in window.tabs.all)
     (file,) = tabs_folder().glob("*.json")
-    assert json.loads(file.read_text())["tabs"][:2] == json.loads(FORMAT_1)["tabs"][:2]
+    fleet, run, _ = json.loads(FORMAT_1)["tabs"]
+    log, source, attached = (str(Path(each)) for each in ("/logs/a", "/src", "/logs/stderr"))
+    run |= {"log": {"path": log}, "sourceFolder": source, "attached": [attached]}
+    assert json.loads(file.read_text())["tabs"][:2] == [fleet, run]
     assert "hunter2" not in file.read_text()
 
 
@@ -193,12 +196,13 @@ def test_the_tabs_of_a_killed_window_return(start):
     assert names(start(shows_current=False)) == ["logs"]
 
 
-def test_a_folder_that_cannot_be_written_is_tried_again(start, settle):
-    leave(FORMAT_1)
-    window = start(shows_current=False)
-    shutil.rmtree(tabs_folder())
+def test_a_folder_that_cannot_be_written_is_tried_again(start, settle, caplog):
+    tabs_folder().parent.mkdir(exist_ok=True)
     tabs_folder().touch()
+    window = start()
+    window.loader.restore(SavedFleet("/logs"))
     settle(window)
+    assert "The tabs could not be saved" in caplog.text
     tabs_folder().unlink()
     settle(window)
     assert len(list(tabs_folder().glob("*.json"))) == 1

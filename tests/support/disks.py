@@ -9,7 +9,9 @@ import pytest
 @contextmanager
 def full_disk(room_bytes):
     """No file can grow past this size."""
-    resource = pytest.importorskip("resource")
+    resource = pytest.importorskip(
+        "resource", reason="Windows cannot cap the size of a process's files"
+    )
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, usual[1]))
     try:

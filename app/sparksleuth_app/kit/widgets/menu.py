@@ -1,6 +1,5 @@
 """Menus that pop up."""
 
-import sys
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QPoint, Qt
@@ -28,8 +27,8 @@ def _fill(menu: QMenu, commands: Commands) -> None:
 
 
 def add_menu_key(widget: QWidget) -> None:
-    """Shift+F10 does as the Menu key. Only Windows sees to that itself."""
-    if sys.platform != "win32":
+    """Shift+F10 does as the Menu key. Only Qt's Windows platform sees to that itself."""
+    if QApplication.platformName() != "windows":
         shortcut = QShortcut(QKeySequence("Shift+F10"), widget)
         shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
         shortcut.activated.connect(_ask_for_menu)
