@@ -233,7 +233,6 @@ def metric_deltas(baseline: Side, candidate: Side, noise_band: float) -> dict[st
     for metric in _METRICS:
         figures = metric.measure(baseline), metric.measure(candidate)
         gaps = metric.gap_in(baseline.run), metric.gap_in(candidate.run)
-        # The candidate's first, since `prepare` has done that work.
-        caveat = metric.caveat_of and (metric.caveat_of(candidate) or metric.caveat_of(baseline))
+        caveat = metric.caveat_of and (metric.caveat_of(baseline) or metric.caveat_of(candidate))
         deltas[metric.key] = MetricDelta(*figures, metric, noise_band, *gaps, caveat)
     return deltas
