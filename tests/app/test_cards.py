@@ -205,7 +205,7 @@ def test_a_finding_says_how_sure_it_is(show):
 def test_failures_are_grouped_with_their_excerpts(open_log):
     card = unfolded(open_log(LOGS / "job-failure.zstd"), FAILURES)
     (group,) = card.listings[0].entries[0].finding.evidence.failure_groups
-    assert f"1 attempt: {group.class_name}\n{group.message}" in card.heading.accessibleName()
+    assert f"1 attempt: {group.class_name}\n{group.message}" in text_of(card)
     click(card, "Stack excerpt")
     click(card, "Copy")
     assert QApplication.clipboard().text() == group.stack_excerpt

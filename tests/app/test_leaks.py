@@ -1,9 +1,12 @@
 """`tests/benchmarks/window_leaks.py` does the same with 50 logs, and weighs the process."""
 
 import gc
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from sparksleuth_app.kit.freeing import objects_of
 from tests.app import usage
 from tests.support.paths import LOGS
 
@@ -37,3 +40,20 @@ def test_a_second_visit_leaves_no_more_than_the_first_and_neither_a_run(window, 
     before, first, second = held
     assert first.runs <= before.runs
     assert all(now <= then for now, then in zip(second, first, strict=True)), held
+
+
+def test_looking_for_garbage_does_not_break_a_tuple_that_a_job_is_filling():
+    is_done = threading.Event()
+
+    def fill_tuples():
+        while not is_done.is_set():
+            assert len(tuple(number for number in range(100_000))) == 100_000
+
+    with ThreadPoolExecutor(1) as pool:
+        job = pool.submit(fill_tuples)
+        try:
+            for _ in range(5):
+                assert is_done in objects_of({threading.Event})
+        finally:
+            is_done.set()
+    job.result()

@@ -12,6 +12,9 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain, compress, filterfalse, starmap
+from operator import call
 from types import FunctionType, ModuleType
 
 from PySide6.QtCore import QObject, QTimer, Slot
@@ -25,7 +28,6 @@ from sparksleuth_app.kit.stepper import Stepper, Steps
 _AFTER_MS = 100
 _STEP_S = 0.01
 _OBJECTS_AT_ONCE = 2000
-_TYPES_AT_ONCE = 50_000
 _Function = ctypes.PYFUNCTYPE(None, ctypes.py_object)
 _untrack = _Function(("PyObject_GC_UnTrack", ctypes.pythonapi))
 _track = _Function(("PyObject_GC_Track", ctypes.pythonapi))
@@ -89,8 +91,8 @@ class Freeing(QObject):
         yield from self._free_layers()
         if self._has_strays and not self._in_use():
             self._has_strays = False
-            self._layers.append([])
-            yield from _add_objects(self._layers[-1], _is_ours, lambda _: True)
+            self._layers.append(objects_of(set(filter(_is_ours, _subclasses(object)))))
+            yield
             yield from self._free_layers()
         in_use, expected, self._expected = set(map(id, self._in_use())), self._expected, []
         # A cycle that the view does not lead to, such as a recursive closure, may hold its data.
@@ -105,7 +107,8 @@ class Freeing(QObject):
             if self._views:
                 self._views.clear()
                 # Also the widgets that the view dropped while it was open, to which nothing leads.
-                yield from _add_objects(self._layers[0], _is_of_qt, lambda each: not isValid(each))
+                self._layers[0] += filterfalse(isValid, objects_of(_subclasses(QObject)))
+                yield
             ends = self._ends()
             with tuned_for_worker():  # Or a collection in between would age them again.
                 yield from _make_young(self._layers.popleft(), ends)
@@ -117,25 +120,34 @@ class Freeing(QObject):
         return set(map(id, (self._window, *self._in_use(), *later)))
 
 
-def _is_of_qt(kind: type) -> bool:
-    return issubclass(kind, QObject)
-
-
 def _is_ours(kind: type) -> bool:
     return str(kind.__module__).startswith("sparksleuth")
 
 
-def _add_objects(
-    found: list[object], is_wanted_kind: Callable[[type], bool], is_wanted: Callable[[object], bool]
-) -> Steps:
-    """Looking at each object's type is far cheaper than a collection, and can pause."""
-    everything = gc.get_objects()
-    while everything:
-        batch = everything[-_TYPES_AT_ONCE:]
-        del everything[-_TYPES_AT_ONCE:]
-        kinds = set(filter(is_wanted_kind, set(map(type, batch))))
-        found += (each for each in batch if type(each) in kinds and is_wanted(each))
-        yield
+def _subclasses(base: type) -> set[type]:
+    found, newest = set[type](), {base}
+    while newest:
+        found |= newest
+        newest = set(chain.from_iterable(map(type.__subclasses__, newest))) - found
+    return found
+
+
+def objects_of(kinds: set[type]) -> list[object]:
+    """All that are alive. Looking at each object's type is far cheaper than a collection.
+
+    The list of all objects holds any tuple that a job is still filling, and the job fails if it
+    goes on while someone holds that. So no Python code runs while the list lives.
+    """
+    everything: list[object] = []
+    found: list[object] = []
+    steps = (
+        partial(everything.extend, chain.from_iterable(starmap(gc.get_objects, [()]))),
+        partial(found.extend, compress(everything, map(kinds.__contains__, map(type, everything)))),
+        everything.clear,
+    )
+    with tuned_for_worker():  # A collection could run a finalizer.
+        deque(map(call, steps), maxlen=0)
+    return found
 
 
 def _make_young(waiting: list[object], ends: set[int]) -> Steps:
