@@ -2,11 +2,11 @@
 
 import gc
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from sparksleuth_app.kit.freeing import objects_of
+from sparksleuth_app.kit.job import Job
 from tests.app import usage
 from tests.support.paths import LOGS
 
@@ -42,18 +42,24 @@ def test_a_second_visit_leaves_no_more_than_the_first_and_neither_a_run(window, 
     assert all(now <= then for now, then in zip(second, first, strict=True)), held
 
 
-def test_looking_for_garbage_does_not_break_a_tuple_that_a_job_is_filling():
-    is_done = threading.Event()
+def test_looking_for_garbage_does_not_break_a_tuple_that_a_job_is_filling(window, qtbot):
+    is_filling, may_end = threading.Event(), threading.Event()
 
-    def fill_tuples():
-        while not is_done.is_set():
-            assert len(tuple(number for number in range(100_000))) == 100_000
+    def slow_numbers():
+        yield 1
+        is_filling.set()
+        may_end.wait(10)
 
-    with ThreadPoolExecutor(1) as pool:
-        job = pool.submit(fill_tuples)
-        try:
-            for _ in range(5):
-                assert is_done in objects_of({threading.Event})
-        finally:
-            is_done.set()
-    job.result()
+    job, results = Job(window, "the filling"), []
+    job.succeeded.connect(results.append)
+    job.failed.connect(results.append)
+    job.start(lambda _control: len(tuple(slow_numbers())))
+    assert is_filling.wait(10)
+    search = objects_of({threading.Event})
+    next(search)
+    may_end.set()
+    qtbot.waitUntil(lambda: bool(results))
+    assert results == [1]
+    with pytest.raises(StopIteration) as end:
+        next(search)
+    assert may_end in end.value.value

@@ -11,10 +11,8 @@ import gc
 import time
 import weakref
 from collections import deque
-from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import chain, compress, filterfalse, starmap
-from operator import call
+from collections.abc import Callable, Generator, Sequence
+from itertools import chain, compress, filterfalse, starmap, tee
 from types import FunctionType, ModuleType
 
 from PySide6.QtCore import QObject, QTimer, Slot
@@ -22,12 +20,14 @@ from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
 from sparksleuth_app.kit.interpreter import tuned_for_worker
+from sparksleuth_app.kit.job import wait_for_jobs
 from sparksleuth_app.kit.stepper import Stepper, Steps
 
 # Long enough for the next screen to be painted first.
 _AFTER_MS = 100
 _STEP_S = 0.01
 _OBJECTS_AT_ONCE = 2000
+_TYPES_AT_ONCE = 50_000
 _Function = ctypes.PYFUNCTYPE(None, ctypes.py_object)
 _untrack = _Function(("PyObject_GC_UnTrack", ctypes.pythonapi))
 _track = _Function(("PyObject_GC_Track", ctypes.pythonapi))
@@ -91,8 +91,8 @@ class Freeing(QObject):
         yield from self._free_layers()
         if self._has_strays and not self._in_use():
             self._has_strays = False
-            self._layers.append(objects_of(set(filter(_is_ours, _subclasses(object)))))
-            yield
+            ours = set(filter(_is_ours, _subclasses(object)))
+            self._layers.append((yield from objects_of(ours)))
             yield from self._free_layers()
         in_use, expected, self._expected = set(map(id, self._in_use())), self._expected, []
         # A cycle that the view does not lead to, such as a recursive closure, may hold its data.
@@ -107,8 +107,9 @@ class Freeing(QObject):
             if self._views:
                 self._views.clear()
                 # Also the widgets that the view dropped while it was open, to which nothing leads.
-                self._layers[0] += filterfalse(isValid, objects_of(_subclasses(QObject)))
-                yield
+                self._layers[0] += filterfalse(
+                    isValid, (yield from objects_of(_subclasses(QObject)))
+                )
             ends = self._ends()
             with tuned_for_worker():  # Or a collection in between would age them again.
                 yield from _make_young(self._layers.popleft(), ends)
@@ -132,22 +133,27 @@ def _subclasses(base: type) -> set[type]:
     return found
 
 
-def objects_of(kinds: set[type]) -> list[object]:
-    """All that are alive. Looking at each object's type is far cheaper than a collection.
-
-    The list of all objects holds any tuple that a job is still filling, and the job fails if it
-    goes on while someone holds that. So no Python code runs while the list lives.
-    """
-    everything: list[object] = []
+def objects_of(kinds: set[type]) -> Generator[None, None, list[object]]:
+    """Looking at each object's type is far cheaper than a collection, and can mostly pause."""
+    everything = gc.get_objects() if wait_for_jobs(0) else _objects_beside_jobs(kinds)
     found: list[object] = []
-    steps = (
-        partial(everything.extend, chain.from_iterable(starmap(gc.get_objects, [()]))),
-        partial(found.extend, compress(everything, map(kinds.__contains__, map(type, everything)))),
-        everything.clear,
-    )
-    with tuned_for_worker():  # A collection could run a finalizer.
-        deque(map(call, steps), maxlen=0)
+    while everything:
+        yield
+        batch = everything[-_TYPES_AT_ONCE:]
+        del everything[-_TYPES_AT_ONCE:]
+        found += compress(batch, map(kinds.__contains__, map(type, batch)))
     return found
+
+
+def _objects_beside_jobs(kinds: set[type]) -> list[object]:
+    """The list of all objects holds any tuple that a job is still filling, which makes `tuple()`
+    fail. So one call, in which no Python code runs, makes that list, reads it and clears it.
+    """
+    to_pick, to_test, to_clear = tee(starmap(gc.get_objects, [()]), 3)
+    are_wanted = map(kinds.__contains__, map(type, chain.from_iterable(to_test)))
+    wanted = compress(chain.from_iterable(to_pick), are_wanted)
+    with tuned_for_worker():  # A collection could run a finalizer.
+        return list(chain(wanted, filter(None, map(list.clear, to_clear))))
 
 
 def _make_young(waiting: list[object], ends: set[int]) -> Steps:

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from sparksleuth_app.session.saved import SavedTab
 
 
-def layers_of(analyses: "Sequence[Analysis]") -> tuple[list[object], list[object]]:
-    """For `Freeing`: what is derived from the runs, and the runs."""
+def layers_of(analyses: "Sequence[Analysis]") -> tuple[list[object], ...]:
+    """For `Freeing`: what is derived from the runs, the runs, and their queries."""
     derived: list[object] = [part for each in analyses for part in (each, each.context, each.facts)]
-    return derived, [each.run for each in analyses]
+    return derived, [each.run for each in analyses], [each.run.query_columns for each in analyses]
 
 
 class Tab(QStackedWidget):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 from PySide6.QtCore import QTimer, Signal, Slot
@@ -55,8 +56,8 @@ class TabSet(QWidget):
 
     def in_use(self) -> list[object]:
         """The objects through which all that is open is reached."""
-        derived, runs = layers_of([each for tab in self.all for each in tab.analyses])
-        return [*self.all, *derived, *runs]
+        layers = layers_of([each for tab in self.all for each in tab.analyses])
+        return [*self.all, *chain(*layers)]
 
     def add(self, tab: Tab) -> None:
         """At the end, and in the background."""

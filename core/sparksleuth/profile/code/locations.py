@@ -91,6 +91,7 @@ class Locations:
         """`other_errors` are those of tasks and attached logs. The source may hold their lines."""
         self._run, self.source, self._parsed = run, source, error_of
         self._of_stack = cache(frames.of_stack)
+        self._without_framework = cache(frames.without_framework)
         self._of_call_site = cache(frames.of_call_site)
         self._of_python_call_site = cache(partial(frames.of_call_site, trusts_jvm_files=False))
         # A cache around a method would be a cycle, which keeps a closed run in memory.
@@ -170,12 +171,12 @@ class Locations:
     def stage_name(self, stage: Stage) -> str:
         """Spark's, with the user's line in place of a framework's."""
         name = first_line(stage.name or "")
-        return _with_own_line(name, stage.call_stack, self.of_stage(stage))
+        return self._with_own_line(name, stage.call_stack, self.of_stage(stage))
 
     def query_description(self, query: Query) -> str:
         """The same for a query."""
         stack = query.call_stack if isinstance(query, Execution) else None
-        return _with_own_line(description_of(query), stack, self.of_query(query))
+        return self._with_own_line(description_of(query), stack, self.of_query(query))
 
     def job_name_of(self, query: Query) -> str | None:
         """The statement, dbt model or Airflow task that the job's own labels name."""
@@ -192,6 +193,13 @@ class Locations:
             starts = tuple(cell.first_line for cell in cells)
             return SourceFile(str(source.folder.paths[name]), document.lines, starts)
         return None
+
+    def _with_own_line(self, text: str, stack: str | None, location: CodeLocation | None) -> str:
+        shown = self._without_framework(text, stack)
+        if location is None or shown == text:
+            return shown
+        place = location.text + location.doubt
+        return f"{location.action} at {place}" if location.action else place
 
     def _action_of(self, query: Query) -> Query:
         """The outermost query that it is part of."""
@@ -249,11 +257,3 @@ def _asked_for(query: Execution, node: PlanNode) -> PlanNode:
 
 def _error_of(query: Query) -> str | None:
     return query.error_message if isinstance(query, Execution) else query.exception
-
-
-def _with_own_line(text: str, stack: str | None, location: CodeLocation | None) -> str:
-    shown = frames.without_framework(text, stack)
-    if location is None or shown == text:
-        return shown
-    place = location.text + location.doubt
-    return f"{location.action} at {place}" if location.action else place
