@@ -1,6 +1,7 @@
 """What a run's SQL executions wrote, where to, and how much."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from enum import StrEnum
 from functools import cache, cached_property
@@ -10,6 +11,7 @@ from operator import attrgetter
 import numpy as np
 from msgspec import Struct
 
+from sparksleuth.model.id_lists import IdLists
 from sparksleuth.model.plans import Execution, Plan, PlanNode, PlanOutline
 from sparksleuth.model.run import Run
 from sparksleuth.model.stages import Stage, StageStatus
@@ -36,6 +38,7 @@ _HUDI_JOB = re.compile(
     r"[^:]*(?:: ?(?P<table>[\w.]+))?"
 )
 _COPIED_ROWS = ("number of rows copied", "number of rows copied.")
+_COMPLETE = StageStatus.COMPLETE
 _execution_id = attrgetter("execution.id")
 
 
@@ -117,30 +120,24 @@ class Writes:
     """Works out the writes of a root execution and those nested in it when first asked."""
 
     def __init__(self, run: Run) -> None:
-        self._tasks = run.tasks
-        self._executions = run.executions
-        self._stages = run.stages
+        self._run, self._tasks, self._executions = run, run.tasks, run.executions
         self._commands_in = cache(_commands_in)
         self._by_root: dict[int, list[Write]] = {}
-        self._by_execution: dict[int, list[Write]] = {}
 
     def of(self, execution: Execution) -> list[Write]:
         """The execution's own, in pre-order."""
         if merge := self._described_merges.get(execution.id):
             return [merge]
-        self.under_root_of(execution)
-        return self._by_execution.get(execution.id, [])
+        writes = self.under_root_of(execution)
+        first = bisect_left(writes, execution.id, key=_execution_id)
+        return writes[first : bisect_right(writes, execution.id, first, key=_execution_id)]
 
     def under_root_of(self, execution: Execution) -> list[Write]:
         """The write commands of the statement that the execution is a part of."""
         root_id = _root_id(execution)
-        writes = self._by_root.get(root_id)
-        if writes is None:
-            writes = self._find(root_id)
-            for owner, own in groupby(writes, _execution_id):
-                self._by_execution[owner] = list(own)
-            self._by_root[root_id] = writes
-        return writes
+        if root_id not in self._by_root:
+            self._by_root[root_id] = self._find(root_id)
+        return self._by_root[root_id]
 
     @cached_property
     def all(self) -> list[Write]:
@@ -157,11 +154,12 @@ class Writes:
         return nests
 
     @cached_property
-    def _stages_by_execution(self) -> dict[int | None, list[Stage]]:
-        stages: dict[int | None, list[Stage]] = {}
-        for stage in self._stages:
-            stages.setdefault(stage.execution_id, []).append(stage)
-        return stages
+    def _stages_by_query_row(self) -> list[tuple[Stage, ...]]:
+        run, query = self._run, self._run.query_row_of_stage
+        rows, query_rows = np.flatnonzero(query.known), np.arange(len(self._executions))
+        by_query = IdLists.grouped(rows, query.values[rows], query_rows)
+        stages = tuple(map(run.stages.__getitem__, by_query.ids.tolist()))
+        return list(map(stages.__getitem__, by_query.spans()))
 
     def _find(self, root_id: int) -> list[Write]:
         nest = self._nests[root_id]
@@ -199,8 +197,8 @@ class Writes:
         """Records and bytes. Unknown if the statement broke off or tasks are missing."""
         rows = size_bytes = None
         for execution in nest:
-            stages = self._stages_by_execution.get(execution.id, ())
-            if execution.error_message or (stages and stages[-1].status != StageStatus.COMPLETE):
+            stages = self._stages_by_query_row[execution.row]
+            if execution.error_message or (stages and stages[-1].status is not _COMPLETE):
                 return None, None
             for stage in stages:
                 if stage.lacks_task_events:
