@@ -53,7 +53,7 @@ def test_a_stage_that_ends_after_its_query_still_counts():
     log.stage([10], execution=query, nodes=list(root.walk()))
     (execution,) = log.run().executions
     assert [execution.metric_at(index, "rows") for index in (0, 1)] == [0, 7]
-    assert execution.node_indexes_by_stage() == {0: (0,), 1: (0, 1)}
+    assert execution.node_indexes_by_stage == {0: (0,), 1: (0, 1)}
 
 
 def test_a_packed_map_holds_only_its_keys():

@@ -1,10 +1,9 @@
 """SQL executions, their physical plans and the plans' metrics."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, compress, groupby
+from itertools import accumulate
 from types import MappingProxyType
 
 from msgspec import Struct
@@ -228,6 +227,8 @@ class Execution(Struct, frozen=True, eq=False, gc=False):
     """In the order in which the stages ended."""
     earlier_totals: Mapping[int, tuple[int, ...]] = {}
     """Of an accumulator that stages share: its total after each of them but the last."""
+    node_indexes_by_stage: Mapping[int, tuple[int, ...]] = {}
+    """The nodes of `plan` whose metrics a stage updated, in pre-order, without reuse's copies."""
 
     @property
     def duration_ms(self) -> int | None:
@@ -291,17 +292,3 @@ class Execution(Struct, frozen=True, eq=False, gc=False):
         """The stages that updated any of the nodes' metrics, ascending."""
         ids = [each for node in nodes for each in node.accumulator_ids]
         return sorted(set().union(*set(self.accumulator_stage_ids.found(ids))))
-
-    def node_indexes_by_stage(self) -> dict[int, tuple[int, ...]]:
-        """Each stage's nodes in pre-order, without the copies that reuse makes."""
-        if not (self.plan and self.accumulator_stage_ids):
-            return {}
-        updaters = list(map(self.accumulator_stage_ids.unpacked().get, self.plan.accumulator_ids))
-        owners = compress(self.plan.outline.metric_owners, updaters)
-        copies = self.plan.originals_by_copy
-        by_stage: defaultdict[int, dict[int, None]] = defaultdict(dict)
-        # A node's metrics mostly have the same stages.
-        for (index, stage_ids), _ in groupby(zip(owners, filter(None, updaters), strict=True)):
-            for stage_id in () if index in copies else stage_ids:
-                by_stage[stage_id][index] = None
-        return {stage_id: tuple(found) for stage_id, found in by_stage.items()}

@@ -36,6 +36,7 @@ class QueryColumns:
     executor_values: tuple[PackedMap[int], ...]
     accumulator_stage_ids: tuple[PackedMap[tuple[int, ...]], ...]
     earlier_totals: tuple[Mapping[int, tuple[int, ...]], ...]
+    node_indexes_by_stage: tuple[Mapping[int, tuple[int, ...]], ...]
 
     def __len__(self) -> int:
         return len(self.id)

@@ -42,7 +42,6 @@ class Run:
     last_timestamp_ms: int | None
     reading: Reading
     _log_path: Rereadable | None = field(default=None, init=False)
-    _stage_nodes: dict[int, dict[int, tuple[int, ...]]] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         return f"<Run {self.app.id}: {len(self.stage_columns)} stages, {len(self.tasks)} tasks>"
@@ -220,6 +219,4 @@ class Run:
         execution = self.execution_of(stage)
         if execution is None:
             return None, ()
-        if execution.id not in self._stage_nodes:
-            self._stage_nodes[execution.id] = execution.node_indexes_by_stage()
-        return execution.plan, self._stage_nodes[execution.id].get(stage.id, ())
+        return execution.plan, execution.node_indexes_by_stage.get(stage.id, ())

@@ -53,6 +53,10 @@ class _Draft(Struct, gc=False):
     late_rules: int = 0
     """The masker's, when the query's first text was masked."""
 
+    @property
+    def plan(self) -> Plan | None:
+        return self.updated_plan or self.first_plan
+
 
 class ExecutionCollector:
     def __init__(self, masker: SecretMasker, skipped: SkippedLines) -> None:
@@ -102,8 +106,8 @@ class ExecutionCollector:
         draft.end_ms = known_time(event.time)
         self.latest_ms = max(self.latest_ms, event.time or 0)
         draft.error_message = event.error_message and self._masker.text(event.error_message)
-        draft.accumulators.pack()
         self._decode_waiting_update(draft)
+        draft.accumulators.pack(draft.plan)
 
     def add_driver_values(self, event: events.DriverAccumUpdates) -> None:
         draft = self._draft(event.execution_id)
@@ -128,10 +132,11 @@ class ExecutionCollector:
             if draft.is_started or draft.updated_plan or draft.error_message:
                 logged[execution_id] = draft
                 draft.driver_values_are_shared = True
+                draft.accumulators.pack(draft.plan)
                 if draft.late_rules < self._masker.late_rules:
                     self._mask_again(draft)
         ids, drafts = np.array(list(logged), np.int64), logged.values()
-        packed = [draft.accumulators.pack() for draft in drafts]
+        packed = [draft.accumulators for draft in drafts]
         return QueryColumns(
             id=read_only(ids),
             root_id=Measure.of([draft.root_id for draft in drafts]),
@@ -147,16 +152,15 @@ class ExecutionCollector:
                 np.array([draft.start_was_unreadable for draft in drafts], np.bool_)
             ),
             first_plan=tuple([draft.first_plan for draft in drafts]),
-            plan=tuple([draft.updated_plan or draft.first_plan for draft in drafts]),
+            plan=tuple([draft.plan for draft in drafts]),
             command_arguments=tuple([draft.command_arguments for draft in drafts]),
             job_ids=_by_query(jobs.id, jobs.execution_id, ids),
             stage_ids=_by_query(stages.id, stages.execution_id, ids),
             driver_values=tuple([draft.driver_values or _NO_VALUES for draft in drafts]),
-            executor_values=tuple([values for values, _ in packed]),
-            accumulator_stage_ids=tuple([stage_ids for _, stage_ids in packed]),
-            earlier_totals=tuple(
-                [dict(draft.accumulators.earlier_totals) or _NO_TOTALS for draft in drafts]
-            ),
+            executor_values=tuple([each.values for each in packed]),
+            accumulator_stage_ids=tuple([each.stage_ids for each in packed]),
+            earlier_totals=tuple([dict(each.earlier_totals) or _NO_TOTALS for each in packed]),
+            node_indexes_by_stage=tuple([each.node_indexes for each in packed]),
         )
 
     def _mask_again(self, draft: _Draft) -> None:

@@ -67,8 +67,10 @@ class SqlValues(Record):
 
     stage_id: int
     attempt: int
-    values: dict[int, int | None]
-    """By accumulator id. `None` for one that is unset or no number."""
+    values: dict[int, int]
+    """By accumulator id."""
+    unset_ids: list[int]
+    """Of the accumulators that it reported without a number."""
 
 
 class StageRows(Struct, array_like=True):
@@ -163,10 +165,13 @@ class StagePacker:
 
     def complete(self, line: Line, number: int) -> SqlValues | None:
         info = _decode_completed(line).stage_info
-        run_time_ms, sql_values = None, {}
+        run_time_ms, sql = None, SqlValues(info.stage_id, info.stage_attempt_id, {}, [])
         for accumulable in info.accumulables:
             if accumulable.metadata == "sql" and accumulable.id is not None:
-                sql_values[accumulable.id] = whole_number(accumulable.value)
+                if (value := whole_number(accumulable.value)) is None:
+                    sql.unset_ids.append(accumulable.id)
+                else:
+                    sql.values[accumulable.id] = value
             elif accumulable.name == _RUN_TIME_ACCUMULATOR:
                 run_time_ms = whole_amount(accumulable.value)
         self._add_row(
@@ -179,7 +184,7 @@ class StagePacker:
             self._texts[info.failure_reason],
             *_NO_SUBMISSION,
         )
-        return SqlValues(info.stage_id, info.stage_attempt_id, sql_values) if sql_values else None
+        return sql if sql.values or sql.unset_ids else None
 
     def rows(self) -> StageRows:
         return StageRows(
