@@ -14,8 +14,8 @@ import numpy as np
 
 from sparksleuth.cancellation import checking_cancel
 from sparksleuth.model.tasks import Floats
+from sparksleuth.profile.code.sites import Program, Site
 from sparksleuth.profile.code.spark_calls import Builds, logs_one_query, words_of
-from sparksleuth.profile.code.tracing import Program, Site
 
 # Costs, in units of one name that the plan has and the site lacks.
 _JUMP = 4.0

@@ -20,9 +20,10 @@ from sparksleuth.profile.code import spark_calls as calls
 from sparksleuth.profile.code.frames import Frame
 from sparksleuth.profile.code.matching import LoggedAction, match
 from sparksleuth.profile.code.notebooks import Document, document_of
+from sparksleuth.profile.code.sites import Site
 from sparksleuth.profile.code.source_folder import SourceFolder, UnreadableSourceError
 from sparksleuth.profile.code.spark_calls import Builds, words_of
-from sparksleuth.profile.code.tracing import Site, Tracer
+from sparksleuth.profile.code.tracing import Tracer
 from sparksleuth.profile.code.values import Step
 from sparksleuth.profile.expression_costs import costly_expressions
 from sparksleuth.spark.operators import Kind
