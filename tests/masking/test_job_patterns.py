@@ -153,6 +153,27 @@ def test_what_a_later_query_sets_masks_earlier_texts(conf):
     assert_is_masked_everywhere(log.end().run())
 
 
+def test_errors_are_masked_when_each_query_sets_a_new_secret():
+    log = Log()
+    for number in range(400):
+        token = f"CUST-{number:05}"
+        query = log.query(Node("Project"), conf={"spark.x.apiKey": token})
+        reason = {"Reason": "ExceptionFailure", "Description": f"bad {token}"}
+        log.stage([10], execution=query, name=token, failure=f"bad {token}", reason=reason)
+    run = log.end().run()
+    assert {(each.name, each.failure_reason) for each in run.stages} == {
+        ("[redacted]", "bad [redacted]")
+    }
+    assert {each.message for each in run.tasks.failures} == {"bad [redacted]"}
+
+
+def test_a_secret_that_stays_in_use_outlasts_those_that_come_and_go():
+    masker = masker_of({f"spark.x{number}.apiKey": f"first-{number:05}" for number in range(200)})
+    for number in range(300):
+        masker.learn({"spark.x.apiKey": "CUST-70016", "spark.y.apiKey": f"passing-{number}"})
+        assert masker.text(f"{PRIVATE} first-00000") == "bad [redacted] [redacted]"
+
+
 def test_a_pattern_does_not_match_its_own_marks():
     masker = masker_of({TEXT: r"\d+|act"})
     masked = masker.text("7 8")

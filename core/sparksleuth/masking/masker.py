@@ -1,6 +1,8 @@
 """Keeps passwords, tokens and keys out of a `Run`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import islice
 
 from sparksleuth.masking.assignments import mask_assignments
 from sparksleuth.masking.job_patterns import JobPatterns, is_needed_setting
@@ -18,6 +20,9 @@ __all__ = ["REDACTED", "SecretMasker"]
 _MIN_TRACKED_LENGTH = 8
 # A session can set a new token for each query, and each text is searched for all that are kept.
 _MOST_TRACKED = 256
+_MOST_TRACKED_IN_A_BLOCK = 2048
+# These are the application's own, which hold for the whole log.
+_FIRST_TRACKED = 128
 _CACHE_ENTRIES = 20_000
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
@@ -28,6 +33,7 @@ class SecretMasker:
     def __init__(self) -> None:
         self._job = JobPatterns()
         self._tracked: dict[str, None] = {}
+        self._most_tracked = _MOST_TRACKED
         self._longest_first: list[str] = []
         self._masked: dict[str, str] = {}
         self._harmless_forms: set[bytes] = set()
@@ -39,22 +45,35 @@ class SecretMasker:
         """Takes note of the job's patterns, and of secrets that other text may repeat."""
         if self._job.learn(settings):
             self._forget_masked()
-        secrets = [
-            value
+        secrets = {
+            value: None
             for key, value in settings.items()
             if self._names_secret(key)
             and len(value) >= _MIN_TRACKED_LENGTH
             and value != SPARK_REDACTED
-            and value not in self._tracked
             and holds_the_secret_itself(key)
-        ]
-        if secrets:
-            # The first are the application's own, which hold for the whole log.
-            kept = [*self._tracked, *secrets]
-            del kept[_MOST_TRACKED // 2 : -_MOST_TRACKED // 2]
-            self._tracked = dict.fromkeys(kept)
-            self._longest_first = sorted(self._tracked, key=len, reverse=True)
+        }
+        if secrets.keys() - self._tracked.keys():
+            for value in secrets.keys() & islice(self._tracked, _FIRST_TRACKED, None):
+                del self._tracked[value]  # It is still in use, so it goes among the newest.
+            self._track(list(self._tracked | secrets))
             self._forget_masked()
+
+    @contextmanager
+    def keeping_secrets(self) -> Iterator[None]:
+        """For a block that learns from many lines before it masks some texts among them."""
+        self._most_tracked = _MOST_TRACKED_IN_A_BLOCK
+        try:
+            yield
+        finally:
+            self._most_tracked = _MOST_TRACKED
+            if len(self._tracked) > _MOST_TRACKED:
+                self._track(list(self._tracked))
+
+    def _track(self, secrets: list[str]) -> None:
+        del secrets[_FIRST_TRACKED : _FIRST_TRACKED - self._most_tracked]
+        self._tracked = dict.fromkeys(secrets)
+        self._longest_first = sorted(self._tracked, key=len, reverse=True)
 
     def properties(self, logged: Mapping[str, str]) -> Properties:
         """Learns from them too. A secret property leaves only its key behind."""

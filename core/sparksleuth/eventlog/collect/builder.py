@@ -106,6 +106,10 @@ class RunBuilder:
         return self._app.snapshot().end_ms is not None
 
     def add(self, batch: Batch) -> None:
+        with self._masker.keeping_secrets():
+            self._add(batch)
+
+    def _add(self, batch: Batch) -> None:
         earlier_lines = self.line_count
         for number, reason in batch.unreadable:
             self.skipped.add(earlier_lines + number, reason)
