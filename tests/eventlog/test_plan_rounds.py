@@ -4,7 +4,7 @@ import pytest
 
 from sparksleuth.masking.masker import REDACTED
 from sparksleuth.model.packed_map import PackedMap
-from tests.support.synthetic import SQL, Log, Node
+from tests.support.synthetic import SQL, Log, Node, PieceReader, encode
 
 
 def round_of(expression_id, rows=1):
@@ -87,3 +87,17 @@ def test_half_a_character_in_a_plan_costs_only_that_character():
     log = Log()
     log.query(Node("Scan", "Scan \ud83d"))
     assert log.run().executions[0].plan.root.text == "Scan \ufffd"
+
+
+@pytest.mark.parametrize("is_end_first", [False, True])
+def test_a_stage_without_its_job_has_the_same_metrics_wherever_the_log_is_cut(is_end_first):
+    log, scan = Log(), Node("Scan", metrics={"rows": 7})
+    log.stage([10], execution=log.query(Node("Project", None, scan)), nodes=[scan])
+    *opening, _, submission, task, completion, _ = log.events
+    events = [completion, task, submission] if is_end_first else [submission, task, completion]
+    for cut in range(len(events)):
+        reader = PieceReader()
+        reader.feed(encode(opening + events[:cut]))
+        reader.feed(encode(events[cut:]))
+        (execution,) = reader.end().executions
+        assert execution.metric_at(1, "rows") == (None if is_end_first else 7)

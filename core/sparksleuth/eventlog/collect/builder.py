@@ -115,8 +115,6 @@ class RunBuilder:
             self.skipped.add(earlier_lines + number, reason)
         for execution_id in batch.unreadable_query_ids:
             self._executions.note_unreadable_start(execution_id)
-        if batch.stage_rows:
-            self._stages.note_executions(batch.stage_rows)
         for event_name, event, number in batch.events:
             self._add_event(event_name, event, earlier_lines + number)
         self.running.lines += batch.task_starts

@@ -65,11 +65,10 @@ class StageCollector:
             for stage_id in event.stage_ids:
                 self._execution_of_stage.setdefault(stage_id, event.execution_id)
 
-    def note_executions(self, rows: StageRows) -> None:
-        self._execution_of_attempt |= rows.execution_ids
-
     def execution_id_of(self, stage: SqlValues) -> int | None:
         """A stage carries its job's properties, and so keeps its query if that start is lost."""
+        if stage.execution_id is not None:
+            return stage.execution_id
         of_job = self._execution_of_stage.get(stage.stage_id)
         return self._execution_of_attempt.get((stage.stage_id, stage.attempt), of_job)
 
@@ -79,6 +78,7 @@ class StageCollector:
         lineages = [self._lineages[self._masked(each)] for each in rows.lineages]
         self._waiting.add(rows.numbers, earlier_lines, name=texts, failure=texts, lineage=lineages)
         self._ids += rows.ids
+        self._execution_of_attempt |= rows.execution_ids
 
     def note_storage(self, event: events.StageExecutorMetrics) -> None:
         peaks = self._storage_peak_bytes.setdefault((event.stage_id, event.stage_attempt_id), {})

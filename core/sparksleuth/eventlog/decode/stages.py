@@ -67,6 +67,8 @@ class SqlValues(Record):
 
     stage_id: int
     attempt: int
+    execution_id: int | None
+    """From its submission, if that came before in the same chunk."""
     values: dict[int, int]
     """By accumulator id."""
     unset_ids: list[int]
@@ -165,7 +167,8 @@ class StagePacker:
 
     def complete(self, line: Line, number: int) -> SqlValues | None:
         info = _decode_completed(line).stage_info
-        run_time_ms, sql = None, SqlValues(info.stage_id, info.stage_attempt_id, {}, [])
+        key = info.stage_id, info.stage_attempt_id
+        run_time_ms, sql = None, SqlValues(*key, self._execution_ids.get(key), {}, [])
         for accumulable in info.accumulables:
             if accumulable.metadata == "sql" and accumulable.id is not None:
                 if (value := whole_number(accumulable.value)) is None:
