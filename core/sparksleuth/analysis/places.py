@@ -220,10 +220,8 @@ def _pause_places(facts: RunFacts, pause: Pause) -> Iterator[Place]:
 
 def _work_place(facts: RunFacts, work: Execution | Stage) -> Place:
     if isinstance(work, Stage):
-        location, place = (
-            facts.locations.of_stage(work),
-            Place(f"stage {work.id}", stage_row=work.row),
-        )
+        location = facts.locations.of_stage(work)
+        place = Place(f"stage {work.id}", stage_row=work.row)
     else:
         location, place = facts.locations.of_query(work), Place(f"query {work.id}", query=work)
     return _line_place(location) if location else place

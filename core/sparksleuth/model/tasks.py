@@ -55,7 +55,7 @@ class Measure:
 
     @classmethod
     def of(cls, figures: Sequence[int | None]) -> "Measure":
-        """None may be negative."""
+        """A negative figure is unknown, as `None` is."""
         values = np.array([-1 if each is None else each for each in figures], np.int64)
         return cls.where(values >= 0, values)
 

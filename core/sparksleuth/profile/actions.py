@@ -32,10 +32,8 @@ class Actions:
         self.of_stage: Rows = places[queries.place_of_stage]
         """For each stage row, a place in `all`, or `NO_ACTION`."""
 
-        job_starts_ms, job_ends_ms = (
-            jobs.submitted_ms.values[loose],
-            jobs.completed_ms.values[loose],
-        )
+        job_starts_ms = jobs.submitted_ms.values[loose]
+        job_ends_ms = jobs.completed_ms.values[loose]
         job_ends_ms = np.where(job_ends_ms, job_ends_ms, run.end_ms or 0) * (job_starts_ms > 0)
         query_starts_ms, query_ends_ms = waits.query_bounds_ms
         self.starts_ms: Ints = np.r_[query_starts_ms[roots], job_starts_ms]

@@ -161,11 +161,10 @@ def totals_by(facts: RunFacts, stage_row: int, place: Place) -> list[PlaceTotals
         return _part(measure, rows).reduce_by(np.add, groups, count).tolist()
 
     memory, disk = _spills(facts, stage_row, rows)
+    longest_ms = _part(tasks.duration_ms, rows).reduce_by(np.maximum, groups, count)
     figures = {
         "task_time_ms": sums(tasks.duration_ms),
-        "longest_task_ms": _part(tasks.duration_ms, rows)
-        .reduce_by(np.maximum, groups, count)
-        .tolist(),
+        "longest_task_ms": longest_ms.tolist(),
         "gc_time_ms": sums(tasks.gc_time_ms),
         "fetch_wait_ms": sums(tasks.fetch_wait_ms),
         "input_bytes": sums(tasks.input_bytes),
