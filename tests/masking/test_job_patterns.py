@@ -165,6 +165,8 @@ def test_errors_are_masked_when_each_query_sets_a_new_secret():
         ("[redacted]", "bad [redacted]")
     }
     assert {each.message for each in run.tasks.failures} == {"bad [redacted]"}
+    without_stages = [event for event in log.events if "Stage Info" not in event]
+    assert {each.name for each in read_bytes(encode(without_stages)).stages} == {"[redacted]"}
 
 
 def test_a_secret_that_stays_in_use_outlasts_those_that_come_and_go():

@@ -48,6 +48,8 @@ class StageCollector:
         self._lineages = Numbering[_MaskedLineage]({NO_LINEAGE: 0})
         self._masked_names: dict[tuple[str | None, ...], _Texts] = {}
         self._announcements: list[bytes] = []
+        self._announced_names: dict[str | None, str | None] = {}
+        """Each as masked at its job's start, since the masker forgets old secrets."""
         self._execution_of_attempt: dict[StageKey, int] = {}
         self._execution_of_stage: dict[int, int] = {}
         self._storage_peak_bytes: dict[StageKey, dict[str, int]] = {}
@@ -61,6 +63,8 @@ class StageCollector:
 
     def announce(self, event: StartedJob) -> None:
         self._announcements.append(event.announcement)
+        for name in event.stage_names:
+            self._announced_names[name] = self._masker.optional_text(name)
         if event.execution_id is not None:
             for stage_id in event.stage_ids:
                 self._execution_of_stage.setdefault(stage_id, event.execution_id)
@@ -97,6 +101,7 @@ class StageCollector:
         }
         for info in chain.from_iterable(map(announced_stages, reversed(self._announcements))):
             if (info.stage_id, info.stage_attempt_id) in lost:
+                info.stage_name = self._announced_names[info.stage_name]
                 lost[info.stage_id, info.stage_attempt_id] = info
         packer = StagePacker()
         for info in lost.values():

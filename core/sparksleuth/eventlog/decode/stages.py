@@ -50,6 +50,8 @@ class StartedJob(Record):
     submission_time: int | None
     stage_ids: tuple[int, ...]
     last_stage_name: str | None
+    stage_names: _Texts
+    """The distinct ones."""
     execution_id: int | None
     properties: events.JobStartProperties | None
     announcement: bytes
@@ -95,6 +97,7 @@ def job_in(line: Line) -> StartedJob:
         event.submission_time,
         event.stage_ids or tuple(map(_stage_id, infos)),
         max(infos, key=_stage_id).stage_name if infos else None,
+        tuple({info.stage_name: None for info in infos}),
         execution_id_of(event.properties),
         event.properties,
         _encode(infos),
