@@ -70,6 +70,21 @@ def test_spark_1_absent_field_is_unknown_but_absent_group_is_zero():
     assert report_of(run)["metrics"]["time"]["executorCpuTimeMs"] is None
 
 
+def test_cpu_time_adds_up_past_64_bits_of_nanoseconds():
+    log = Log()
+    for _ in range(5):
+        log.stage([100], cpu_ms=4 * 10**12)
+    metrics = report_of(log.end().run())["metrics"]
+    (of_loop,) = metrics["stages"].values()
+    assert metrics["time"]["executorCpuTimeMs"] == of_loop["executorCpuTimeMs"] == 2 * 10**13
+
+
+def test_a_damaged_size_does_not_ask_the_replay_for_billions_of_tasks():
+    log = Log()
+    log.stage([60_000] * 4, shuffle_read=2**60)
+    assert "partitionSizing" in {each["type"] for each in report_of(log.end().run())["findings"]}
+
+
 def test_stage_statuses():
     log = Log()
     log.stage([10], failure="boom")

@@ -76,9 +76,9 @@ class StageTotals(Struct, frozen=True, gc=False):
     ) -> list["StageTotals"]:
         """The same from a column for each field."""
         *summed, peaks = columns
-        figures = [column.reduce_by(np.add, groups, group_count) for column in summed]
-        figures.append(peaks.reduce_by(np.maximum, groups, group_count))
-        return list(map(cls, *(column.tolist() for column in figures)))
+        figures = [column.sums_by(groups, group_count) for column in summed]
+        figures.append(peaks.reduce_by(np.maximum, groups, group_count).tolist())
+        return list(map(cls, *figures))
 
     @property
     def task_ends(self) -> int:

@@ -23,6 +23,7 @@ NON_LOCAL_LEVELS = ("RACK_LOCAL", "ANY")
 NO_INDEX = -1
 EXECUTOR_LOST_REASON = "ExecutorLostFailure"
 NO_FAILURE = -1
+_HALF = 1 << 32
 
 
 class TaskOutcome(IntEnum):
@@ -80,6 +81,17 @@ class Measure:
         is_reported = np.zeros(group_count, np.bool_)
         is_reported[groups if self.known.all() else groups[self.known]] = True
         return Measure(read_only(results), read_only(is_reported))
+
+    def sums_by(self, groups: Rows, group_count: int) -> list[int | None]:
+        """In two halves, since a month of nanoseconds on a large cluster outgrows 64 bits."""
+        highs, lows = (
+            Measure(half, self.known).reduce_by(np.add, groups, group_count).tolist()
+            for half in np.divmod(self.values, _HALF)
+        )
+        return [
+            None if high is None or low is None else high * _HALF + low
+            for high, low in zip(highs, lows, strict=True)
+        ]
 
     def otherwise(self, other: "Measure") -> "Measure":
         """With the other's figures where its own are unknown."""

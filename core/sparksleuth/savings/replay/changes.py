@@ -15,6 +15,8 @@ from sparksleuth.savings.replay.workload import StageWork
 
 # Beyond this many times the median, a task's time is its own and not the cost of being a task.
 _ORDINARY_FACTOR = 3
+# No cluster runs more at once, and a damaged figure of bytes can ask for billions.
+_MOST_SPLIT_TASKS = 1_000_000
 
 
 class StageSaving(NamedTuple):
@@ -217,6 +219,7 @@ class Repartition(TaskChange, frozen=True, eq=False):
         fixed_ms = ordinary_ms * self.fixed_share[outlook]
         data_ms: Floats = work.busy_ms + work.lost_ms - fixed_ms
         if self.splits:
+            after = min(after, max(before, _MOST_SPLIT_TASKS))
             data_ms = np.full(after, data_ms.sum() / after)
         else:
             data_ms = np.add.reduceat(data_ms, np.arange(after) * before // after)
