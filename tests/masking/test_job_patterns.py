@@ -1,5 +1,7 @@
 import pytest
 
+import sparksleuth
+from sparksleuth.eventlog import secrets
 from sparksleuth.masking import job_patterns
 from sparksleuth.masking.masker import SecretMasker
 from sparksleuth.model.config import SPARK_REDACTED
@@ -151,6 +153,24 @@ def test_what_a_later_query_sets_masks_earlier_texts(conf):
     log.query(Node("Project"), conf=conf)
     log.events[-1]["time"] += 60_000
     assert_is_masked_everywhere(log.end().run())
+
+
+@pytest.mark.parametrize("lacks_environment", [True, False])
+def test_a_secret_that_only_a_jobs_properties_show_is_masked(lacks_environment, tmp_path):
+    log = Log(version="4.0.0" if lacks_environment else "3.2.1")
+    query = log.query(Node("Filter", PRIVATE), description=PRIVATE)
+    if not lacks_environment:
+        del log.events[-1]["modifiedConfigs"]
+    log.stage([10], execution=query, failure=PRIVATE)
+    for event in log.events:
+        event.get("Properties", {})["spark.x.apiKey"] = "CUST-70016"
+    lost = "SparkListenerEnvironmentUpdate" if lacks_environment else None
+    path = tmp_path / "log"
+    path.write_bytes(encode([event for event in log.end().events if event["Event"] != lost]))
+    run = sparksleuth.load(path)
+    (query,), (stage,) = run.executions, run.stages
+    assert {query.description, *query.plan.texts, stage.failure_reason} == {"bad [redacted]"}
+    assert secrets.masker_of(run, path).text(PRIVATE) == "bad [redacted]"
 
 
 def test_errors_are_masked_when_each_query_sets_a_new_secret():

@@ -14,7 +14,9 @@ from sparksleuth.model.run import Run
 
 _STRING = rb'"(?:[^"\\\n]++|\\.)*+"'
 _PATTERN_SETTING = re.compile(rb'"spark\.(?:sql\.)?redaction\.[a-z.]{0,20}regex" ?: ?%b' % _STRING)
-_SESSION_SETTINGS = re.compile(rb'"modifiedConfigs" ?: ?(\{(?:[ :,]++|%b)++\})' % _STRING)
+_SETTINGS = rb" ?: ?(\{(?:[ :,]++|%b)++\})" % _STRING
+_SESSION_SETTINGS = re.compile(b'"modifiedConfigs"' + _SETTINGS)
+_JOB_SETTINGS = re.compile(b'"Properties"' + _SETTINGS)
 
 
 class SecretsWatch:
@@ -23,6 +25,8 @@ class SecretsWatch:
     def __init__(self, run: Run) -> None:
         self.masker = SecretMasker()
         self.unseen_environments = run.reading.counts.environment_updates
+        # Without those, and before Spark 3.3, only a job's properties show the settings.
+        self._needs_job_settings = not self.unseen_environments or run.config.is_before((3, 3))
 
     def learn(self, lines: bytes) -> None:
         if self.unseen_environments > 0:
@@ -32,7 +36,8 @@ class SecretsWatch:
                 self.unseen_environments -= 1
         # A session can set a pattern or a secret at any time.
         patterns = (b"{%b}" % setting for setting in _PATTERN_SETTING.findall(lines))
-        for settings in dict.fromkeys((*patterns, *_SESSION_SETTINGS.findall(lines))):
+        of_jobs = _JOB_SETTINGS.findall(lines) if self._needs_job_settings else ()
+        for settings in dict.fromkeys((*patterns, *_SESSION_SETTINGS.findall(lines), *of_jobs)):
             with suppress(BadLineError):
                 self.masker.learn(settings_of(decode_event(settings)))
 

@@ -128,6 +128,10 @@ class RunBuilder:
 
     def _add_event(self, name: str, event: LineOrEvent, number: int) -> None:
         if isinstance(event, StartedJob):
+            if not self._app.environment_updates or self._executions.lacks_settings(
+                event.execution_id
+            ):
+                self._jobs.learn_secrets(event)
             self._jobs.start(event)
             self._stages.announce(event)
         elif isinstance(event, PersistedRdds):

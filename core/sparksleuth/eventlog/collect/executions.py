@@ -95,6 +95,12 @@ class ExecutionCollector:
         if not draft.is_started:
             draft.is_started = draft.start_was_unreadable = True
 
+    def lacks_settings(self, execution_id: int | None) -> bool:
+        """Before Spark 3.3, or if its start is lost. False for no query."""
+        if execution_id is None:
+            return False
+        return self._draft(execution_id).modified_properties is None
+
     def update_plan(self, line: Line, number: int) -> None:
         execution_id = leading_execution_id(line)
         if execution_id is None:

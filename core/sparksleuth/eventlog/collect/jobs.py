@@ -1,9 +1,12 @@
 """Jobs. As in the History Server, one whose start was never logged does not exist."""
 
+from contextlib import suppress
+
 from msgspec.structs import astuple, replace
 
 from sparksleuth.eventlog.collect.failures import format_frame
 from sparksleuth.eventlog.decode import events
+from sparksleuth.eventlog.decode.decoder import BadLineError, EventDecoder
 from sparksleuth.eventlog.decode.stages import StartedJob
 from sparksleuth.eventlog.decode.values import as_texts, known_time
 from sparksleuth.masking.job_patterns import FOR_OPTIONS, FOR_SQL_TEXT
@@ -19,6 +22,7 @@ _NO_PROPERTIES = events.JobStartProperties()
 _NO_EXCEPTION = events.JobException()
 _FRAMES_KEPT = 40
 _SUCCEEDED = "JobSucceeded"
+_decode_settings = EventDecoder(events.LoggedProperties).decode
 
 
 class JobCollector:
@@ -29,6 +33,12 @@ class JobCollector:
         self._jobs: dict[int, Job] = {}
         # `cat events_*` puts part 10 before part 2.
         self._ends_before_start: dict[int, events.JobEnd] = {}
+
+    def learn_secrets(self, event: StartedJob) -> None:
+        """For a job whose settings no other event gives. Those of one query's jobs are equal."""
+        if event.properties and event.execution_id not in self._query_ids:
+            with suppress(BadLineError):
+                self._masker.learn(as_texts(_decode_settings(event.logged_properties)))
 
     def start(self, event: StartedJob) -> None:
         if event.job_id in self._jobs:

@@ -242,7 +242,8 @@ class JobStart(_Core):
     submission_time: EpochMs | None = None
     stage_infos: list[StageInfo] = []
     stage_ids: tuple[Id, ...] = ()
-    properties: JobStartProperties | None = None
+    properties: Raw = Raw(b"null")
+    """`JobStartProperties`, left undecoded since a few logs need all of them."""
 
 
 class StackFrame(_Core):

@@ -38,6 +38,7 @@ _rdd_id = attrgetter("rdd_id")
 _is_barrier = attrgetter("barrier")
 _pack_row = struct.Struct(f"{len(STAGE_FIELDS)}q").pack
 _decode_job = EventDecoder(events.JobStart).decode
+_decode_properties = EventDecoder(events.JobStartProperties).decode
 _decode_submitted = EventDecoder(events.StageSubmitted).decode
 _decode_completed = EventDecoder(events.StageCompleted).decode
 _decode_scope = msgspec.json.Decoder(events.RddScope).decode
@@ -54,6 +55,8 @@ class StartedJob(Record):
     """The distinct ones."""
     execution_id: int | None
     properties: events.JobStartProperties | None
+    logged_properties: bytes
+    """All of them, as JSON."""
     announcement: bytes
     """For `announced_stages`. It is needed only if a stage's own events are lost."""
 
@@ -91,15 +94,17 @@ class StageRows(Struct, array_like=True):
 
 def job_in(line: Line) -> StartedJob:
     event = _decode_job(line)
-    infos = event.stage_infos
+    infos, logged = event.stage_infos, bytes(event.properties)
+    properties = None if logged == b"null" else _decode_properties(logged)
     return StartedJob(
         event.job_id,
         event.submission_time,
         event.stage_ids or tuple(map(_stage_id, infos)),
         max(infos, key=_stage_id).stage_name if infos else None,
         tuple({info.stage_name: None for info in infos}),
-        execution_id_of(event.properties),
-        event.properties,
+        execution_id_of(properties),
+        properties,
+        logged,
         _encode(infos),
     )
 
