@@ -10,7 +10,6 @@ from itertools import pairwise
 TICK_MS = 5
 # A page has filled in when no job has run for this many ticks.
 QUIET_TICKS = 8
-_UNFREED = []  # The command leaves its result to the end of the process.
 
 
 def _twin(log):
@@ -33,7 +32,7 @@ def _command(log, scratch, flags):
 
     flags = [flag.format(scratch=scratch, twin=_twin(log)) for flag in flags.split()]
     gc.disable()  # As the command's `main` does.
-    code = run_command([str(log), "--out", str(scratch / "report"), *flags], _UNFREED)
+    code = run_command([str(log), "--out", str(scratch / "report"), *flags])
     assert code in (0, 3), f"{flags} ended in {code} on {log}"
 
 
