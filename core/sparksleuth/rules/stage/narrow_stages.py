@@ -1,7 +1,6 @@
 """Stages whose few, long tasks leave most cores idle, and what more tasks would return."""
 
-from collections.abc import Callable, Hashable, Iterator
-from functools import cache, partial
+from collections.abc import Hashable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -137,13 +136,18 @@ def widening_of(slots: TaskSlots, stats: StageStats) -> Widening | None:
 
 def narrow_stages(facts: RunFacts, limits: NarrowThresholds) -> dict[int, NarrowStage]:
     """By stage id. Three rules ask, and share the answer unless they were tuned apart."""
-    shared = {name: getattr(limits, name) for name in NarrowThresholds.__struct_fields__}
-    return _by_limits(facts)(NarrowThresholds(**shared))
+    shared = NarrowThresholds(
+        **{name: getattr(limits, name) for name in NarrowThresholds.__struct_fields__}
+    )
+    answers = _by_limits(facts)
+    if shared not in answers:
+        answers[shared] = _narrow_stages(facts, shared)
+    return answers[shared]
 
 
 @derived
-def _by_limits(facts: RunFacts) -> Callable[[NarrowThresholds], dict[int, NarrowStage]]:
-    return cache(partial(_narrow_stages, facts))
+def _by_limits(_facts: RunFacts) -> dict[NarrowThresholds, dict[int, NarrowStage]]:
+    return {}
 
 
 def _narrow_stages(facts: RunFacts, limits: NarrowThresholds) -> dict[int, NarrowStage]:
