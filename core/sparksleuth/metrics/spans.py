@@ -68,6 +68,9 @@ class Spans(Struct, frozen=True, eq=False):
 
     def ms_in_each(self, windows_ms: Iterable[tuple[int, int]]) -> Ints:
         """How much of it lies in each of the windows, which may overlap."""
-        by_start_ms, by_end_ms = self.ms_before(_bounds(windows_ms))
-        inside_ms: Ints = (by_end_ms - by_start_ms).clip(0)
+        return self.ms_between(*_bounds(windows_ms))
+
+    def ms_between(self, starts_ms: Ints, ends_ms: Ints) -> Ints:
+        """The same for windows as columns."""
+        inside_ms: Ints = (self.ms_before(ends_ms) - self.ms_before(starts_ms)).clip(0)
         return inside_ms

@@ -11,7 +11,7 @@ from sparksleuth.model.id_lists import IdLists
 from sparksleuth.model.packed_map import PackedMap
 from sparksleuth.model.plans import Execution, Plan
 from sparksleuth.model.records import from_columns
-from sparksleuth.model.tasks import Flags, Ints, Measure, Rows, elapsed, rows_in
+from sparksleuth.model.tasks import Flags, Ints, Measure, Rows, rows_in
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -44,10 +44,6 @@ class QueryColumns:
     @cached_property
     def records(self) -> tuple[Execution, ...]:
         return from_columns(Execution, self, row=range(len(self)))
-
-    @cached_property
-    def duration_ms(self) -> Measure:
-        return elapsed(self.start_ms, self.end_ms)
 
     @cached_property
     def root_row(self) -> Rows:

@@ -16,7 +16,7 @@ from msgspec.structs import astuple
 from sparksleuth.model.application import elapsed_ms
 from sparksleuth.model.id_lists import IdLists
 from sparksleuth.model.records import from_columns
-from sparksleuth.model.tasks import Flags, Ints, Measure, Rows, elapsed
+from sparksleuth.model.tasks import Flags, Ints, Measure, Rows
 
 _Answer = TypeVar("_Answer")
 
@@ -210,7 +210,9 @@ class StageColumns:
 
     @cached_property
     def duration_ms(self) -> Measure:
-        return elapsed(self.submitted_ms, self.completed_ms)
+        start_ms, end_ms = self.submitted_ms, self.completed_ms
+        between_ms = end_ms.values - start_ms.values
+        return Measure.where(start_ms.known & end_ms.known & (between_ms >= 0), between_ms)
 
     @cached_property
     def origins(self) -> list[int]:

@@ -188,12 +188,6 @@ class Tasks:
         return read_only(order), self.stage_row[order]
 
 
-def elapsed(start_ms: Measure, end_ms: Measure) -> Measure:
-    """Unknown without both ends, or where the clock went backwards."""
-    elapsed_ms = end_ms.values - start_ms.values
-    return Measure.where(start_ms.known & end_ms.known & (elapsed_ms >= 0), elapsed_ms)
-
-
 def rows_in(ascending: Ints, wanted: Ints) -> Measure:
     """The first row that holds each wanted number, if any does."""
     rows = ascending.searchsorted(wanted)

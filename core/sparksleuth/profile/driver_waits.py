@@ -98,8 +98,7 @@ class DriverWaits:
     def longest_wait(self, phase: DriverPhase) -> QueryWait:
         """Of equal ones, that of the innermost query."""
         bounds_ms = self._commit_bounds_ms if phase is DriverPhase.COMMIT else self.query_bounds_ms
-        by_start_ms, by_end_ms = map(self.by_phase[phase].ms_before, bounds_ms)
-        waits_ms = (by_end_ms - by_start_ms).clip(0)
+        waits_ms = self.by_phase[phase].ms_between(*bounds_ms)
         row = len(waits_ms) - 1 - int(waits_ms[::-1].argmax())
         return QueryWait(self._run.executions[row], int(waits_ms[row]), int((waits_ms > 0).sum()))
 

@@ -43,9 +43,14 @@ class Saving(NamedTuple):
         return ends_of(self.range_ms) if self.range_ms else None
 
     @property
+    def in_short(self) -> str:
+        """`about 3m 50s of run time`."""
+        return f"{self.likely} {self.meaning}"
+
+    @property
     def in_full(self) -> str:
         """`about 3m 50s of run time (3m 30s to 3m 55s)`."""
-        return f"{self.likely} {self.meaning}" + (f" ({self.ends})" if self.ends else "")
+        return self.in_short + (f" ({self.ends})" if self.ends else "")
 
     @property
     def figure(self) -> str:

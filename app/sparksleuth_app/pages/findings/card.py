@@ -132,7 +132,7 @@ class FindingCard(Card):
             extent = counted(len(self._found), "finding")
         saving = next((group.saving for group in groups if group.finding_type is self.kind), None)
         if saving and (saving.is_elapsed_time or not declared.lead):
-            return joined(extent, f"{saving.likely} {saving.meaning}")
+            return joined(extent, saving.in_short)
         return extent
 
     def _build_body(self) -> QWidget:

@@ -17,7 +17,11 @@ _ID_COUNTS = ("parent_count", "rdd_count", "source_count")
 
 def key_numbers(keys: Collection[StageKey]) -> Ints:
     """One number for each, in the order of stage and then attempt."""
-    ids, attempts = np.fromiter(chain.from_iterable(keys), np.int64, 2 * len(keys)).reshape(-1, 2).T
+    pairs = np.fromiter(chain.from_iterable(keys), np.int64, 2 * len(keys)).reshape(-1, 2)
+    return _joined(*pairs.T)
+
+
+def _joined(ids: Ints, attempts: Ints) -> Ints:
     return ids << _ATTEMPT_BITS | attempts
 
 
@@ -33,7 +37,7 @@ class StageEvents:
         self._ids = ids
         self.is_submission: Flags = self["event"] == SUBMITTED
         self.is_completion: Flags = self["event"] == COMPLETED
-        numbers = self["stage_id"] << _ATTEMPT_BITS | self["attempt"]
+        numbers = _joined(self["stage_id"], self["attempt"])
         self.keys, self._attempt_of_event = np.unique(numbers, return_inverse=True)
         """Of all attempts, as `key_numbers`."""
         self.first_completions = self._first(self.is_completion)

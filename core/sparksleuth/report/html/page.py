@@ -199,7 +199,7 @@ def _smaller(contents: Contents) -> Smaller | None:
     for group in others.groups:
         anchor = next(filter(None, map(contents.finding_anchor, group.members)), "evidence")
         tag = Link(group.finding_type.tag_word, None, f"tag {group.members[0].band}")
-        stake = f"{group.saving.likely} {group.saving.meaning}" if group.saving else ""
+        stake = group.saving.in_short if group.saving else ""
         fixes.append((tag, Link(contents.text(group.action), anchor), stake))
     saving = others.largest_saving
     return Smaller(others.title, saving.likely if saving else "", fixes)

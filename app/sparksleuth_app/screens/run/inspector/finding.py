@@ -64,7 +64,7 @@ def finding_block(run: OpenRun, finding: Finding) -> QLayout:
     advice = finding.advice
     no_saving = "Saves no run time" if finding.estimate.wall_clock else ""
     saving = finding.saving
-    figure = f"{saving.likely} {saving.meaning}" if saving else no_saving
+    figure = saving.in_short if saving else no_saving
     stake = ElidedLabel(figure, Type.SMALL_STRONG)
     repeat, in_all = run.analysis.repeats.of(finding), None
     if repeat is not None:
